@@ -20,6 +20,8 @@ enum HTTPReader {
       ?? (options.body == nil ? "GET" : "POST")
     options.auth = section["auth"].flatMap(auth)
     options.caFile = section["ca_file"]?.text().map { Path.resolve($0, from: folder) }
+    options.ignoredStatuses = Set(
+      section["ignore_status"]?.items().compactMap { $0.integer(in: 400...599) } ?? [])
     options.spacing = section["rate"]?.parsed(
       as: "a number of requests per time", fix: "write it like 5/s, 100/m or 50/10s", spacing)
     return options

@@ -68,7 +68,7 @@ package enum JobKeys {
         description: "sources on this machine"), .timing
     ),
     (["changed"], Need(kinds: [.command], description: "jobs with `run` and no `table`"), .method),
-    (["max_delete", "refresh"], .destination, .method),
+    (["max_delete", "refresh", "strict"], .destination, .method),
     (
       ["delete_missing"],
       Need(kinds: [.fetchedTable, .commandTable, .manifest, .mirror], description: "tables and folders"),
@@ -87,13 +87,14 @@ package enum JobKeys {
       .method
     ),
     (["method", "params", "headers", "body", "auth"], .web, .content),
-    (["ca_file", "rate"], .web, .method),
+    (["ca_file", "rate", "ignore_status"], .web, .method),
     (
       ["parallel"], Need(kinds: [.fetchedTable, .manifest], description: "lists of sources and manifests"),
       .method
     ),
     (["database"], .table, .method),
     (["table", "format", "encoding", "delimiter", "decimal", "skip", "header", "records"], .table, .content),
+    (["lenient"], .table, .content),
     (["key", "columns", "flatten", "types", "where", "expect", "append", "history"], .table, .content),
     (
       ["pages", "cursor"],

@@ -109,6 +109,7 @@ enum JobReader {
 
   private static func readCommonKeys(_ section: Section, into job: inout Job) {
     (job.timing, job.hooks) = (TimingReader.timing(section), TimingReader.hooks(section))
+    job.isStrict = section["strict"]?.flag() ?? false
     job.alertAfter = section["alert_after"]?.integer(in: 1...1_000_000) ?? 1
     if let timeout: Span = section["timeout"]?.span() { job.timeout = timeout }
     if let parallel: Int = section["parallel"]?.integer(in: 1...64) { job.parallel = parallel }

@@ -12,7 +12,7 @@ enum TableReader {
 
   static func read(_ section: Section, source: Source, table name: String, folder: String) -> TableJob {
     var table: TableJob = TableJob(
-      source: source, database: Path.resolve(section["database"]?.text() ?? "data.db", from: folder),
+      source: source, database: PlaceReader.database(section["database"], from: folder),
       table: name)
     table.reading = readingOptions(section)
     table.filter = section["filter"]?.command()
@@ -86,6 +86,7 @@ enum TableReader {
     }
     options.records = section["records"]?.text().map(path)
     options.flattens = section["flatten"]?.flag() ?? false
+    options.isLenient = section["lenient"]?.flag()
     options.columns = section["columns"].map(columns)
     return options
   }

@@ -15,20 +15,6 @@ package struct Reply {
   }
 }
 
-/// A source's format and where it keeps its records. The first good one is remembered, so that an
-/// error message sent with status 200 is never mistaken for data.
-package struct Shape: Equatable, Sendable {
-  package var format: Format
-  package var records: String?
-
-  /// False where the path holds one record rather than a list.
-  package var isListed: Bool?
-
-  package init(format: Format, records: String? = nil, isListed: Bool? = nil) {
-    (self.format, self.records, self.isListed) = (format, records, isListed)
-  }
-}
-
 /// How to read a reply.
 package struct ReadingOrder {
   package var options: ReadingOptions
@@ -36,6 +22,10 @@ package struct ReadingOrder {
   /// Helps to tell a header from a title, and a record from an envelope.
   package var key: [String] = []
   package var knownShape: Shape?
+
+  /// Makes a link in the reply absolute, starting from `base` or else from where the reply was found.
+  /// It gives nil where that can't be done, as in a local file with no base.
+  package var resolveLink: (_ reference: String, _ base: String?) -> String? = { _, _ in nil }
 
   /// Paths whose values are wanted from around the records.
   package var envelopePaths: [String] = []
@@ -73,24 +63,13 @@ package struct Probe {
   }
 }
 
-extension Shape: JSONConvertible {
-  package init?(json: JSON) {
-    guard let format: Format = json["format"].string.flatMap(Format.init) else { return nil }
-    self.init(
-      format: format, records: json["records"].string,
-      isListed: json["listed"] == .null ? nil : json["listed"].isTrue)
-  }
-
-  package var json: JSON { JSON(["format": format.rawValue, "records": records, "listed": isListed]) }
-}
-
 /// What a reply held, besides its records.
 package struct Reading {
   package init() {}
   /// Nil if the reply held too little to tell.
   package var shape: Shape?
   package var envelope: [String: JSON] = [:]
-  package var warnings: [String] = []
+  package var warnings: [Warning] = []
 
   /// Set if the records weren't where they should be. It is for the caller to throw, since what the
   /// envelope says may be the better explanation.

@@ -13,41 +13,27 @@ package struct ReplyReader {
   package static func read(
     _ reply: Reply, as order: ReadingOrder, into rows: StagedRows, until stop: StopSignal
   ) throws -> Reading {
-    let start: [UInt8] = try reply.body.prefix(256)
-    if let kind: String = Opening.binaryKind(of: start) {
-      throw FormatError("the reply is \(kind), not text", hint: "turn it into CSV or JSON with a `filter`")
-    }
-    let charset: String? = Opening(bytes: start).declaredEncoding ?? reply.charset
-    let text: ReplyText = try ReplyText(
-      reply.body, encoding: order.options.encoding, charset: charset, stop: stop)
-    var reader: ReplyReader = ReplyReader(
-      text: text, opening: Opening(bytes: try text.opening()), rows: rows, order: order)
+    let (text, opening): (ReplyText, Opening) = try DataCheck.text(
+      of: reply, options: order.options, until: stop)
+    var reader: ReplyReader = ReplyReader(text: text, opening: opening, rows: rows, order: order)
     try reader.read(reply)
     return reader.reading
   }
 
   private init(text: ReplyText, opening: Opening, rows: StagedRows, order: ReadingOrder) {
     (self.text, self.opening, self.rows, self.order) = (text, opening, rows, order)
-    reading.warnings = text.warning.map { [$0] } ?? []
+    reading.warnings = text.warning.map { [Warning($0, topic: "encoding")] } ?? []
   }
 
   private mutating func read(_ reply: Reply) throws {
-    guard !opening.bytes.isEmpty else {
-      throw FormatError("the reply is empty", hint: "the table was left as it is")
-    }
-    guard order.options.format == .xml || !opening.isHTML(mediaType: reply.mediaType) else {
-      throw FormatError(
-        "the reply is an HTML page, not data: \(opening.excerpt)",
-        hint: "check the address, and whether it needs a login")
-    }
     let detected: Format? = opening.format(name: reply.name, mediaType: reply.mediaType)
     let format: Format? = order.options.format ?? order.knownShape?.format ?? detected
     do {
       switch format {
       case .json, .jsonl: try readJSON(takesLines: format == .jsonl)
       case .csv, nil: try readCSV(isCertain: format != nil)
-      case .xml: try readXML()
-      case .feed: try readFeed()
+      case .xml: try XMLFormat.read(text, as: order, into: rows, noting: &reading)
+      case .feed: try FeedFormat.read(text, as: order, into: rows, noting: &reading)
       }
     } catch let mismatch as ShapeMismatch {
       let isRemembered: Bool = order.knownShape != nil && order.options.records == nil
@@ -69,7 +55,7 @@ package struct ReplyReader {
       ? try JSONLayout.guess(JSONStream(text.window(size: order.windowSize)), order: order)
       : JSONLayout.Guess(shape: given, isSure: true)
     let shape: Shape = guess.shape
-    reading.warnings += guess.warning.map { [$0] } ?? []
+    reading.warnings += guess.warning.map { [Warning($0, topic: "records")] } ?? []
 
     let isOneList: Bool = opening.bytes.first == UInt8(ascii: "[") && opening.isPlainlyJSON
     order.takesLines =
@@ -98,29 +84,7 @@ package struct ReplyReader {
         "the reply is one line of text, not data: \(opening.excerpt)",
         hint: "if it is a table with no rows, set `format: csv`")
     }
-    reading.warnings += dialect.warning.map { [$0] } ?? []
+    reading.warnings += dialect.warning.map { [Warning($0, topic: "skip")] } ?? []
     if isCertain || rows.count > before { reading.shape = Shape(format: .csv) }
-  }
-
-  private mutating func readXML() throws {
-    let given: String? = order.knownShape?.records ?? order.options.records
-    let layout: (records: String, isSure: Bool) =
-      try given.map { ($0, true) } ?? XMLLayout.guess(XMLStream(text))
-    let reader: XMLReader = try XMLReader(text, order: order, rows: rows, hasTypes: false)
-    defer { reading.envelope = reader.envelope }
-    try reader.read(records: layout.records)
-    if layout.isSure, let path: String = reader.fullPath ?? order.knownShape?.records {
-      reading.shape = Shape(format: .xml, records: path)
-    }
-  }
-
-  private mutating func readFeed() throws {
-    if order.options.columns == nil {
-      for column in Feed.columns { _ = try rows.field(path: [column]) }
-    }
-    let reader: XMLReader = try XMLReader(text, order: order, rows: rows, hasTypes: true)
-    defer { reading.envelope = reader.envelope }
-    try reader.readFeed()
-    reading.shape = Shape(format: .feed)
   }
 }

@@ -30,6 +30,9 @@ package struct HTTPOptions: Equatable, Sendable {
   package var auth: Auth?
   package var caFile: String?
 
+  /// From `ignore_status`: these say that a source has no news.
+  package var ignoredStatuses: Set<Int> = []
+
   /// From `rate`: the least time between two requests, in seconds.
   package var spacing: Double?
 

@@ -11,6 +11,9 @@ package struct Job: Equatable, Sendable {
   package var parallel: Int = 4
   /// The most bytes that one reply may have, after any gzip is undone.
   package var maxSize: Int = Job.defaultMaxSize
+
+  /// Whether a warning about the data fails the run.
+  package var isStrict: Bool = false
   package var hooks: [Hook.Event: Hook] = [:]
 
   /// How many failures in a row it takes for `on_failure` to fire.

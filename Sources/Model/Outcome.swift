@@ -72,6 +72,9 @@ package struct Outcome: Equatable, Sendable {
   package var requests: Int = 0
   package var bytes: Int = 0
   package var warnings: [String] = []
+
+  /// All that stand now, from this run and from earlier ones. Nil leaves them as they were.
+  package var standingWarnings: [String]?
   package var output: String?
   package var failure: Failure?
 

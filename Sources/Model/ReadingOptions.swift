@@ -35,5 +35,8 @@ package struct ReadingOptions: Equatable, Sendable {
   package var columns: [Selection]?
   package var flattens: Bool = false
 
+  /// Whether a feed that is not well formed is mended in silence, or refused. Nil mends it and warns.
+  package var isLenient: Bool?
+
   package init() {}
 }

@@ -17,12 +17,10 @@ struct RunContext: Sendable {
   let output: OutputTail = OutputTail()
   private(set) var stop: StopSignal
   private var lowerLimit: (size: Int, error: FormatError)?
-  private let warnings: Locked<[String]> = Locked([])
+  let doubts: Doubts = Doubts()
 
   private let counted: Locked<Changes> = Locked(Changes())
   private let changeCount: Locked<Int?> = Locked(nil)
-
-  private static let warningLimit: Int = 20
 
   init(_ assignment: Assignment, clients: Clients) {
     (self.assignment, self.clients, stop) = (assignment, clients, assignment.stop)
@@ -50,10 +48,6 @@ struct RunContext: Sendable {
   func makeSpool() -> Spool { Spool(in: workplace.workFolder) }
   func makeRows() -> StagedRows { StagedRows(workFolder: workplace.workFolder, stop: assignment.stop) }
   func advance(_ change: (inout Progress) -> Void) { assignment.progress.withLock(change) }
-
-  func warn(_ warning: String) {
-    warnings.withLock { if $0.count < RunContext.warningLimit, !$0.contains(warning) { $0.append(warning) } }
-  }
 
   /// Files land one by one, so they are counted as they do, and a run that fails still reports them.
   func count(_ changes: Changes) { counted.withLock { $0 += changes } }
@@ -87,7 +81,7 @@ struct RunContext: Sendable {
     } catch let deferral as Deferral {
       outcome = Outcome(.deferred)
       outcome.resumeAt = deferral.until
-      warn(deferral.message)
+      remark(deferral.message)
     } catch {
       outcome = Outcome(error as? Stop == .cancelled ? .cancelled : error is Stop ? .interrupted : .failed)
       outcome.failure = error as? Failure
@@ -96,7 +90,10 @@ struct RunContext: Sendable {
     (outcome.requests, outcome.bytes) = assignment.progress.withLock { ($0.requests, $0.bytes) }
     if !outcome.state.isSuccess { outcome.changes = changes }
     outcome.changeCount = changeCount.withLock { $0 }
-    outcome.warnings = warnings.withLock { $0 }.map(redactor.redact)
+    outcome.warnings = doubts.lines.map(redactor.redact)
+    if outcome.state.isSuccess {
+      outcome.standingWarnings = doubts.standing?.map { redactor.redact($0.text) }
+    }
     outcome.output = output.text(redactor: redactor)
     outcome.failure = outcome.failure.map {
       Failure($0.stage, $0.kind, redactor.redact($0.message), hint: $0.hint.map(redactor.redact))

@@ -7,7 +7,7 @@ enum CommandRun {
   /// A job that is nothing but its command.
   static func perform(_ command: Command, changed rule: ChangeRule, in run: RunContext) throws -> Outcome {
     guard !run.options.isDry else {
-      run.warn("a dry run doesn't start a job that is only a command")
+      run.remark("a dry run doesn't start a job that is only a command")
       return Outcome(.unchanged)
     }
     let digest: SHA256? = rule == .output ? SHA256() : nil
@@ -56,7 +56,7 @@ enum CommandRun {
       if stage != .hook, run.job.work.destination != nil { try run.checkSize(size) }
       try onOutput(chunk)
     }
-    if ending.leftProcesses { run.warn("\(name) left processes running, which were ended") }
+    if ending.leftProcesses { run.remark("\(name) left processes running, which were ended") }
     guard let fault: String = ending.fault else { return }
     throw Failure(
       stage, .command,

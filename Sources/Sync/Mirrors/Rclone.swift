@@ -58,7 +58,7 @@ final class Rclone: Mirror {
         else { return }
         // The log can't carry such a name, so rclone can't be told it.
         guard !name.unicodeScalars.contains("\u{fffd}") else {
-          return run.warn(
+          return run.remark(
             "\(name.excerpt(200)) is left out, since its name is not UTF-8; `via: rsync` can mirror it")
         }
         if action == "copy" || action == "update modification time" { try note(name, in: toCopy) }

@@ -91,7 +91,7 @@ final class Rsync: Mirror {
         .persist, .guard, "more files left the source while it was being mirrored, and were not removed",
         hint: "the next run counts them again")
     }
-    if ending.code == 24 { run.warn("some files vanished from the source while it was being mirrored") }
+    if ending.code == 24 { run.remark("some files vanished from the source while it was being mirrored") }
     // A dry run that couldn't read everything removes nothing, and the rest is still worth copying.
     let isPartial: Bool = !isReal && ending.code == 23 && tally.forecast.isChange && !run.options.isDry
     guard let fault: String = ending.fault, ending.code != 24, !isPartial else { return tally }

@@ -59,7 +59,7 @@ final class Gathering {
       hasNews = hasNews || harvest.sourceChanges.values.contains { $0 == nil }
     }
     if let field: String = table.cursor?.field, harvest.rows.count > 0, plan.isFull, !hasCursor {
-      run.warn("no record has a value for the cursor's field `\(field)`, so every run reads everything")
+      run.remark("no record has a value for the cursor's field `\(field)`, so every run reads everything")
     }
     harvest.reach = reach
     harvest.isFullRead = plan.isFull
@@ -119,13 +119,13 @@ final class Gathering {
 
   private func reportFailures() {
     guard let first: Failure = failures.first?.failure else { return }
-    run.warn(
+    run.remark(
       "\(failures.count) of \(list.origins.count.counted("source")) failed, and their rows stay as they were; \(first.message)"
     )
     guard case .noRow = reach, table.deletion.deletesMissing || table.key.isEmpty else { return }
     // The others must be stored again once rows can be removed, even if they haven't changed by then.
     for origin in covered { harvest.sourceChanges[origin.id]??.contentDigest = nil }
-    run.warn(
+    run.remark(
       "no rows were removed, since without `source_column` it is unknown which came from the failed sources")
   }
 

@@ -34,7 +34,7 @@ final class TableWriter {
       changes = try writeRows(
         TableLayout(table, map: map, rows: harvest.rows, schema: schema, run: run), map: map)
     } else if harvest.rows.count > 0 {
-      run.warn("the records have no fields, so there is nothing to store")
+      run.remark("the records have no fields, so there is nothing to store")
     }
     try map.save(for: schema)
     state.hasRows = try !schema.isEmpty()

@@ -42,7 +42,7 @@ struct TableLayout {
       if let index: Int = index(of: entry.column) {
         forced[index] = entry.type
       } else if rows.count > 0 {
-        run.warn(
+        run.remark(
           "`types` names `\(entry.column)`, which no record has"
             + (present.nearest(to: entry.column).map { "; did you mean `\($0)`?" } ?? ""))
       }
@@ -61,7 +61,7 @@ struct TableLayout {
       return Column(name: entry.name, field: entry.field, rule: rule, isTime: isTime)
     }
     for column in columns where column.rule.isDecimalKey {
-      run.warn(
+      run.remark(
         "the key `\(column.name.excerpt())` has decimals, so it is kept as text; set its `types` entry to text or integer to confirm or change that"
       )
     }
@@ -69,7 +69,7 @@ struct TableLayout {
       "`\($0.name.excerpt())`"
     }
     if !ambiguous.isEmpty {
-      run.warn(
+      run.remark(
         "\(ambiguous.listed()) stayed text: a comma or point in the numbers could mark decimals or thousands; set `decimal` to say which"
       )
     }

@@ -52,7 +52,7 @@ struct OriginList: Sendable {
       }
     }
     if skipped > 0 {
-      run.warn(
+      run.remark(
         "\(skipped.counted("row")) of `each` had NULL where the address needs a value, and were left out")
     }
     indexes = [:]

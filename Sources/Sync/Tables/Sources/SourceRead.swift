@@ -154,7 +154,7 @@ final class SourceRead {
 
   private func heed(_ step: Pager.Step) {
     guard case .end(let doubt?) = step else { return }
-    run.warn(doubt)
+    run.remark(doubt)
     (result.isComplete, result.state.contentDigest) = (false, nil)
   }
 
@@ -185,6 +185,9 @@ final class SourceRead {
     if case .web = origin.place {
       (order.envelopePaths, order.pagingSigns) = (pager.envelopePaths, pager.signs)
       if case .rule = table.paging { order.isPage = true }
+    }
+    order.resolveLink = { [home = origin.place.url] reference, base in
+      URL(reference, relativeTo: base.flatMap { URL($0) } ?? home)?.text
     }
     var highest: CursorValue? = result.state.cursor
     lastValue = (.null, -1)

@@ -28,7 +28,7 @@ enum FirstLoad {
     count -= repeats
     try feed.rewind()
     if try feed.advance(to: second - 1) {
-      run.warn(KeyedMerge.warning(repeats: repeats, first: "\(feed.keyText), at \(feed.place)"))
+      run.remark(KeyedMerge.warning(repeats: repeats, first: "\(feed.keyText), at \(feed.place)"))
     }
     _ = try index.create()
     return Changes(added: count)

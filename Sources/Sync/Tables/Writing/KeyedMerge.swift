@@ -32,7 +32,7 @@ final class KeyedMerge {
     try database.execute("CREATE TEMP TABLE _freshet_pending (row INTEGER PRIMARY KEY, ordinal INTEGER)")
     try compare()
     if repeats.count > 0 {
-      deletionGuard.run.warn(KeyedMerge.warning(repeats: repeats.count, first: repeats.first))
+      deletionGuard.run.remark(KeyedMerge.warning(repeats: repeats.count, first: repeats.first))
     }
 
     var doomed: RowSet = RowSet()
