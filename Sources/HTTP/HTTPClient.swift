@@ -25,12 +25,12 @@ package final class HTTPClient {
     errorText.deallocate()
   }
 
-  /// Hands the body, with any gzip content coding undone, to `receive`.
+  /// Hands the body, with its content codings undone, to `receive`.
   package func send(
     _ request: Request, until stop: StopSignal,
     receive: @escaping (Response, UnsafeRawBufferPointer) throws -> Void
   ) throws -> Response {
-    let transfer: Transfer = Transfer(keepsEncoding: request.keepsEncoding, receive: receive)
+    let transfer: Transfer = Transfer(of: request, until: stop, receive: receive)
     let headers: UnsafeMutablePointer<curl_slist>? = HTTPClient.headerLines(for: request).reduce(nil) {
       curl_slist_append($0, $1)
     }
@@ -47,7 +47,9 @@ package final class HTTPClient {
     hasEnded = true
     if let error: any Error = transfer.error { throw error }
     guard result == CURLE_OK else { throw transferError(result) }
-    return try transfer.finish()
+    var response: Response = try transfer.finish()
+    if response.isRedirect { response.cookies = Cookies(heldBy: easy) }
+    return response
   }
 
   /// Giving up on an HTTP/2 request ends only its stream, and libcurl would use the dead connection again.
@@ -60,8 +62,8 @@ package final class HTTPClient {
     let usual: [Header] = [
       Header("User-Agent", "freshet/\(Version.current)"), Header("Accept-Encoding", "gzip"),
     ]
-    let all: [Header] =
-      usual.filter { header in !request.headers.contains { $0.isNamed(header.name) } } + request.headers
+    let own: [Header] = request.headers.filter { request.cookies.isEmpty || !$0.isNamed("Cookie") }
+    let all: [Header] = usual.filter { header in !own.contains { $0.isNamed(header.name) } } + own
     // To libcurl, "Name:" removes a header and "Name;" sends it empty.
     return all.filter(\.isWellFormed).map { $0.value.isEmpty ? "\($0.name);" : "\($0.name): \($0.value)" } + [
       "Expect:"
@@ -81,6 +83,13 @@ package final class HTTPClient {
     freshet_curl_abandon_lookups(easy)
     freshet_curl_set_number(easy, CURLOPT_BUFFERSIZE, 256 << 10)
     freshet_curl_set_number(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1)
+    // libcurl sends a request again by itself if a connection that it has used before breaks.
+    freshet_curl_set_number(easy, CURLOPT_FRESH_CONNECT, request.isRepeatable ? 0 : 1)
+    request.cookies.load(into: easy)
+    // A request may have only one such header, so the job's own cookies join the engine's.
+    if !request.cookies.isEmpty, let own: Header = request.headers.last(where: { $0.isNamed("Cookie") }) {
+      freshet_curl_set_text(easy, CURLOPT_COOKIE, own.value)
+    }
     if let body: String = request.body ?? (request.method == "GET" ? nil : "") {
       freshet_curl_set_text(easy, CURLOPT_CUSTOMREQUEST, request.method)
       freshet_curl_set_number(easy, CURLOPT_POSTFIELDSIZE, body.utf8.count)

@@ -23,8 +23,9 @@ package struct Request: Sendable {
   package var method: String = "GET"
   package var body: String?
 
-  /// Whether a body with a content coding is handed on as it came.
+  /// Whether the file is gzip itself, so that the first such coding is no part of the transfer.
   package var keepsEncoding: Bool = false
+  package var cookies: Cookies = Cookies()
 
   /// Certificates to trust besides the system's.
   package var caFile: String?
@@ -33,6 +34,9 @@ package struct Request: Sendable {
     self.url = url
     self.headers = headers
   }
+
+  /// Whether it may be sent again when the server may have acted on it. A source's POST is a query.
+  package var isRepeatable: Bool { !["PUT", "PATCH", "DELETE"].contains(method) }
 }
 
 /// A reply's status and headers. Its body goes to whoever asked, as it arrives.
@@ -47,7 +51,15 @@ package struct Response: Sendable {
   /// Whether a content coding is being undone.
   package internal(set) var isDecoded: Bool = false
 
+  /// For a redirect: the request's cookies, with those that it set.
+  package internal(set) var cookies: Cookies = Cookies()
+
   package subscript(name: String) -> String? { headers.last { $0.isNamed(name) }?.value }
+
+  /// The items of a header that is a list, over all of its lines.
+  func list(_ name: String) -> [String] {
+    headers.filter { $0.isNamed(name) }.flatMap { $0.value.split(separator: ",").map(\.trimmed) }
+  }
 
   package var isSuccess: Bool { (200..<300).contains(status) }
   package var isRedirect: Bool { [301, 302, 303, 307, 308].contains(status) }
@@ -81,6 +93,9 @@ package struct TransferError: Error {
 
     /// The certificates to trust can't be read.
     case trustFile
+
+    /// The body has a content coding that can't be undone.
+    case coding
     case other
   }
 

@@ -16,25 +16,43 @@ extension Response {
   }
 
   /// How long the server wants no more requests for: by `Retry-After`, or because a rate limit is
-  /// used up. Times are measured against the server's own `Date`, so a wrong clock here does no harm.
+  /// used up.
   package func orderedWait(now: Instant) -> Span? {
-    let serverNow: Instant = self["Date"].flatMap(Instant.init(httpDate:)) ?? now
-    func wait(_ text: String?) -> Span? {
-      guard let text else { return nil }
-      if let number: Double = Double(text), number.isFinite {
-        // No delay is thirty years long, so a larger number is a time, in seconds or milliseconds.
-        let seconds: Double = number > 1e12 ? number / 1000 : number
-        return number < 1e9
-          ? Span(seconds: number) : Span(seconds: seconds - Double(serverNow.milliseconds) / 1000)
-      }
-      return (Instant(iso: text) ?? Instant(httpDate: text)).map { $0 - serverNow } ?? Span(parsing: text)
-    }
+    if [403, 429, 503].contains(status), let ordered: Span = retryAfter(now: now) { return ordered }
     let prefix: String? = ["X-RateLimit-", "RateLimit-", "X-Rate-Limit-"].first {
       self[$0 + "Remaining"].flatMap(Double.init) == 0
     }
-    let ordered: Span? = [403, 429, 503].contains(status) ? wait(self["Retry-After"]) : nil
-    let reset: Span? = prefix.flatMap { wait(self[$0 + "Reset-After"] ?? self[$0 + "Reset"]) }
-    return (ordered ?? reset)?.clamped(to: Span.zero...Embargo.longest)
+    let reset: String? = prefix.flatMap { self[$0 + "Reset-After"] ?? self[$0 + "Reset"] }
+    return ([reset] + resetsOfSpentLimits).compactMap { wait($0, now: now) }.max()
+  }
+
+  package func retryAfter(now: Instant) -> Span? { wait(self["Retry-After"], now: now) }
+
+  /// The IETF's drafts have `RateLimit: "a";r=0;t=50, "b";r=9;t=1`, and `limit=9, remaining=0, reset=50`.
+  private var resetsOfSpentLimits: [String?] {
+    func reset(in parameters: [String], remaining: String, reset: String) -> String? {
+      let pairs: [(before: String, after: String)] = parameters.compactMap { $0.cut(at: "=") }
+      guard pairs.contains(where: { $0.before == remaining && Int($0.after) == 0 }) else { return nil }
+      return pairs.last { $0.before == reset }?.after
+    }
+    let items: [String] = list("RateLimit")
+    return [reset(in: items, remaining: "remaining", reset: "reset")]
+      + items.map { reset(in: $0.split(separator: ";").map(\.trimmed), remaining: "r", reset: "t") }
+  }
+
+  /// Times are measured against the server's own `Date`, so a wrong clock here does no harm.
+  private func wait(_ text: String?, now: Instant) -> Span? {
+    guard let text else { return nil }
+    let serverNow: Instant = self["Date"].flatMap(Instant.init(httpDate:)) ?? now
+    let span: Span?
+    if let number: Double = Double(text), number.isFinite {
+      // No delay is thirty years long, so a larger number is a time, in seconds or milliseconds.
+      let seconds: Double = number > 1e12 ? number / 1000 : number
+      span = Span(seconds: number < 1e9 ? number : seconds - Double(serverNow.milliseconds) / 1000)
+    } else {
+      span = (Instant(iso: text) ?? Instant(httpDate: text)).map { $0 - serverNow } ?? Span(parsing: text)
+    }
+    return span?.clamped(to: Span.zero...Embargo.longest)
   }
 }
 

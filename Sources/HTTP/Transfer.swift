@@ -5,9 +5,10 @@ import OS
 /// One reply as libcurl's callbacks deliver it.
 final class Transfer {
   private let receive: (Response, UnsafeRawBufferPointer) throws -> Void
-  private let keepsEncoding: Bool
+  private let request: Request
+  private let stop: StopSignal
   private var response: Response = Response()
-  private var inflater: Inflater?
+  private var decoder: BodyDecoder?
   private var headerBytes: Int = 0
   private var hasAllHeaders: Bool = false
   private(set) var lastHeard: Span = Clock.steady()
@@ -17,8 +18,13 @@ final class Transfer {
 
   private static let headerLimit: Int = 1 << 20
 
-  init(keepsEncoding: Bool, receive: @escaping (Response, UnsafeRawBufferPointer) throws -> Void) {
-    (self.keepsEncoding, self.receive) = (keepsEncoding, receive)
+  init(
+    of request: Request, until stop: StopSignal,
+    receive: @escaping (Response, UnsafeRawBufferPointer) throws -> Void
+  ) {
+    self.request = request
+    self.stop = stop
+    self.receive = receive
   }
 
   /// Any answer but the count makes libcurl abort.
@@ -63,11 +69,17 @@ final class Transfer {
 
   func takeBody(_ bytes: UnsafeRawBufferPointer) throws {
     guard !bytes.isEmpty else { return }
-    if response.receivedBytes == 0, !keepsEncoding || !response.isSuccess { inflater = try decoder() }
-    response.isDecoded = inflater != nil
+    if response.receivedBytes == 0 {
+      do {
+        decoder = try BodyDecoder(for: response, to: request, until: stop)
+      } catch {
+        // Any other reply says what matters in its status, and its body is only quoted.
+        if response.isSuccess { throw error }
+      }
+      response.isDecoded = decoder?.changesBytes == true
+    }
     response.receivedBytes += bytes.count
-    guard let inflater else { return try receive(response, bytes) }
-    try inflater.add(bytes) { try receive(response, $0) }
+    try decoder?.add(bytes) { try receive(response, $0) }
   }
 
   func finish() throws(TransferError) -> Response {
@@ -75,19 +87,7 @@ final class Transfer {
     guard hasAllHeaders else {
       throw TransferError(cause: .broken, message: "the reply is cut short in its headers")
     }
-    do {
-      try inflater?.finish()
-    } catch {
-      throw TransferError(cause: .broken, message: error.message)
-    }
+    try decoder?.finish()
     return response
-  }
-
-  private func decoder() throws(TransferError) -> Inflater? {
-    let coding: String = response["Content-Encoding"]?.lowercased() ?? ""
-    if ["gzip", "x-gzip", "deflate"].contains(coding) { return Inflater() }
-    guard ["br", "zstd", "compress"].contains(coding) else { return nil }
-    throw TransferError(
-      cause: .other, message: "the reply is compressed with \(coding), and freshet reads only gzip")
   }
 }

@@ -7,6 +7,7 @@ package struct URL: Hashable, Sendable {
   package let text: String
   package let isSecure: Bool
   package let host: String
+  private let port: String
   package let path: String
 
   /// Scheme, host and port: the bounds within which credentials may travel.
@@ -30,12 +31,15 @@ package struct URL: Hashable, Sendable {
     }
     guard curl_url_set(parser, CURLUPART_URL, escaped, 0) == CURLUE_OK,
       curl_url_set(parser, CURLUPART_FRAGMENT, nil, 0) == CURLUE_OK,
+      part(CURLUPART_HOST)?.utf8.allSatisfy({ $0 < 128 }) == true
+        || freshet_curl_encode_host(parser) == CURLUE_OK,
       let text: String = part(CURLUPART_URL), text.isWebAddress, let scheme: String = text.urlScheme,
       let host: String = part(CURLUPART_HOST),
       let port: String = part(CURLUPART_PORT, flags: CURLU_DEFAULT_PORT)
     else { return nil }
     self.text = text
     self.host = host.lowercased()
+    self.port = port
     isSecure = scheme == "https"
     path = part(CURLUPART_PATH) ?? "/"
     origin = "\(scheme)://\(host.lowercased()):\(port)"
@@ -43,13 +47,38 @@ package struct URL: Hashable, Sendable {
 
   private init(_ url: URL, text: String) {
     self.text = text
-    (isSecure, host, path, origin) = (url.isSecure, url.host, url.path, url.origin)
+    isSecure = url.isSecure
+    host = url.host
+    port = url.port
+    path = url.path
+    origin = url.origin
   }
 
   package var withoutQuery: String { text.cut(at: "?")?.before ?? text }
 
   /// For messages: a password in it is hidden.
   package var shown: String { text.withoutPassword }
+
+  /// The `user:password` before the host.
+  package var login: String? { text.aroundLogin?.login }
+
+  package func with(login: String?) -> URL {
+    guard login != self.login, let parts: String.AroundLogin = text.aroundLogin else { return self }
+    return URL(self, text: parts.scheme + (login.map { $0 + "@" } ?? "") + parts.rest)
+  }
+
+  /// Whether this is https on the host where `other` is http.
+  package func isUpgrade(of other: URL) -> Bool { isSecure && !other.isSecure && host == other.host }
+
+  /// This http address at the https origin that gave it, as a server behind a proxy means it. Nil
+  /// if it has another host, or a port that may be another service's.
+  package func secured(like giver: URL) -> URL? {
+    guard giver.isUpgrade(of: self), ["80", giver.port].contains(port),
+      let rest: String = text.aroundLogin?.rest,
+      let authority: Substring = giver.text.aroundLogin?.rest.prefix(while: { $0 != "/" })
+    else { return nil }
+    return URL("https://" + authority + rest.drop { $0 != "/" })?.with(login: login)
+  }
 
   /// With these query parameters, in place of any of the same name. The rest stays as it was written.
   package func setting(_ parameters: [(name: String, value: String)]) -> URL {
@@ -74,13 +103,22 @@ package struct URL: Hashable, Sendable {
 }
 
 extension String {
+  fileprivate typealias AroundLogin = (scheme: String, login: String?, rest: String)
+
   /// A URL with the user and password in it hidden.
   package var withoutPassword: String {
-    guard let scheme: (before: String, after: String) = cut(at: "://"),
-      let user: (before: String, after: String) = scheme.after.cut(at: "@"),
-      !user.before.contains(where: "/?#".contains)
-    else { return self }
-    return "\(scheme.before)://***@\(user.after)"
+    guard let parts: AroundLogin = aroundLogin, parts.login != nil else { return self }
+    return "\(parts.scheme)***@\(parts.rest)"
+  }
+
+  fileprivate var aroundLogin: AroundLogin? {
+    guard let parts: (before: String, after: String) = cut(at: "://") else { return nil }
+    let bytes: [UInt8] = Array(parts.after.utf8)
+    guard let end: Int = bytes.prefix(while: { !"/?#".utf8.contains($0) }).lastIndex(of: UInt8(ascii: "@"))
+    else {
+      return (parts.before + "://", nil, parts.after)
+    }
+    return (parts.before + "://", String(utf8: bytes[..<end]), String(utf8: bytes[(end + 1)...]))
   }
 
   /// Safe as one path segment or query value.

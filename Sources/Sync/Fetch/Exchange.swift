@@ -15,37 +15,79 @@ struct Exchange: Sendable {
   /// A server that goes on asking for short waits gets a long one.
   private static let shortWaitLimit: Int = 5
 
+  /// For a server that says to wait, but not for how long. It is what GitHub asks for.
+  private static let usualWait: Span = .minutes(1)
+
   /// The body of any reply but a success goes to `errors`.
-  func send(_ given: Request, into sink: any BodySink, errors: Spool) throws -> Response {
+  func send(_ request: Request, into sink: any BodySink, errors: Spool) throws -> Response {
     var pauses: ArraySlice<Span> = options.retries ? Exchange.pauses[...] : []
     var shortWaits: Int = 0
     while true {
-      try run.workplace.traffic.awaitTurn(for: given.url, spacing: options.spacing, in: run)
-      var patience: Double = 1
+      try run.workplace.traffic.awaitTurn(for: request.url, spacing: options.spacing, in: run)
+      var pause: Span = (pauses.first ?? .zero) * .random(in: 0.8...1)
       do {
-        let response: Response = try attempt(given, into: sink, errors: errors)
-        let wait: Span? = response.orderedWait(now: Clock.now())
-        if let wait, [403, 429, 503].contains(response.status) {
+        let response: Response = try attempt(request, into: sink, errors: errors)
+        let wait: Span? = try orderedWait(in: response, body: errors)
+        if let wait, isOrderToWait(response.status) {
           shortWaits += 1
           let floor: Span =
             shortWaits > Exchange.shortWaitLimit
             ? Traffic.longestWaitInRun * 3 : Exchange.pauses[0] * Double(shortWaits)
-          run.workplace.traffic.impose(max(wait, floor), on: given.url, in: run)
+          run.workplace.traffic.impose(max(wait, floor), on: request.url, in: run)
           continue
         }
         // The reply that uses a limit up is good, but the next would not be.
-        if let wait { run.workplace.traffic.impose(wait, on: given.url, in: run) }
-        guard Exchange.transientStatuses.contains(response.status), !pauses.isEmpty else { return response }
-        if response.status == 429 { patience = 4 }
+        if let wait { run.workplace.traffic.impose(wait, on: request.url, in: run) }
+        if isPending(response) {
+          let asked: Span? = response.retryAfter(now: Clock.now())
+          pause = max(pause, asked ?? .zero)
+          guard request.isRepeatable, !pauses.isEmpty, pause <= Traffic.longestWaitInRun else {
+            throw deferral(of: request.url, for: asked)
+          }
+        } else {
+          guard isTransient(response.status, for: request), !pauses.isEmpty else { return response }
+          if response.status == 429 { pause = pause * 4 }
+        }
       } catch let error as TransferError {
         // A server that isn't there at the first request is a matter for the backoff.
         let isTransient: Bool =
-          error.cause == .broken
+          (error.cause == .broken && request.isRepeatable)
           || (error.cause == .unreachable && run.assignment.progress.withLock { $0.bytes > 0 })
-        guard isTransient, !pauses.isEmpty else { throw Exchange.failure(error, url: given.url) }
+        guard isTransient, !pauses.isEmpty else { throw Exchange.failure(error, url: request.url) }
       }
-      try run.stop.sleep((pauses.popFirst() ?? .zero) * patience * .random(in: 0.8...1))
+      pauses.removeFirst()
+      try run.stop.sleep(pause)
     }
+  }
+
+  /// 202 says that the data is still being made. A hook, which never tries again, wants none.
+  private func isPending(_ response: Response) -> Bool { response.status == 202 && options.retries }
+
+  /// A 403 with a wait is a rate limit, and not the refusal that `ignore_status` means.
+  private func isOrderToWait(_ status: Int) -> Bool {
+    status == 403 || ([429, 503].contains(status) && !options.ignoredStatuses.contains(status))
+  }
+
+  /// Only 408 and 429 show that the server hasn't acted on the request.
+  private func isTransient(_ status: Int, for request: Request) -> Bool {
+    Exchange.transientStatuses.contains(status) && !options.ignoredStatuses.contains(status)
+      && (request.isRepeatable || status < 500)
+  }
+
+  /// GitHub may tell of its secondary limit in the body alone.
+  private func orderedWait(in response: Response, body: Spool) throws -> Span? {
+    if let wait: Span = response.orderedWait(now: Clock.now()) { return wait }
+    guard [403, 429].contains(response.status) else { return nil }
+    let text: String = String(utf8: try body.prefix(1024)).lowercased()
+    return ["secondary rate limit", "abuse detection mechanism"].contains { text.contains($0) }
+      ? Exchange.usualWait : nil
+  }
+
+  /// It is about one resource, so the origin's other jobs go on.
+  private func deferral(of url: URL, for asked: Span?) -> Deferral {
+    let wait: Span = asked ?? min(Exchange.usualWait, run.job.timing.longestGap ?? .longest)
+    return Deferral(
+      until: Clock.now() + wait, message: "\(url.shown) answers HTTP 202, so its data is not ready yet")
   }
 
   private func attempt(_ given: Request, into sink: any BodySink, errors: Spool) throws -> Response {
@@ -56,7 +98,7 @@ struct Exchange: Sendable {
     }
     errors.removeAll()
     run.advance { ($0.stage, $0.requests) = (.fetch, $0.requests + 1) }
-    let intake: Intake = Intake(sink: sink, errors: errors, run: run)
+    let intake: Intake = Intake(sink: sink, errors: errors, run: run) { $0.isSuccess && !isPending($0) }
     do {
       return try intake.finish(
         run.clients.withClient { try $0.send(request, until: run.stop, receive: intake.take) })
@@ -72,6 +114,8 @@ struct Exchange: Sendable {
       case .unreachable: "check the address, and that the server is up"
       case .certificate:
         "certificates are always verified; to trust a private authority, name its certificate in `ca_file`"
+      case .coding:
+        "freshet undoes only gzip and deflate; ask for one with `Accept-Encoding` in `headers`, or fetch it with `run`"
       case .broken, .silence, .trustFile, .other: nil
       }
     return Failure(

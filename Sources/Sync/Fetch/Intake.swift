@@ -29,6 +29,7 @@ final class Intake {
   private let sink: any BodySink
   private let errors: Spool
   private let run: RunContext
+  private let isAnswer: (Response) -> Bool
   private var hasBegun: Bool = false
 
   /// As they came over the wire, and once any gzip is undone.
@@ -38,14 +39,17 @@ final class Intake {
   /// Enough of an error's body to quote from.
   private static let errorBodyLimit: Int = 64 << 10
 
-  /// The body of any reply but a success goes to `errors`.
-  init(sink: any BodySink, errors: Spool, run: RunContext) {
-    (self.sink, self.errors, self.run) = (sink, errors, run)
+  /// The body of a reply that is no answer goes to `errors`.
+  init(sink: any BodySink, errors: Spool, run: RunContext, isAnswer: @escaping (Response) -> Bool) {
+    self.sink = sink
+    self.errors = errors
+    self.run = run
+    self.isAnswer = isAnswer
   }
 
   func take(_ response: Response, _ chunk: UnsafeRawBufferPointer) throws {
     count(response)
-    guard response.isSuccess else {
+    guard isAnswer(response) else {
       guard errors.size < Intake.errorBodyLimit else { throw EnoughHeard(response: response) }
       return try errors.append(chunk)
     }
@@ -61,7 +65,7 @@ final class Intake {
 
   func finish(_ response: Response) throws -> Response {
     count(response)
-    if response.isSuccess, !hasBegun { try sink.begin(response) }
+    if isAnswer(response), !hasBegun { try sink.begin(response) }
     return response
   }
 

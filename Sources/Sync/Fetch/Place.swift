@@ -46,6 +46,6 @@ enum Place: Sendable {
     let body: Spool = run.makeSpool()
     let answer: WebFetch.Result = try fetch.get(
       Query(url: url, document: fetch.document), home: home ?? url, into: body, in: run)
-    return (try read(body, response: answer.response), .web(answer.url))
+    return (try read(body, response: answer.response), .web(answer.urlWithLogin))
   }
 }

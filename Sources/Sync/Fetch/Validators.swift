@@ -2,7 +2,7 @@ import Bytes
 import HTTP
 import SQLite
 
-/// What lets a server answer "not modified". Both values are kept and sent exactly as they came.
+/// What lets a server answer "not modified". Both values are kept exactly as they came.
 struct Validators: Equatable {
   var etag: String?
   var lastModified: String?
@@ -11,8 +11,16 @@ struct Validators: Equatable {
   var url: String?
 
   var headers: [Header] {
-    [etag.map { Header("If-None-Match", $0) }, lastModified.map { Header("If-Modified-Since", $0) }]
+    [tags.map { Header("If-None-Match", $0) }, lastModified.map { Header("If-Modified-Since", $0) }]
       .compactMap { $0 }
+  }
+
+  /// Apache adds its coding to the ETag that it sends, but compares with the one that it had.
+  private var tags: String? {
+    guard let etag, let suffix: String = ["-gzip\"", "-br\""].first(where: etag.hasSuffix) else {
+      return etag
+    }
+    return "\(etag.dropLast(suffix.count))\", \(etag)"
   }
 
   /// A redirect's query is left out, since a signed one is different every time.

@@ -6,6 +6,8 @@ import Model
 struct StatusError: Error {
   let status: Int
   let failure: Failure
+
+  var asNoNews: String { "HTTP \(status), which `ignore_status` takes for no news" }
 }
 
 /// What differs from one of a job's requests to the next.
@@ -14,22 +16,32 @@ struct Query: Equatable, Sendable {
   var document: JSON?
   var keepsEncoding: Bool = false
 
+  /// Whether it is a GET with no body, whatever the job's method: for a link in what a 303 led to.
+  var isPlainGet: Bool = false
+
   func setting(_ placement: Placement, to value: JSON) -> Query {
+    var query: Query = self
     switch placement {
-    case .query(let name):
-      Query(url: url.setting([(name, value.scalarText ?? value.text)]), document: document)
-    case .body(let path): Query(url: url, document: (document ?? .null).setting(path, to: value))
+    case .query(let name): query.url = url.setting([(name, value.scalarText ?? value.text)])
+    case .body(let path): query.document = (document ?? .null).setting(path, to: value)
     }
+    return query
   }
 }
 
 /// Gets one reply over HTTP for a job, with its headers and credentials, following redirects.
 struct WebFetch: Sendable {
   struct Result {
-    /// After redirects.
+    /// After redirects, and without the login in `from`.
     let url: URL
+
+    /// The same, as the redirects gave it. What is remembered of a manifest's files starts here.
+    let urlWithLogin: URL
     let response: Response
     let validators: Validators
+
+    /// Whether it answers a GET that took the place of the job's method and body.
+    let becameGet: Bool
 
     var isNotModified: Bool { response.status == 304 }
   }
@@ -63,61 +75,69 @@ struct WebFetch: Sendable {
     return plain
   }
 
+  /// Whether `ignore_status` takes this for "no news".
+  func ignores(_ error: StatusError) -> Bool { options.ignoredStatuses.contains(error.status) }
+
   /// The URL for a filled-in `from`, with the job's parameters.
   static func url(_ address: String, parameters: [Setting], placeholders: Placeholders) throws -> URL {
     guard let url: URL = URL(address) else {
       throw Failure(
-        .fetch, .config, "\(address.excerpt(200)) is not a valid URL", hint: "check the host name and port")
+        .fetch, .config, "\(address.withoutPassword.excerpt(200)) is not a valid URL",
+        hint: "check the host name and port")
     }
     return url.setting(try parameters.map { ($0.name, try placeholders.fill($0.value)) })
   }
 
   /// Where a server may send us: only to the web, and never from https down to http.
   static func follow(_ reference: String, from url: URL, as verb: String) throws(Failure) -> URL {
-    guard let next: URL = URL(reference, relativeTo: url), next.isSecure || !url.isSecure else {
+    guard let written: URL = URL(reference, relativeTo: url),
+      let next: URL = written.isSecure || !url.isSecure ? written : written.secured(like: url)
+    else {
       throw Failure(
-        .fetch, .http, "\(url.shown) \(verb) to \(reference.excerpt(200)), which is not followed",
+        .fetch, .http,
+        "\(url.shown) \(verb) to \(reference.withoutPassword.excerpt(200)), which is not followed",
         hint: "only http and https are followed, and never from https to http")
     }
     return next
   }
 
   /// Throws unless the answer is a success, or "not modified" to the validators that were given.
-  /// Only `home`'s origin sees the job's headers, credentials and body.
+  /// Only `home`'s origin, and its host over https, see the job's headers, credentials and body.
   func get(
     _ query: Query, home: URL?, unless known: Validators? = nil, into sink: any BodySink, in run: RunContext
   ) throws -> Result {
-    var request: Request = Request(url: query.url)
-    request.method = options.method
-    request.body = query.document?.text ?? text
-    request.keepsEncoding = query.keepsEncoding
+    var first: Request = Request(url: query.url)
+    first.method = options.method
+    first.body = query.document?.text ?? text
+    first.keepsEncoding = query.keepsEncoding
+    var route: Route = try Route(first, home: home, isPlainGet: query.isPlainGet)
     for _ in 0...WebFetch.redirectLimit {
-      let isHome: Bool = request.url.origin == home?.origin
-      if !isHome { (request.method, request.body) = ("GET", nil) }
-      let identity: String = Validators.digest(of: request.url, askedAs: query.url)
+      var request: Request = route.request
+      let url: URL = request.url
+      let identity: String = Validators.digest(of: url, askedAs: query.url)
       let conditions: [Header] =
         known?.url == identity && options.method == "GET" && request.body == nil ? known?.headers ?? [] : []
-      request.headers = (isHome ? headers : []) + conditions
+      request.url = route.urlToSend
+      request.headers = (route.isHome ? headers : []) + conditions
       let errors: Spool = run.makeSpool()
-      let response: Response = try send(request, isHome: isHome, into: sink, errors: errors, in: run)
+      let response: Response = try send(request, isHome: route.isHome, into: sink, errors: errors, in: run)
       if response.isRedirect, let location: String = response["Location"] {
-        request.url = try WebFetch.follow(location, from: request.url, as: "redirects")
-        if response.status < 307 { (request.method, request.body) = ("GET", nil) }
+        try route.follow(response, to: location)
         continue
       }
       let isUnasked: Bool =
         response.status == 206 && !(request.headers + sink.requestHeaders).contains { $0.isNamed("Range") }
       guard response.isSuccess && !isUnasked || response.status == 304 && !conditions.isEmpty else {
-        throw try WebFetch.error(for: response, body: errors, url: request.url)
+        throw try WebFetch.error(for: response, body: errors, url: url)
       }
       return Result(
-        url: request.url, response: response,
-        validators: Validators(
-          response, from: request.url, askedAs: query.url, hiding: run.placeholders.redactor))
+        url: route.publicURL, urlWithLogin: url, response: response,
+        validators: Validators(response, from: url, askedAs: query.url, hiding: run.placeholders.redactor),
+        becameGet: route.becameGet)
     }
     throw Failure(
       .fetch, .http, "\(query.url.shown) redirects more than \(WebFetch.redirectLimit) times",
-      hint: "it may need a login or cookies")
+      hint: "it may need a login")
   }
 
   private func send(
