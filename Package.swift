@@ -33,7 +33,8 @@ let package: Package = Package(
       exclude: ["embed.sh"]),
 
     .target(name: "TestSupport", dependencies: ["Agent", "CLinux"], path: "Tests/TestSupport"),
-    .target(name: "FuzzTargets", dependencies: ["Config", "Formats", "HTTP"], path: "Tests/FuzzTargets"),
+    .target(
+      name: "FuzzTargets", dependencies: ["Config", "Formats", "HTTP", "Sync"], path: "Tests/FuzzTargets"),
     .testTarget(name: "ModelTests", dependencies: ["TestSupport"]),
     .testTarget(name: "ConfigTests", dependencies: ["TestSupport"]),
     .testTarget(name: "ScheduleTests", dependencies: ["Schedule", "TestSupport"]),

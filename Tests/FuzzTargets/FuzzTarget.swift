@@ -4,6 +4,7 @@ import Formats
 import HTTP
 import Model
 import OS
+import Sync
 
 /// A reader of other people's bytes. Each may refuse its input, but must neither trap nor hang, and
 /// what it accepts must hold together. libFuzzer drives these, and so does a seeded test.
@@ -16,6 +17,7 @@ package enum FuzzTarget: String, CaseIterable, Sendable {
   case cron
   case link
   case manifest
+  case env
 
   /// Returns what is wrong, if anything is.
   package func check(_ input: [UInt8]) -> String? {
@@ -40,6 +42,14 @@ package enum FuzzTarget: String, CaseIterable, Sendable {
     case .manifest:
       let entries = (try? Manifest.read(Reply(body: Self.spool(input)), until: Self.stop)) ?? []
       return entries.allSatisfy { $0.sha256?.isSHA256 != false } ? nil : "a digest is malformed"
+    case .env:
+      guard let variables = try? EnvFile.parse(text, path: ".env") else { return nil }
+      // A CR before a line's end would be taken for part of that.
+      let plain = variables.filter { !$0.value.utf8.contains(13) }
+      let quoted = plain.map { name, value in
+        "\(name)='" + String(utf8: value.utf8.flatMap { $0 == 39 ? Array(#"'\''"#.utf8) : [$0] }) + "'\n"
+      }
+      return (try? EnvFile.parse(quoted.joined(), path: ".env")) == plain ? nil : "a value doesn't read back"
     }
   }
 

@@ -66,6 +66,11 @@ extension FuzzTarget {
         "# files\na\r\n../b\n",
         "<plist><dict><key>a</key><string>b</string><key>c</key><array/></dict></plist>",
       ]
+    case .env:
+      [
+        "\u{feff}# note\r\nexport A=b c\t# note\nB='it'\\''s'\nC=\"x\\\"\\n\"y; # note\n",
+        "A=\"one \ntwo\\\nthree\"\nB = it's $5\nC=\n",
+      ]
     }
   }
 
