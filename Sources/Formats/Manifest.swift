@@ -28,12 +28,7 @@ package enum Manifest {
       throw FormatError(
         "the manifest is a binary property list", hint: "convert it to XML, as `plistutil` does")
     }
-    let text: ReplyText = try ReplyText(reply.body, encoding: nil, charset: reply.charset, stop: stop)
-    let opening: Opening = Opening(bytes: try text.opening())
-    guard !opening.bytes.isEmpty else { throw FormatError("the manifest is empty") }
-    guard !opening.isHTML(mediaType: reply.mediaType) else {
-      throw FormatError("the manifest is an HTML page: \(opening.excerpt)")
-    }
+    let (text, opening): (ReplyText, Opening) = try DataCheck.text(ofManifest: reply, until: stop)
     if opening.rootElement != nil { return try entries(in: propertyList(XMLStream(text))) }
     if opening.bytes[0] == UInt8(ascii: "{") || opening.bytes[0] == UInt8(ascii: "[") {
       let stream: JSONStream = JSONStream(try text.whole())

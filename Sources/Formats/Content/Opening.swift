@@ -13,12 +13,17 @@ struct Opening {
   }
 
   func isHTML(mediaType: String?) -> Bool {
-    guard let root: String = rootElement?.lowercased() else { return false }
+    guard let name: String = rootElement else { return false }
+    let root: String = name.lowercased()
     let tags: Set<String> = [
       "html", "head", "body", "h1", "h2", "div", "p", "br", "script", "meta", "title", "center", "pre", "b",
     ]
-    return root == "html" || bytes.prefix(14).map(\.lowercased).elementsEqual("<!doctype html".utf8)
-      || (mediaType == "text/html" && tags.contains(root))
+    // Comments may come before the doctype, and may fill the whole opening.
+    let prolog: ArraySlice<UInt8> = bytes[..<(bytes.firstRange(of: "<\(name)".utf8)?.lowerBound ?? 0)]
+    let hasDoctype: Bool =
+      (root.isEmpty ? bytes[...] : prolog).map(\.lowercased).firstRange(of: "<!doctype html".utf8) != nil
+    let isAllComment: Bool = root.isEmpty && bytes.starts(with: "<!--".utf8)
+    return root == "html" || hasDoctype || (mediaType == "text/html" && (tags.contains(root) || isAllComment))
   }
 
   /// Nil if nothing points to a format, which leaves CSV.
@@ -63,20 +68,5 @@ struct Opening {
       }
     }
     return ""
-  }
-
-  /// Names the kind of file, for one that is no text at all.
-  static func binaryKind(of start: [UInt8]) -> String? {
-    let signatures: [([UInt8], String)] = [
-      ([0x50, 0x4b, 3, 4], "a zip archive or an Excel workbook"),
-      ([0xd0, 0xcf, 0x11, 0xe0], "an Excel workbook"),
-      (Array("%PDF-".utf8), "a PDF"), (Array("PAR1".utf8) + [0x15], "a Parquet file"),
-      (Array("SQLite format 3".utf8) + [0], "a SQLite database"),
-      ([0x28, 0xb5, 0x2f, 0xfd], "compressed with zstd"),
-      ([0xfd, 0x37, 0x7a, 0x58, 0x5a], "compressed with xz"),
-      (Array("BZh91AY".utf8), "compressed with bzip2"),
-      ([0x89, 0x50, 0x4e, 0x47], "an image"), ([0xff, 0xd8, 0xff], "an image"),
-    ]
-    return signatures.first { start.starts(with: $0.0) }?.1
   }
 }
