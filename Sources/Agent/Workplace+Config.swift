@@ -10,6 +10,7 @@ extension Workplace {
   /// Takes up what a reload can change.
   mutating func follow(_ config: Config) {
     envFile = config.envFile
+    territory = config.territory
     secretNames = Workplace.secretNames(in: config.jobs)
   }
 }

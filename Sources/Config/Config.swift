@@ -24,6 +24,10 @@ package struct Config: Equatable, Sendable {
   /// Where relative paths start and commands run.
   package var folder: String { Path.parent(of: path) }
 
+  package var territory: Territory {
+    Territory(configPath: path, envFile: envFile, stateFolder: stateFolder, jobs: jobs)
+  }
+
   package static func load(_ path: String) throws(ConfigError) -> Config {
     do {
       let status: FileStatus? = FileSystem.status(of: path)

@@ -21,8 +21,8 @@ enum ConfigReader {
     }
     if let sessions: Int = top["sessions"]?.integer(in: 1...64) { config.sessions = sessions }
     if let keep: Span? = top["keep"]?.spanOrNever() { config.keep = keep ?? .longest }
-    if let state: String = top["state"]?.text() {
-      config.stateFolder = Path.resolve(state, from: config.folder)
+    if let state: String = top["state"].flatMap({ PlaceReader.path($0, from: config.folder) }) {
+      config.stateFolder = state
     }
     if let file: String = top["env_file"]?.text() { config.envFile = Path.resolve(file, from: config.folder) }
 
@@ -41,8 +41,8 @@ enum ConfigReader {
       found.append((job, entry))
     }
     TimingReader.checkLeaders(of: found, among: jobs.node.entries?.map(\.key) ?? [])
-    DestinationCheck.check(found, in: config)
     config.jobs = found.map(\.job)
+    DestinationCheck.check(found, in: config)
     return config
   }
 }

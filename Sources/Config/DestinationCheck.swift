@@ -1,21 +1,23 @@
 import Model
 import OS
 
-/// Makes sure that no job can harm what another keeps.
+/// Makes sure that no job can harm what another keeps, or freshet's own files.
 struct DestinationCheck {
   private typealias Defined = (job: Job, entry: Entry)
 
   private let jobs: [Defined]
   private let config: Config
+  private let territory: Territory
   private let realPaths: [String: String]
 
   static func check(_ jobs: [(job: Job, entry: Entry)], in config: Config) {
     let destinations: Set<String> = Set(jobs.compactMap(\.job.work.destination))
     let check: DestinationCheck = DestinationCheck(
-      jobs: jobs, config: config,
+      jobs: jobs, config: config, territory: config.territory,
       realPaths: Dictionary(uniqueKeysWithValues: destinations.map { ($0, FileSystem.realPath($0)) }))
     check.findSharedPlaces()
     check.findDatabasesTakenForFiles()
+    check.findIntruders()
     check.findMirrorsOverOthers()
   }
 
@@ -49,31 +51,49 @@ struct DestinationCheck {
     let databases: Set<String> = Set(
       jobs.compactMap { if case .table = $0.job.work { destination(of: $0.job) } else { nil } })
     for (job, entry) in jobs {
-      guard case .file(let location, _, _, _) = job.work else { continue }
-      let source: String? = location.constant.flatMap {
-        $0.urlScheme == nil ? FileSystem.realPath(Path.resolve($0, from: config.folder)) : nil
-      }
-      for case let path? in [source, destination(of: job)] where databases.contains(path) {
-        entry.complain(
-          "takes \(Path.name(of: path)) for a plain file, but it is another job's database",
-          fix: "to copy it, use `run: sqlite3 FILE \".backup COPY\"`")
-      }
+      guard case .file(let location, _, _, _) = job.work, let source: String = location.constant,
+        source.urlScheme == nil,
+        case let path = FileSystem.realPath(Path.resolve(source, from: config.folder)),
+        databases.contains(path)
+      else { continue }
+      entry.complain(
+        "takes \(Path.name(of: path)) for a plain file, but it is another job's database",
+        fix: "to copy it, use `run: sqlite3 FILE \".backup COPY\"`")
     }
   }
 
+  private func findIntruders() {
+    for (job, entry) in jobs {
+      guard let path: String = destination(of: job),
+        let claim: Territory.Claim = territory.obstacle(to: path, for: job, destination: path)
+      else { continue }
+      let name: String = Path.shortened(path, from: FileSystem.realPath(config.folder))
+      guard claim.path == path, case .file = job.work else {
+        entry.complain(
+          "would write \(name), which is \(claim.path == path ? "" : "inside ")\(claim.description)",
+          fix: "choose another place")
+        continue
+      }
+      // `findSharedPlaces` tells of two jobs with one file.
+      guard claim.role != .file else { continue }
+      entry.complain(
+        "takes \(name) for a plain file, but it is \(claim.description)", fix: "choose another `file`")
+    }
+  }
+
+  /// A run leaves these alone in any case, but a job that doesn't foresee them is likely a mistake.
   private func findMirrorsOverOthers() {
     for (job, entry) in jobs {
       guard case .mirror(_, _, let rules) = job.work, rules.deletion.deletesMissing, rules.exclude.isEmpty,
         let folder: String = destination(of: job)
       else { continue }
-      func isInside(_ path: String?) -> Bool {
-        path.map { ($0 + "/").hasPrefix(folder + "/") || folder == "/" } == true
-      }
+      let inside: [Territory.Claim] = territory.claims(inside: folder, for: job)
       let own: String? = [("the config", config.path), ("the state folder", config.stateFolder)].first {
-        isInside(FileSystem.realPath($0.1))
+        Path.isInside(FileSystem.realPath($0.1), folder)
       }?.0
-      let other: Job? = jobs.first { $0.job.name != job.name && isInside(destination(of: $0.job)) }?.job
-      if let victim: String = own ?? other.map({ "what `\($0.name)` keeps" }) {
+      let sharer: Job? = jobs.first { $0.job.name != job.name && destination(of: $0.job) == folder }?.job
+      let other: String? = sharer?.name ?? inside.lazy.compactMap(\.owner).first { $0 != job.name }
+      if let victim: String = own ?? other.map({ "what `\($0)` keeps" }) {
         entry.complain(
           "would remove \(victim), which lies in its folder", fix: "choose another folder, or `exclude` that")
       }

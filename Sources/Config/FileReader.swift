@@ -6,9 +6,9 @@ enum FileReader {
   static func work(_ section: Section, signature: String, folder: String) -> Work? {
     guard let source: Entry = section["manifest"] ?? section["from"],
       let place: Entry = section["file"] ?? section["folder"],
-      let path: String = place.text()
+      let path: String = PlaceReader.path(place, from: folder)
     else { return nil }
-    var rules: FileRules = rules(section, destination: Path.resolve(path, from: folder))
+    var rules: FileRules = rules(section, destination: path)
     rules.contentSignature = signature
     let http: HTTPOptions = HTTPReader.read(section, folder: folder)
     if source.key == "manifest" { return SourceReader.location(source).map { .manifest($0, http, rules) } }
@@ -25,6 +25,7 @@ enum FileReader {
         tool == nil ? "is the source itself" : "and the source lie inside one another",
         fix: "choose a place outside the source")
     }
+    if tool == nil { PlaceReader.checkIsNotRemote(source, holding: location, from: folder) }
     guard let tool else { return .file(location, http, sha256: section["sha256"].flatMap(digest), rules) }
     if let scheme: String = location.description.urlScheme, scheme != "rsync" || tool == .rclone {
       source.complain(

@@ -1,9 +1,72 @@
 import Model
 import OS
 
-/// Reads the keys that name a place on this machine for a job to write.
+/// Reads the keys that name a place on this machine for a job to write. Nearly any text is a valid
+/// file name, so what was meant as something else is refused here, or it would quietly become one.
 enum PlaceReader {
+  private static let otherDatabases: Set<String> = [
+    "duckdb", "ddb", "mdb", "accdb", "parquet", "xlsx", "csv",
+  ]
+
+  /// The path is returned even with a problem, so that the rest of the job is still checked.
+  static func path(_ entry: Entry, from folder: String) -> String? {
+    guard let text: String = entry.text() else { return nil }
+    let asLocal: String = "for a local name, start it with ./"
+    if (try? Template(parsing: text))?.constant == nil || text.hasPrefix("$") {
+      entry.complain("can't have a placeholder", fix: "write the path out, or make it a symbolic link")
+    } else if entry.key == "database", isRemote(text) || text.contains("dbname=") {
+      entry.complain(
+        "must be the path of a SQLite file", fix: "copy from that file with a `run` job; \(asLocal)")
+    } else if isRemote(text) {
+      entry.complain(
+        "must be a path on this machine",
+        fix: "to send files elsewhere, use `run` with rsync or rclone; \(asLocal)")
+    }
+    return Path.resolve(text, from: folder)
+  }
+
   static func database(_ entry: Entry?, from folder: String) -> String {
-    Path.resolve(entry?.text() ?? "data.db", from: folder)
+    guard let entry, let path: String = path(entry, from: folder) else {
+      return Path.resolve("data.db", from: folder)
+    }
+    if let suffix: String = Path.name(of: path).split(separator: ".").dropFirst().last?.lowercased(),
+      otherDatabases.contains(suffix), !isSQLite(path)
+    {
+      entry.complain("would be a SQLite file, not a .\(suffix) one", fix: "end its name in .db or .sqlite")
+    }
+    return path
+  }
+
+  /// For the `from` of a job that keeps one file, which neither rsync nor rclone serves.
+  static func checkIsNotRemote(_ source: Entry, holding location: Template, from folder: String) {
+    let start: String = location.parts.map { if case .literal(let text) = $0 { text } else { "/" } }.joined()
+    guard location.description.urlScheme == nil, isRemote(start),
+      !FileSystem.exists(Path.resolve(location.description, from: folder))
+    else { return }
+    source.complain(
+      "names another machine, which works only with `folder`",
+      fix: "mirror its folder, or fetch it with `run`; for a local name, start it with ./")
+  }
+
+  /// As `host:path` or a URL. A colon in a time of day, or before a space, is part of a name.
+  private static func isRemote(_ text: String) -> Bool {
+    guard !MirrorTool.isLocal(text), let parts: (before: String, after: String) = text.cut(at: ":") else {
+      return false
+    }
+    let isTime: Bool =
+      parts.before.utf8.last?.isDigit == true && parts.after.utf8.prefix(while: \.isDigit).count == 2
+    return !isTime && !parts.after.hasPrefix(" ")
+  }
+
+  /// A database with a log may be open in this process, and to close it as a file would drop SQLite's locks.
+  private static func isSQLite(_ path: String) -> Bool {
+    let real: String = FileSystem.realPath(path)
+    guard let status: FileStatus = FileSystem.status(of: real), status.isRegular else { return false }
+    guard status.size > 0, !FileSystem.exists(real + "-wal"), !FileSystem.exists(real + "-journal") else {
+      return true
+    }
+    var start: [UInt8] = Array(repeating: 0, count: 16)
+    _ = try? start.withUnsafeMutableBytes { try File(reading: real).read(into: $0) }
+    return start.elementsEqual("SQLite format 3\0".utf8)
   }
 }

@@ -9,6 +9,7 @@ package struct Workplace: Sendable {
   package let folder: String
   package var workFolder: String
   package var envFile: String
+  package var territory: Territory
   package let environment: [String: String]
 
   /// The variables that any job takes a placeholder from. Every job's commands inherit them.
@@ -23,6 +24,7 @@ package struct Workplace: Sendable {
     folder = Path.parent(of: configPath)
     workFolder = stateFolder + "/work"
     envFile = folder + "/.env"
+    territory = Territory(configPath: configPath, envFile: envFile, stateFolder: stateFolder, jobs: [])
     ledger = Ledger(path: stateFolder + "/files.db")
   }
 
