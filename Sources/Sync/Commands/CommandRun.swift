@@ -44,6 +44,7 @@ enum CommandRun {
     in run: RunContext, onOutput: (UnsafeRawBufferPointer) throws -> Void
   ) throws {
     let errors: OutputTail = OutputTail()
+    let givesData: Bool = stage != .hook && run.job.work.destination != nil
     var size: Int = 0
     let ending: Subprocess.Ending = try start(command, stage: stage, input: input, adding: variables, in: run)
     { channel, chunk in
@@ -53,10 +54,19 @@ enum CommandRun {
       }
       size += chunk.count
       // Of a bare command's or a hook's output, only the end is ever kept.
-      if stage != .hook, run.job.work.destination != nil { try run.checkSize(size) }
+      if givesData { try run.checkSize(size) }
       try onOutput(chunk)
     }
-    if ending.leftProcesses { run.remark("\(name) left processes running, which were ended") }
+    if ending.leftProcesses {
+      let text: String = "\(name) left processes running, which were ended"
+      if givesData {
+        let doubt: String =
+          "\(text), so its output may be cut short; `wait` for them, or start them with `setsid`"
+        run.warn(Warning(doubt, topic: "processes", about: .read))
+      } else {
+        run.remark(text)
+      }
+    }
     guard let fault: String = ending.fault else { return }
     throw Failure(
       stage, .command,

@@ -27,6 +27,9 @@ final class Account: Sendable {
 
   /// Whether everything is to be read again, whatever is remembered.
   let isFull: Bool
+
+  /// Whether a key that decides the content has changed since the last complete run.
+  let isEdited: Bool
   let records: [String: FileRecord]
 
   init(_ rules: FileRules, in run: RunContext) throws {
@@ -49,6 +52,7 @@ final class Account: Sendable {
     records = files
     isAdopted = isOccupied && row?["adopted"].isTrue != false
     changesBefore = row?["changes"].integer ?? 0
+    isEdited = ![nil, "", rules.contentSignature].contains(row?["signature"].text)
     isFull =
       run.options.isFull || row?["signature"].text != rules.contentSignature
       || rules.refresh.isDue(since: row?["full_read_at"].instant, at: startedAt)
@@ -91,6 +95,11 @@ final class Account: Sendable {
           record.validators.lastModified, record.validators.url)
       }
     }
+  }
+
+  /// A run that brought nothing new has no grounds to lift a warning about what is kept.
+  func keepWarningsIfUnchanged() {
+    if run.changes.isEmpty, run.doubts.given.isEmpty, !isEdited { run.doubts.letStand(nil) }
   }
 
   /// Every file has been looked at. `ownsAll` says that none of the user's can be left.

@@ -9,15 +9,28 @@ enum FileRun {
     from location: Template, http: HTTPOptions, sha256: Template?, rules: FileRules, in run: RunContext
   ) throws -> Outcome {
     let place: Place = try Place(location, parameters: http.parameters, placeholders: run.placeholders)
+    let target: Target = Target(
+      name: Path.name(of: rules.destination), path: FileSystem.realPath(rules.destination))
+    try run.workplace.territory.checkIsOpen(target.path, to: run.job)
     let transfer: FileTransfer = FileTransfer(
       rules: rules, fetch: try WebFetch(http, placeholders: run.placeholders),
       account: try Account(rules, in: run), home: place.url)
-    var target: Target = Target(
-      name: Path.name(of: rules.destination), path: FileSystem.realPath(rules.destination))
+    do {
+      try update(target, from: place, sha256: sha256, with: transfer, in: run)
+    } catch let error as StatusError where transfer.fetch.ignores(error) {
+      run.remark(error.asNoNews)
+    }
+    transfer.account.keepWarningsIfUnchanged()
+    return Outcome(run.changes)
+  }
+
+  private static func update(
+    _ given: Target, from place: Place, sha256: Template?, with transfer: FileTransfer, in run: RunContext
+  ) throws {
+    var target: Target = given
     target.sha256 = try sha256.map {
       try digest(from: $0, of: place, named: target.name, with: transfer.fetch.forOtherFiles, in: run)
     }
-
     let intact: FileRecord? = try transfer.intactRecord(of: target, in: run)
     let placed: Placed? = try transfer.receive(from: place, for: target, unless: intact, in: run).map {
       let placed: Placed = try transfer.place($0, from: place, at: target, takes: true, in: run)
@@ -27,7 +40,6 @@ enum FileRun {
     let record: FileRecord? = placed?.record ?? intact
     if record != transfer.account.records[target.name] { try transfer.account.save([target.name: record]) }
     try transfer.account.close()
-    return Outcome(run.changes)
   }
 
   /// `sha256` is the digest itself, or the place of a sums file that has it.

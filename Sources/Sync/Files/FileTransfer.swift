@@ -1,5 +1,4 @@
 import Bytes
-import Formats
 import HTTP
 import Model
 import OS
@@ -12,10 +11,6 @@ struct FileTransfer: Sendable {
 
   /// The origin that may see the job's credentials. Nil means each URL's own.
   let home: URL?
-
-  private static let textTypes: Set<String> = [
-    "html", "htm", "xhtml", "shtml", "php", "asp", "aspx", "jsp", "txt", "md", "tmpl",
-  ]
 
   /// The target's record, if the file is still just as it was left. One that was touched is read to make sure.
   func intactRecord(of target: Target, in run: RunContext) throws -> FileRecord? {
@@ -95,13 +90,9 @@ struct FileTransfer: Sendable {
         record.stamp = before.stamp
         return Placed(name: target.name, record: record, size: made.size)
       }
-      // A digest vouches for the content only as it was before the filter.
-      if made.size == 0, before?.size ?? 0 > 0, target.sha256 == nil || rules.filter != nil,
-        rules.deletion.limit < 100
-      {
-        try DeletionGuard(rule: rules.deletion, run: run, isAdopted: false).refuse(
-          "this run would empty \(target.name)", orElse: "check the source")
-      }
+      try ContentGuard(rules: rules, target: target, run: run).check(
+        made, madeFrom: arrival, replacing: before,
+        isRedefined: account.isEdited && (rules.filter != nil || old?.digest != old?.sourceDigest))
       // Thousands may wait, which is more than a process can keep open.
       made.staged.close()
       return Placed(
@@ -113,6 +104,7 @@ struct FileTransfer: Sendable {
   /// Puts replacements in place, and returns each one's result. Many are flushed to disk in one go,
   /// which is several times faster than flushing each.
   func commit(_ batch: [Placed], in run: RunContext) throws -> [Result<Placed, any Error>] {
+    if batch.contains(where: { $0.replacement != nil }) { try run.checkStrictness() }
     let folders: Set<String> =
       run.options.isDry ? [] : Set(batch.compactMap { $0.replacement.map { Path.parent(of: $0.path) } })
     let isFlushed: Bool = try run.stage(.persist) {
@@ -174,9 +166,9 @@ struct FileTransfer: Sendable {
         guard !answer.isNotModified else { return nil }
         let digest: String = try download.finish()
         guard !download.isPieced || target.sha256 ?? digest == digest else { throw Download.Mismatch() }
-        try checkIsNoPage(download, as: target, mediaType: answer.response.mediaType, url: url)
         return Arrival(
-          staged: download.staged, digest: digest, size: download.size, validators: answer.validators)
+          staged: download.staged, digest: digest, size: download.size, validators: answer.validators,
+          mediaType: answer.response.mediaType)
       } catch {
         let isUnusable: Bool = error is Download.Mismatch || (error as? StatusError)?.status == 416
         if isUnusable { try download.restart() }
@@ -189,19 +181,6 @@ struct FileTransfer: Sendable {
       }
     }
     throw Failure(.fetch, .http, "\(url.shown) sent a part of the file where the whole was asked for")
-  }
-
-  /// A login or error page that came with status 200 must not replace a file of another kind.
-  private func checkIsNoPage(_ download: Download, as target: Target, mediaType: String?, url: URL) throws {
-    guard mediaType == "text/html", target.sha256 == nil, rules.filter == nil,
-      let suffix: String = Path.name(of: target.path).split(separator: ".").dropFirst().last?.lowercased(),
-      !FileTransfer.textTypes.contains(suffix),
-      case let start = String(utf8: try LocalFile(path: download.staged.path).prefix(1024)).trimmed
-        .lowercased(), start.hasPrefix("<!doctype html") || start.hasPrefix("<html")
-    else { return }
-    throw Failure(
-      .validate, .data, "\(url.shown) sent an HTML page, not a .\(suffix) file",
-      hint: "check the address, and whether it needs a login")
   }
 
   private func copy(
@@ -235,7 +214,9 @@ struct FileTransfer: Sendable {
       } else {
         try input.forEachChunk(until: run.stop, write)
       }
-      return Arrival(staged: staged, digest: hasher.finishAsHex(), size: size, validators: arrival.validators)
+      return Arrival(
+        staged: staged, digest: hasher.finishAsHex(), size: size, validators: arrival.validators,
+        mediaType: rules.filter == nil ? arrival.mediaType : nil)
     }
   }
 }

@@ -4,7 +4,14 @@ import OS
 
 /// One source of a manifest, on its way to the files that it fills.
 struct Landing {
-  typealias Report = [(name: String, result: Result<Placed, any Error>)]
+  typealias Report = [(name: String, result: Result<Fate, any Error>)]
+
+  enum Fate {
+    case placed(Placed)
+
+    /// Whatever is there stays. The text says why.
+    case skipped(String)
+  }
 
   private let source: Place
   private let transfer: FileTransfer
@@ -21,7 +28,7 @@ struct Landing {
     try run.stop.check()
     for target in parcel.targets {
       do {
-        try listing.checkStaysInside(target.name)
+        try listing.checkMayWrite(target.name, isKnown: transfer.account.records[target.name] != nil)
         if let record: FileRecord = try transfer.vouchedRecord(of: target, from: source, in: run) {
           settle(target, as: record)
         } else {
@@ -32,7 +39,13 @@ struct Landing {
       }
     }
     do {
-      try run.stage(.fetch) { try download(in: run) }
+      try run.stage(.fetch) {
+        do {
+          try download(in: run)
+        } catch let error as StatusError where transfer.fetch.ignores(error) {
+          report += waiting.map { ($0.name, .success(.skipped(error.asNoNews))) }
+        }
+      }
     } catch {
       report += waiting.map { ($0.name, .failure(error)) }
     }
@@ -45,9 +58,9 @@ struct Landing {
     return report
       + waiting.enumerated().map { index, target in
         let isLast: Bool = index == waiting.count - 1
-        let result: Result<Placed, any Error> = Result {
+        let result: Result<Fate, any Error> = Result {
           try run.stage(.persist) {
-            try transfer.place(arrival, from: source, at: target, takes: isLast, in: run)
+            .placed(try transfer.place(arrival, from: source, at: target, takes: isLast, in: run))
           }
         }
         return (target.name, result)
@@ -76,6 +89,6 @@ struct Landing {
 
   private mutating func settle(_ target: Target, as record: FileRecord) {
     let size: Int = FileSystem.status(of: target.path)?.size ?? 0
-    report.append((target.name, .success(Placed(name: target.name, record: record, size: size))))
+    report.append((target.name, .success(.placed(Placed(name: target.name, record: record, size: size)))))
   }
 }

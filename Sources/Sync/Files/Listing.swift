@@ -1,5 +1,4 @@
 import Formats
-import Glibc
 import HTTP
 import Model
 import OS
@@ -16,10 +15,19 @@ struct Listing: Sendable {
   /// Every entry that isn't excluded. Those that can't be fetched are failed already.
   private(set) var items: [Item] = []
   private let rules: FileRules
+  private let exclusions: Exclusions
+  private let job: Job
+  private let territory: Territory
+  private let realFolder: String
 
   /// `base` is where the manifest was found.
-  init(_ entries: [Manifest.Entry], base: Place, rules: FileRules, in run: RunContext) {
+  init(_ entries: [Manifest.Entry], base: Place, rules: FileRules, in run: RunContext) throws(Failure) {
     self.rules = rules
+    exclusions = Exclusions(rules.exclude)
+    job = run.job
+    territory = run.workplace.territory.refreshed()
+    realFolder = FileSystem.realPath(rules.destination)
+    try territory.checkIsOpen(realFolder, to: job)
     var parcelIndexes: [String: Int] = [:]
     var addresses: [String: String] = [:]
     for entry in entries {
@@ -55,20 +63,18 @@ struct Listing: Sendable {
     }
   }
 
-  /// As rsync has it: a pattern with no slash matches any part of a path, and one that starts with a
-  /// slash matches from the top.
-  func isExcluded(_ name: String) -> Bool {
-    rules.exclude.contains { written in
-      let pattern: String = written.split(separator: "/").joined(separator: "/")
-      let steps: [Substring] = name.split(separator: "/")
-      let starts: Range<Int> = 0..<(written.hasPrefix("/") ? min(1, steps.count) : steps.count)
-      let flags: Int32 = pattern.contains("**") ? 0 : FNM_PATHNAME
-      return starts.contains { start in
-        (start..<steps.count - (written.hasSuffix("/") ? 1 : 0)).contains {
-          fnmatch(pattern, steps[start...$0].joined(separator: "/"), flags) == 0
-        }
-      }
-    }
+  func isExcluded(_ name: String) -> Bool { exclusions.excludes(name) }
+
+  /// Throws unless the name is this job's to write or remove. `isKnown` says that the job has kept it before.
+  func checkMayWrite(_ name: String, isKnown: Bool) throws(Failure) {
+    try checkStaysInside(name)
+    let path: String = (realFolder == "/" ? "/" : realFolder + "/") + name
+    guard let claim: Territory.Claim = territory.obstacle(to: path, for: job, destination: realFolder),
+      claim.role != .manifestFolder || (!isKnown && FileSystem.exists(path))
+    else { return }
+    throw Failure(
+      .validate, .data, "it would overwrite \(claim.description)",
+      hint: "`exclude` it, or choose another `folder`")
   }
 
   /// Throws if the way to a name leads through a symbolic link, which could point anywhere.

@@ -13,6 +13,10 @@ final class ManifestRun {
   private var unsaved: [String: FileRecord?] = [:]
   private var ready: [Placed] = []
   private var savedAt: Span = Clock.steady()
+  private var deferrals: [Deferral] = []
+
+  /// A few files that must wait don't hold up the rest. So many show that the rest must too.
+  private static let deferralLimit: Int = 8
 
   init(from location: Template, http: HTTPOptions, rules: FileRules, in run: RunContext) throws {
     self.run = run
@@ -22,7 +26,7 @@ final class ManifestRun {
     let manifest: (entries: [Manifest.Entry], place: Place) = try place.readList(
       with: fetch, home: nil, in: run)
     transfer = FileTransfer(rules: rules, fetch: fetch.forOtherFiles, account: account, home: place.url)
-    listing = Listing(manifest.entries, base: manifest.place, rules: rules, in: run)
+    listing = try Listing(manifest.entries, base: manifest.place, rules: rules, in: run)
     items = Dictionary(listing.items.map { ($0.name, $0) }) { first, _ in first }
     failures = listing.items.filter { $0.state == .failed }.map {
       ($0.name, Failure(.validate, .data, $0.message ?? ""))
@@ -38,7 +42,8 @@ final class ManifestRun {
       !rules.deletion.deletesMissing
       ? []
       : gone.filter { name in
-        transfer.account.records[name]?.isOwned == true && (try? listing.checkStaysInside(name)) != nil
+        transfer.account.records[name]?.isOwned == true
+          && (try? listing.checkMayWrite(name, isKnown: true)) != nil
           && FileSystem.exists("\(rules.destination)/\(name)")
       }
     try checkRemoval(of: doomed)
@@ -48,6 +53,7 @@ final class ManifestRun {
     do {
       try transferAll()
       try save()
+      if failures.isEmpty, let first: Deferral = deferrals.first { throw first }
       // What failed is no reason to empty the folder: the manifest itself may have been an error message.
       if failures.isEmpty || (try? checkRemoval(of: doomed)) != nil {
         try remove(doomed)
@@ -62,6 +68,7 @@ final class ManifestRun {
     try save()
     if !failures.isEmpty { try noteParts() }
     try transfer.account.close()
+    transfer.account.keepWarningsIfUnchanged()
     guard var failure: Failure = failures.first?.failure else { return Outcome(run.changes) }
     failure.message =
       "\(failures.count.grouped) of \(items.count.counted("file")) failed; \(failures[0].name.excerpt(200)): \(failure.message)"
@@ -101,16 +108,27 @@ final class ManifestRun {
     }
   }
 
-  private func take(_ result: Result<Placed, any Error>, for name: String) throws {
-    if case .success(let placed) = result {
-      ready.append(placed)
-    } else {
-      try settle(result, for: name)
+  private func take(_ result: Result<Landing.Fate, any Error>, for name: String) throws {
+    switch result {
+    case .success(.placed(let placed)): ready.append(placed)
+    case .success(.skipped(let reason)): skip(name, because: reason)
+    case .failure(let deferral as Deferral) where deferrals.count < ManifestRun.deferralLimit:
+      deferrals.append(deferral)
+    case .failure(let error): try settle(.failure(error), for: name)
     }
     if Clock.steady() >= savedAt + Span(milliseconds: 250) { try save() }
   }
 
-  /// One bad file doesn't stop the rest, but being told to stop or to wait does.
+  private func skip(_ name: String, because reason: String) {
+    guard var item: Item = items[name] else { return }
+    item.bytes = FileSystem.status(of: "\(rules.destination)/\(name)")?.size
+    if item.bytes != nil { item.state = rules.filter == nil ? .downloaded : .filtered }
+    item.message = reason
+    run.report(item)
+    run.advance { $0.items += 1 }
+  }
+
+  /// One bad file doesn't stop the rest, but being told to stop does.
   private func settle(_ result: Result<Placed, any Error>, for name: String) throws {
     guard var item: Item = items[name] else { return }
     do {

@@ -13,6 +13,9 @@ struct Arrival {
   let digest: String
   let size: Int
   let validators: Validators
+
+  /// As the server gave it.
+  var mediaType: String?
 }
 
 /// What became of a target.

@@ -18,10 +18,13 @@ enum MirrorRun {
       throw lack
     }
 
+    let bounds: MirrorBounds = try MirrorBounds(rules, in: run)
+    if MirrorTool.isLocal(written) { bounds.warnOfClashes(with: source, in: run) }
     let account: Account = try Account(rules, in: run)
     let mirror: any Mirror =
       tool == .rsync
-      ? Rsync(source: source, rules: rules, run: run) : Rclone(source: source, rules: rules, run: run)
+      ? Rsync(source: source, rules: rules, bounds: bounds, run: run)
+      : Rclone(source: source, rules: rules, bounds: bounds, run: run)
     let staging: Staging = Staging(mirror: rules.destination)
     if !run.options.isDry { staging.remove() }
     let forecast: Forecast = try mirror.forecast(comparingContents: account.isFull)
@@ -29,6 +32,13 @@ enum MirrorRun {
       removing: forecast.changes.removed, of: forecast.before,
       leaving: forecast.before + forecast.changes.added - forecast.changes.removed,
       from: rules.destination, noun: "file")
+    if forecast.changes.isEmpty, rules.deletion.limit < 100, !bounds.holdsAnything {
+      run.warn(
+        Warning(
+          "\(run.placeholders.show(location).withoutPassword) has no files to mirror; check the path and `exclude`, or set `max_delete: 100%` if it may be empty",
+          topic: "empty", about: .read))
+    }
+    try run.checkStrictness()
     guard !run.options.isDry else { return Outcome(forecast.changes) }
 
     try run.stage(.persist) {

@@ -8,6 +8,7 @@ import OS
 final class Rclone: Mirror {
   private let source: String
   private let rules: FileRules
+  private let bounds: MirrorBounds
   private let run: RunContext
 
   /// The names from the dry run, one a line.
@@ -19,24 +20,16 @@ final class Rclone: Mirror {
     "LOG_FILE", "LOG_LEVEL", "LOG_FORMAT", "LOG_SYSTEMD", "SYSLOG", "QUIET", "VERBOSE", "PROGRESS",
   ].reduce(into: ["LC_ALL": "C"]) { $0["RCLONE_" + $1] = .some(nil) }
 
-  init(source: String, rules: FileRules, run: RunContext) {
+  init(source: String, rules: FileRules, bounds: MirrorBounds, run: RunContext) {
     self.source = source
     self.rules = rules
+    self.bounds = bounds
     self.run = run
     toCopy = run.makeSpool()
     toDelete = run.makeSpool()
   }
 
   private var staging: String { Staging(mirror: rules.destination).path }
-
-  /// rsync's patterns, as rclone writes them. One such as `cache` also leaves out what is inside such a folder.
-  private var filters: [String] {
-    (rules.exclude + ["/" + Staging.name]).flatMap { written in
-      let pattern: String = written.replacing("[!", with: "[^").replacing("/***", with: "/")
-      return pattern.hasSuffix("/")
-        ? ["--exclude=\(pattern)**"] : ["--exclude=\(pattern)", "--exclude=\(pattern)/**"]
-    }
-  }
 
   func forecast(comparingContents: Bool) throws -> Forecast {
     var forecast: Forecast = Forecast()
@@ -49,17 +42,21 @@ final class Rclone: Mirror {
     var listed: Set<Int> = []
     for way in ways {
       try call(
-        [rules.deletion.deletesMissing && way.isEmpty ? "sync" : "copy", "--dry-run"] + way + filters + [
-          "--", source, rules.destination,
-        ]
+        [rules.deletion.deletesMissing && way.isEmpty ? "sync" : "copy", "--dry-run"] + way
+          + bounds.exclusions.rcloneOptions + [
+            "--", source, rules.destination,
+          ]
       ) { entry in
         guard let name: String = entry["object"].string, let action: String = entry["skipped"].string,
+          !bounds.exclusions.excludes(name),
           ways.count == 1 || listed.insert(Array(name.utf8).hashValue).inserted
         else { return }
         // The log can't carry such a name, so rclone can't be told it.
         guard !name.unicodeScalars.contains("\u{fffd}") else {
-          return run.remark(
-            "\(name.excerpt(200)) is left out, since its name is not UTF-8; `via: rsync` can mirror it")
+          return run.warn(
+            Warning(
+              "\(name.excerpt(200)) is left out, since its name is not UTF-8; `exclude` it, or use `via: rsync`",
+              topic: "name " + name, about: .read))
         }
         if action == "copy" || action == "update modification time" { try note(name, in: toCopy) }
         if action == "delete" { try note(name, in: toDelete) }
@@ -71,15 +68,11 @@ final class Rclone: Mirror {
       }
     }
     (forecast.isChange, forecast.hasWork) = (!forecast.changes.isEmpty, toCopy.size + toDelete.size > 0)
-    if forecast.changes.removed > 0 {
-      forecast.before =
-        try call(["size", "--json"] + filters + ["--", rules.destination]) { _ in }["count"].integer ?? 0
-    }
+    if forecast.changes.removed > 0 { forecast.before = bounds.fileCount }
     return forecast
   }
 
   func apply() throws -> Bool {
-
     // Removals come first, since a file may be in a new folder's way.
     if toDelete.size > 0 {
       try call(["delete", "--verbose", "--files-from-raw=-", "--", rules.destination], input: toDelete) {
@@ -106,6 +99,7 @@ final class Rclone: Mirror {
     guard !name.split(separator: "/").contains(".."), let file: LocalFile = try? LocalFile(path: staged)
     else { return }
     try run.stage(.persist) {
+      try bounds.checkMayWrite(name)
       let old: LocalFile? = try? LocalFile(path: path)
       // A file whose time alone has changed is taken for the sake of its time, but isn't counted.
       let isSame: Bool =
@@ -121,11 +115,11 @@ final class Rclone: Mirror {
     }
   }
 
-  /// Hands each entry of rclone's log to `take`, and returns what it printed, as JSON.
-  @discardableResult private func call(
+  /// Hands each entry of rclone's log to `take`.
+  private func call(
     _ arguments: [String], input: Spool? = nil, take: (JSON) throws -> Void
-  ) throws -> JSON {
-    var (printed, lines): ([UInt8], LineSplitter) = ([], LineSplitter())
+  ) throws {
+    var lines: LineSplitter = LineSplitter()
     var firstError: String?
     // A failed run is retried by the backoff, which also counts afresh.
     let options: [String] = [
@@ -135,10 +129,7 @@ final class Rclone: Mirror {
       .program(["rclone"] + options + arguments), stage: .fetch, input: input, adding: Rclone.environment,
       in: run
     ) { channel, chunk in
-      guard channel == .errors else {
-        printed += chunk.prefix(max(0, 65_536 - printed.count))
-        return
-      }
+      guard channel == .errors else { return }
       try lines.add(chunk) { line in
         let entry: JSON = JSON(parsing: line.utf8) ?? JSON(["level": "error", "msg": line])
         guard ["error", "critical", "fatal"].contains(entry["level"].string) else { return try take(entry) }
@@ -148,7 +139,7 @@ final class Rclone: Mirror {
         Array((text + "\n").utf8).withUnsafeBytes(run.output.append)
       }
     }
-    guard let fault: String = ending.fault else { return JSON(parsing: printed) ?? .null }
+    guard let fault: String = ending.fault else { return }
     throw Failure(of: .rclone, fault: fault, cause: firstError, kind: .command)
   }
 }

@@ -13,6 +13,7 @@ final class Rsync: Mirror {
 
   private let source: String
   private let rules: FileRules
+  private let bounds: MirrorBounds
   private let run: RunContext
   private var comparesContents: Bool = false
   private var planned: Tally = Tally()
@@ -20,8 +21,11 @@ final class Rsync: Mirror {
 
   private static let networkCodes: Set<Int> = [5, 10, 12, 30, 35, 255]
 
-  init(source: String, rules: FileRules, run: RunContext) {
-    (self.source, self.rules, self.run) = (source, rules, run)
+  init(source: String, rules: FileRules, bounds: MirrorBounds, run: RunContext) {
+    self.source = source
+    self.rules = rules
+    self.bounds = bounds
+    self.run = run
   }
 
   func forecast(comparingContents: Bool) throws -> Forecast {
@@ -60,7 +64,7 @@ final class Rsync: Mirror {
     options += comparesContents ? ["--checksum", "--timeout=1800"] : ["--timeout=60"]
     // By default rsync misses an edit that keeps the size and falls within the same second.
     if FileSystem.keepsNanoseconds(at: rules.destination) { options.append("--modify-window=-1") }
-    options += (["/" + Staging.name] + rules.exclude).map { "--exclude=\($0)" }
+    options += bounds.exclusions.rsyncOptions
     // A dry run makes no folder, and rsync can pretend only that the last one is there.
     let isReachable: Bool = isReal || FileSystem.exists(Path.parent(of: rules.destination))
     let destination: String =
