@@ -76,6 +76,15 @@ import Testing
     #expect(try project.sync().standingWarnings == [])
   }
 
+  @Test(
+    arguments: ["a,b\n1,2\n", "Rain\n\na,b\n1,\"x,y\"\n"],
+    ["busy", "Service busy", "Busy\nWait, then try again\n"])
+  func isNoTableWhateverItsTypeSays(kept: String, body: String) throws {
+    let server = try Server { _ in Server.Reply(body, headers: ["Content-Type": "text/csv"]) }
+    let project = try Project(job: "from: '\(server.url())', file: x.csv", files: ["x.csv": kept])
+    #expect(try project.sync().summary == "failed validate/data" && project.read("x.csv") == kept)
+  }
+
   @Test func aFilterThatPrintsNothingMakesNoFile() throws {
     let project = try Project(job: "from: a, file: b, filter: 'cat >/dev/null'")
     #expect(try project.sync("a", holding: "1").complaint.contains("printed nothing") && !project.has("b"))

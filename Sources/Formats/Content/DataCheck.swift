@@ -104,7 +104,9 @@ extension FileSample {
   fileprivate func isTable(after old: FileSample?, mediaType: String?) -> Bool {
     guard kind == .sentence || suits(.table) else { return false }
     guard isWhole, lines.first != old?.lines.first else { return true }
-    if old?.kind == .table { return kind != .sentence && hasDelimiter }
+    if let old, old.suits(.table), old.hasDelimiter {
+      return kind == .table || (old.hasTightDelimiter ? hasTightDelimiter : hasDelimiter && kind != .sentence)
+    }
     return kind != .sentence || old?.kind == .sentence || FileKind.table.isAnnounced(by: mediaType)
   }
 

@@ -25,8 +25,10 @@ struct FileSample {
     if format == nil, narrowed != nil || !Binary.isNoise(start) { kind = kindOfText(mediaType: mediaType) }
   }
 
-  var lines: [ArraySlice<UInt8>] { opening.bytes.split { $0 == 10 || $0 == 13 } }
+  /// The first two, and then the rest in one piece.
+  var lines: [ArraySlice<UInt8>] { opening.bytes.split(maxSplits: 2) { $0 == 10 || $0 == 13 } }
   var hasDelimiter: Bool { opening.bytes.contains(where: FileSample.delimiters.contains) }
+  var hasTightDelimiter: Bool { FileSample.hasTightDelimiter(opening.bytes[...]) }
 
   var description: String {
     switch kind {
@@ -71,20 +73,22 @@ struct FileSample {
     return hasColumns ? .table : .text
   }
 
-  /// Words, with a space after any comma.
   private static func isProse(_ line: ArraySlice<UInt8>) -> Bool {
-    line.split(separator: 32).count { $0.contains(where: \.isLetter) } > 1
-      && zip(line, line.dropFirst()).allSatisfy { !delimiters.contains($0) || $1 == 32 }
+    line.split(separator: 32).count { $0.contains(where: \.isLetter) } > 1 && !hasTightDelimiter(line)
+  }
+
+  /// Prose has a space after a comma.
+  private static func hasTightDelimiter(_ text: ArraySlice<UInt8>) -> Bool {
+    zip(text, text.dropFirst()).contains { delimiters.contains($0) && !$1.isSpace }
   }
 
   /// UTF-16 or UTF-32 without its mark and zeros, which leaves its ASCII as it is. Nil for anything else.
   private static func narrowing(_ start: [UInt8]) -> [UInt8]? {
-    let narrow: [UInt8] = start.filter { $0 != 0 }
-    if narrow.starts(with: [0xff, 0xfe]) || narrow.starts(with: [0xfe, 0xff]) {
-      return Array(narrow.dropFirst(2))
-    }
+    let isMarked: Bool = [[0xff, 0xfe], [0xfe, 0xff], [0, 0, 0xfe, 0xff]].contains { start.starts(with: $0) }
     let zeros: [Bool] = start.prefix(8).map { $0 == 0 }
     let alternates: Bool = zeros.count == 8 && zip(zeros, zeros.dropFirst()).allSatisfy { $0 != $1 }
-    return alternates && !Binary.isNoise(narrow) ? narrow : nil
+    guard isMarked || alternates else { return nil }
+    let narrow: [UInt8] = Array(start.filter { $0 != 0 }.dropFirst(isMarked ? 2 : 0))
+    return isMarked || !Binary.isNoise(narrow) ? narrow : nil
   }
 }
