@@ -1,3 +1,4 @@
+#include <libxml/HTMLparser.h>
 #include <libxml/xmlreader.h>
 
 // The callback's error parameter became const in libxml2 2.12, which Swift sees as another type.

@@ -3,14 +3,29 @@ import Model
 /// A source's format and where it keeps its records. The first good one is remembered, so that an
 /// error message sent with status 200 is never mistaken for data.
 package struct Shape: Equatable, Sendable {
+  /// How an XML field is stored, whether or not its element has attributes.
+  package enum Form: String, Sendable {
+    /// Its text, with each attribute in a field of its own.
+    case text
+
+    /// An object of its attributes and `text`.
+    case object
+  }
+
   package var format: Format
   package var records: String?
 
   /// False where the path holds one record rather than a list.
   package var isListed: Bool?
 
-  package init(format: Format, records: String? = nil, isListed: Bool? = nil) {
-    (self.format, self.records, self.isListed) = (format, records, isListed)
+  /// By the field's path in a record. Once made, a choice holds, since stored rows follow it.
+  package var forms: [String: Form]
+
+  package init(format: Format, records: String? = nil, isListed: Bool? = nil, forms: [String: Form] = [:]) {
+    self.format = format
+    self.records = records
+    self.isListed = isListed
+    self.forms = forms
   }
 }
 
@@ -20,7 +35,12 @@ extension Shape: JSONConvertible {
     self.init(
       format: format, records: json["records"].string,
       isListed: json["listed"] == .null ? nil : json["listed"].isTrue)
+    for member in json["forms"].members { forms[member.name] = member.value.string.flatMap(Form.init) }
   }
 
-  package var json: JSON { JSON(["format": format.rawValue, "records": records, "listed": isListed]) }
+  package var json: JSON {
+    let layout = JSON(["format": format.rawValue, "records": records, "listed": isListed])
+    let members = forms.sorted { $0.key < $1.key }.map { JSON.Member($0.key, $0.value.rawValue.json) }
+    return members.isEmpty ? layout : layout.adding(["forms": JSON.object(members)])
+  }
 }

@@ -32,6 +32,7 @@ package struct ReadingOptions: Equatable, Sendable {
   package var skip: Int?
   package var header: Header = .firstRow
   package var records: String?
+  package var nameColumn: String?
   package var columns: [Selection]?
   package var flattens: Bool = false
 

@@ -19,6 +19,9 @@ extension FuzzTarget {
         #"<?xml version="1.0" encoding="latin1"?><!DOCTYPE r [<!ENTITY e "x">]><r><next>2</next><data a="1"><b><c>&e;</c></b></data><data a="2">t<i/><![CDATA[<]]></data></r>"#,
         #"<feed xmlns="http://www.w3.org/2005/Atom"><entry><id>1</id><link href="x"/><content type="xhtml"><div><p>a</p></div></content></entry></feed>"#,
         "<rss><channel><item><guid>1</guid><title>a &amp; b</title></item></channel></rss>",
+        #"<r><data><n>a</n><b u="m">1</b></data><data><n f="1">b</n><b><c u="">2</c></b></data><data k="1">t</data></r>"#,
+        "<!-- c --><?xml version='1.0'?><!DOCTYPE rss [<!ENTITY e 'x'>]><rss xml:base='http://h/a/'><channel><author>A</author><item><title>R&D&nbsp;&e;&#8;\u{8}&#xD83D;&#xDE00; a < b</title><enclosure url='?a&b<'/><description><![CDATA[\u{f8f0}&]]><p a='1'>x<br></i><a b=c></description></item></channel></rss>x",
+        #"{"version":"https://jsonfeed.org/version/1.1","items":[{"id":1,"url":"/a#b","attachments":[{"url":"c"}]}],"authors":[{"name":"A"}]}"#,
       ]
     case .config:
       [

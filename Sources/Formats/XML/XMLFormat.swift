@@ -7,14 +7,25 @@ enum XMLFormat {
   )
     throws
   {
-    let given: String? = order.knownShape?.records ?? order.options.records
+    let known = order.knownShape
+    let given = known?.records ?? order.options.records
     let layout: (records: String, isSure: Bool) =
       try given.map { ($0, true) } ?? XMLLayout.guess(XMLStream(text))
-    let reader: XMLReader = try XMLReader(text, order: order, rows: rows, hasTypes: false)
+    let forms = XMLForms(known: known?.forms ?? [:]) { survey in
+      let fields = XMLFields(options: order.options, forms: survey)
+      try XMLReader(text, records: layout.records).forEachRecord { _ = try fields.entries(of: $0.value) }
+    }
+    let fields = XMLFields(options: order.options, forms: forms)
+    let reader = try XMLReader(text, records: layout.records, envelopePaths: order.envelopePaths)
     defer { reading.envelope = reader.envelope }
-    try reader.read(records: layout.records)
-    if layout.isSure, let path: String = reader.fullPath ?? order.knownShape?.records {
-      reading.shape = Shape(format: .xml, records: path)
+    try reader.forEachRecord(XMLRows(order: order, fields: fields, rows: rows).add)
+    reading.warnings += fields.warnings
+
+    if layout.isSure, let path = reader.fullPath ?? known?.records {
+      reading.shape = Shape(format: .xml, records: path, forms: forms.chosen)
+    } else if !forms.chosen.isEmpty, !reader.mentionsError {
+      // A lone record leaves the path open, but later rows must still be stored as it was.
+      reading.shape = Shape(format: .xml, forms: forms.chosen)
     }
   }
 }

@@ -38,6 +38,7 @@ enum XMLLayout {
     {
       path += "." + names[0]
     }
+    // A root with no children is an empty list of whatever it would hold.
     return (sightings[path]?.hasFields == true || path != root ? path : root + ".*", false)
   }
 

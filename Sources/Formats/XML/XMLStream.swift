@@ -10,18 +10,17 @@ final class XMLStream {
   }
 
   private var reader: xmlTextReaderPtr?
-  private let window: TextWindow
-  private var position: UnsafePointer<UInt8>
+  private let input: any XMLInput
   private var failure: (any Error)?
   private var closesNext: Bool = false
 
   private static let isStarted: Void = xmlInitParser()
 
-  init(_ text: ReplyText) throws {
+  convenience init(_ text: ReplyText) throws { self.init(reading: try StrictInput(text)) }
+
+  init(reading input: any XMLInput) {
     XMLStream.isStarted
-    window = try text.window()
-    // An XML declaration must come first, but templates often leave a blank line before it.
-    position = window.start + window.text.prefix(while: \.isSpace).count
+    self.input = input
     let context: UnsafeMutableRawPointer = Unmanaged.passUnretained(self).toOpaque()
     let options: UInt32 =
       XML_PARSE_NONET.rawValue | XML_PARSE_IGNORE_ENC.rawValue | XML_PARSE_BIG_LINES.rawValue
@@ -49,7 +48,7 @@ final class XMLStream {
       case XML_READER_TYPE_END_ELEMENT: return .close
       case XML_READER_TYPE_TEXT, XML_READER_TYPE_CDATA, XML_READER_TYPE_WHITESPACE,
         XML_READER_TYPE_SIGNIFICANT_WHITESPACE:
-        return .text(string(xmlTextReaderConstValue(reader)))
+        return .text(value)
       case XML_READER_TYPE_ENTITY_REFERENCE: return .text(try entityText())
       default: continue
       }
@@ -81,14 +80,15 @@ final class XMLStream {
     throw FormatError("line \(line): the XML is cut short")
   }
 
+  private var value: String { input.restored(string(xmlTextReaderConstValue(reader))) }
+
   private func element() -> XMLElement {
     var element: XMLElement = XMLElement(
       name: string(xmlTextReaderConstName(reader)), namespace: string(xmlTextReaderConstNamespaceUri(reader)))
     closesNext = xmlTextReaderIsEmptyElement(reader) == 1
     while xmlTextReaderMoveToNextAttribute(reader) == 1 {
       guard xmlTextReaderIsNamespaceDecl(reader) != 1 else { continue }
-      element.attributes.append(
-        (string(xmlTextReaderConstName(reader)), string(xmlTextReaderConstValue(reader))))
+      element.attributes.append((string(xmlTextReaderConstName(reader)), value))
     }
     xmlTextReaderMoveToElement(reader)
     return element
@@ -110,18 +110,11 @@ final class XMLStream {
 
   private func supply(_ buffer: UnsafeMutablePointer<CChar>?, _ room: Int) -> Int32 {
     do {
-      if position == window.end, !window.isLast {
-        _ = try window.refill(keepingFrom: position)
-        position = window.start
-      }
+      return Int32(try input.read(into: UnsafeMutableRawBufferPointer(start: buffer, count: room)))
     } catch {
       failure = error
       return -1
     }
-    let count: Int = min(room, window.end - position)
-    UnsafeMutableRawPointer(buffer)?.copyMemory(from: position, byteCount: count)
-    position += count
-    return Int32(count)
   }
 
   private func note(_ error: xmlError?) {
