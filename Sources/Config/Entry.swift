@@ -30,10 +30,10 @@ struct Entry {
 
   func text() -> String? { parsed(as: "text") { $0.isEmpty ? nil : $0 } }
 
-  func flag() -> Bool? {
-    parsed(as: "true or false") {
-      ["true": true, "yes": true, "on": true, "false": false, "no": false, "off": false][$0.lowercased()]
-    }
+  func flag() -> Bool? { parsed(as: "true or false", Entry.flag) }
+
+  static func flag(_ text: String) -> Bool? {
+    ["true": true, "yes": true, "on": true, "false": false, "no": false, "off": false][text.lowercased()]
   }
 
   func integer(in range: ClosedRange<Int>) -> Int? {

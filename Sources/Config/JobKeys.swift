@@ -94,14 +94,19 @@ package enum JobKeys {
     ),
     (["database"], .table, .method),
     (["table", "format", "encoding", "delimiter", "decimal", "skip", "header", "records"], .table, .content),
-    (["lenient"], .table, .content),
+    (
+      ["quote", "comment", "footer", "thousands", "nulls", "shape", "name_column", "lenient"], .table,
+      .content
+    ),
+    (["duplicates"], .table, .content),
     (["key", "columns", "flatten", "types", "where", "expect", "append", "history"], .table, .content),
     (
       ["pages", "cursor"],
       Need(kinds: [.fetchedTable], source: .web, description: "tables from http and https sources"), .content
     ),
     (
-      ["each", "source_column"], Need(kinds: [.fetchedTable], description: "jobs with `from` and `table`"),
+      ["each", "delete_orphans", "source_column"],
+      Need(kinds: [.fetchedTable], description: "jobs with `from` and `table`"),
       .content
     ),
     (["max_failed"], Need(kinds: [.fetchedTable], description: "jobs with `from` and `table`"), .method),
@@ -122,7 +127,16 @@ package enum JobKeys {
     ("from", "run"), ("from", "manifest"), ("run", "manifest"), ("table", "file"), ("table", "folder"),
     ("file", "folder"), ("every", "cron"),
     ("key", "append"), ("columns", "flatten"), ("append", "history"), ("append", "cursor"),
-    ("append", "delete_missing"),
+    ("append", "delete_missing"), ("append", "delete_orphans"),
+  ]
+
+  /// Keys that mean nothing without another. As defaults, they reach only the jobs that have it.
+  static let companions: [String: (key: String, reason: String)] = [
+    "history": ("key", "to tell which row a version belongs to"),
+    "cursor": ("key", "since it brings only some of the rows"),
+    "duplicates": ("key", "to tell which records are the same"),
+    "delete_orphans": ("each", "whose rows are the parents"),
+    "name_column": ("records", "with a `*` whose match it keeps"),
   ]
 
   /// Other tools' words for the same things.

@@ -43,7 +43,7 @@ enum JobReader {
     let inherited: [Entry] = defaults.entries.filter { entry in
       own[entry.key] == nil
         && !JobKeys.rivals.contains { $0 == entry.key && isSet($1) || $1 == entry.key && isSet($0) }
-        && !(["history", "cursor"].contains(entry.key) && !isSet("key") && defaults["key"] == nil)
+        && JobKeys.companions[entry.key].map { isSet($0.key) || defaults[$0.key] != nil } != false
     }
     let all: Section = Section((own.entries + inherited).filter { !$0.node.isNull })
     guard let kind: JobKeys.Kind = JobKeys.Kind(all) else { return all }
@@ -93,11 +93,13 @@ enum JobReader {
       let source: Source? = SourceReader.read(section, folder: folder)
       var table: TableJob = TableReader.read(
         section, source: source ?? .command(.shell("")), table: TableReader.name(name) ?? "", folder: folder)
-      if table.keepsHistory, table.key.isEmpty {
-        section["history"]?.complain("needs `key`, to tell which row a version belongs to")
+      for entry in section.entries where entry.node.scalar.flatMap(Entry.flag) != false {
+        guard let companion = JobKeys.companions[entry.key], section[companion.key] == nil else { continue }
+        entry.complain("needs `\(companion.key)`, \(companion.reason)")
       }
-      if table.cursor != nil, table.key.isEmpty {
-        section["cursor"]?.complain("needs `key`, since it brings only some of the rows")
+      if table.reading.nameColumn != nil, table.reading.records?.split(separator: ".").contains("*") == false
+      {
+        section["name_column"]?.complain("needs a `*` in `records`, whose match it keeps")
       }
       PagingReader.checkPlacements(of: table, section: section)
       table.contentSignature = signature(of: section, effects: [.content])

@@ -1,4 +1,5 @@
 import Model
+import OS
 
 /// Reads `pages` and `cursor`.
 enum PagingReader {
@@ -44,7 +45,7 @@ enum PagingReader {
   static func cursor(_ entry: Entry) -> CursorRule? {
     let section: Section = Section(
       entry.entries(like: "{field: updated_at, param: since}"),
-      known: ["field", "param", "lookback", "template", "format", "start", "in"])
+      known: ["field", "param", "lookback", "template", "format", "timezone", "start", "in"])
     let field: String? = section.required("field", in: entry)?.text()
     guard let placement: Placement = placement(section, owner: entry), let field else { return nil }
     var rule: CursorRule = CursorRule(field: TableReader.path(field), placement: placement)
@@ -54,6 +55,11 @@ enum PagingReader {
     }
     rule.format = section["format"]?.parsed(as: "unix, unix_ms or a pattern such as %Y-%m-%d") {
       $0 == "unix" || $0 == "unix_ms" || $0.contains("%") ? $0 : nil
+    }
+    rule.timezone = section["timezone"]?.parsed(
+      as: "a time zone that this machine knows", fix: "write it like Europe/Berlin, and install tzdata"
+    ) {
+      NamedZone($0) == nil ? nil : $0
     }
     rule.start = section["start"].flatMap { $0.text() == nil ? nil : $0.node.json }
     return rule

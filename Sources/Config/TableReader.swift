@@ -1,5 +1,4 @@
 import Model
-import OS
 
 /// Reads the keys that say what a table holds.
 enum TableReader {
@@ -14,7 +13,7 @@ enum TableReader {
     var table: TableJob = TableJob(
       source: source, database: PlaceReader.database(section["database"], from: folder),
       table: name)
-    table.reading = readingOptions(section)
+    table.reading = FormatReader.read(section)
     table.filter = section["filter"]?.command()
     table.key = section["key"]?.names() ?? []
     table.condition = section["where"]?.text()
@@ -29,13 +28,11 @@ enum TableReader {
     table.expectations = (section["expect"]?.entries(like: "{ok: true}") ?? []).map {
       JSON.Member(path($0.key), $0.node.json)
     }
-    table.types = (section["types"]?.entries(like: "{zip: text}") ?? []).compactMap { entry in
-      let type: ColumnType? = entry.choice()
-      if type == .real, table.key.contains(entry.key) {
-        entry.complain("is part of the key, which can't be real", fix: "use text or integer")
-      }
-      return type.map { ForcedType(column: entry.key, type: $0) }
+    table.types = (section["types"]?.entries(like: "{zip: text}") ?? []).compactMap {
+      type($0, key: table.key)
     }
+    table.duplicates = section["duplicates"]?.choice()
+    table.deletesOrphans = section["delete_orphans"]?.flag() ?? false
     table.paging = section["pages"].flatMap(PagingReader.paging) ?? .unaided
     table.cursor = section["cursor"].flatMap(PagingReader.cursor)
     table.each = section["each"]?.text()
@@ -43,6 +40,24 @@ enum TableReader {
     table.failureLimit = section["max_failed"]?.percentage() ?? 0
     checkNames(in: table, section: section)
     return table
+  }
+
+  private static func type(_ entry: Entry, key: [String]) -> ForcedType? {
+    if entry.node.scalar?.lowercased().hasPrefix("date") == true {
+      return entry.parsed(
+        as: "`date` and a pattern with the year in it", fix: #"write it like "date %d/%m/%Y""#
+      ) { text in
+        guard let pattern: String = text.cut(at: " ")?.after.trimmed,
+          ["%Y", "%y", "%F", "%D"].contains(where: pattern.contains)
+        else { return nil }
+        return ForcedType(column: entry.key, type: .text, datePattern: pattern)
+      }
+    }
+    let type: ColumnType? = entry.choice()
+    if type == .real, key.contains(entry.key) {
+      entry.complain("is part of the key, which can't be real", fix: "use text or integer")
+    }
+    return type.map { ForcedType(column: entry.key, type: $0) }
   }
 
   static func deletion(_ section: Section) -> DeletionRule {
@@ -61,58 +76,12 @@ enum TableReader {
     return path.isEmpty ? "." : path
   }
 
-  private static func readingOptions(_ section: Section) -> ReadingOptions {
-    var options: ReadingOptions = ReadingOptions()
-    options.format = section["format"]?.choice()
-    options.encoding = section["encoding"]?.parsed(
-      as: "the name of an encoding", fix: "`iconv --list` shows the names"
-    ) {
-      Encodings.isKnown($0) ? $0 : nil
-    }
-    options.delimiter = section["delimiter"]?.parsed(
-      as: "one ASCII character or `tab`", fix: "quote it, as in \";\""
-    ) { text in
-      if text == "tab" || text == #"\t"# { return 9 }
-      return text.utf8.count == 1 && !"\"\r\n".utf8.contains(where: text.utf8.contains)
-        ? text.utf8.first : nil
-    }
-    options.decimal = section["decimal"]?.parsed(as: "\".\" or \",\"") {
-      $0 == "." || $0 == "," ? $0.utf8.first : nil
-    }
-    options.skip = section["skip"]?.integer(in: 0...1_000_000)
-    if let header: Entry = section["header"] {
-      options.header =
-        header.node.items != nil ? .names(header.names()) : header.flag() == false ? .absent : .firstRow
-    }
-    options.records = section["records"]?.text().map(path)
-    options.flattens = section["flatten"]?.flag() ?? false
-    options.isLenient = section["lenient"]?.flag()
-    options.columns = section["columns"].map(columns)
-    return options
-  }
-
-  /// A list keeps those fields under their own names.
-  private static func columns(_ entry: Entry) -> [ReadingOptions.Selection] {
-    if entry.node.items != nil { return entry.names().map { ReadingOptions.Selection(name: $0, path: $0) } }
-    let columns: [ReadingOptions.Selection] = entry.entries(like: "{name: path.in.record}").compactMap {
-      column in
-      (column.node.isNull ? column.key : column.text()).map {
-        ReadingOptions.Selection(name: column.key, path: path($0))
-      }
-    }
-    if entry.node.entries?.isEmpty == true { entry.complain("is empty", fix: "fill it or remove the key") }
-    if Set(columns.map(\.name.folded)).count < columns.count {
-      entry.complain("has names that differ only in case", fix: "SQLite takes those for one; rename one")
-    }
-    return columns
-  }
-
   /// With `columns`, the table's columns are known before anything is fetched.
   private static func checkNames(in table: TableJob, section: Section) {
     guard let chosen: [String] = table.reading.columns?.map(\.name), !chosen.isEmpty, table.each == nil else {
       return
     }
-    let columns: [String] = chosen + [table.sourceColumn].compactMap { $0 }
+    let columns: [String] = chosen + [table.sourceColumn, table.reading.nameColumn].compactMap { $0 }
     for (key, names) in [("key", table.key), ("types", table.types.map(\.column))] {
       for name in names where !columns.contains(where: { $0.folded == name.folded }) {
         section[key]?.complain(

@@ -5,7 +5,11 @@ package struct FormatError: Error, Equatable {
   package let message: String
   package let hint: String?
 
-  package init(_ message: String, hint: String? = nil) {
+  /// As a warning's.
+  package let remedy: JSON
+
+  package init(_ message: String, hint: String? = nil, remedy: JSON = .null) {
+    self.remedy = remedy
     self.message = message
     self.hint = hint
   }

@@ -13,10 +13,21 @@ package struct Reply {
   package init(body: any Body, name: String = "", mediaType: String? = nil, charset: String? = nil) {
     (self.body, self.name, self.mediaType, self.charset) = (body, name, mediaType, charset)
   }
+
+  /// `orders`, for `/v1/orders.json`.
+  package var likelyListName: String { String(name.split(separator: "/").last?.prefix { $0 != "." } ?? "") }
 }
 
 /// How to read a reply.
 package struct ReadingOrder {
+  package enum Interest {
+    case value
+    case inside
+  }
+
+  /// Past this many values, no more are taken for `interest`.
+  static let envelopeLimit: Int = 200
+
   package var options: ReadingOptions
 
   /// Helps to tell a header from a title, and a record from an envelope.
@@ -30,8 +41,14 @@ package struct ReadingOrder {
   /// Paths whose values are wanted from around the records.
   package var envelopePaths: [String] = []
 
-  /// More such paths, which mean something only where the records lie inside an envelope.
-  package var pagingSigns: [String] = []
+  /// What else is wanted of each name around the records, if anything is.
+  package var interest: ((_ name: String, _ isContainer: Bool) -> Interest?)?
+
+  /// The last part of the source's address and the table's name, either of which may name its list.
+  package var likelyListNames: [String] = []
+
+  /// Whether it is one of many replies that may each be a single record.
+  package var isOneOfMany: Bool = false
 
   package var probes: [Probe] = []
 
@@ -44,13 +61,10 @@ package struct ReadingOrder {
   /// Whether each top-level value is a record, even a list.
   var takesLines: Bool = false
 
-  /// Whether an `@` before a record's field marks an attribute, and is no part of its name.
-  var marksAttributes: Bool = false
-
   package init(options: ReadingOptions) { self.options = options }
 
   /// The key's names in the source, where `columns` renames them.
-  var keyFields: [String] { key.map { name in options.columns?.first { $0.name == name }?.path ?? name } }
+  var keyFields: [String] { key.map(options.path(of:)) }
 }
 
 /// Watches one path in every record, whether or not that is stored. It may see a record twice.
@@ -69,6 +83,7 @@ package struct Reading {
   /// Nil if the reply held too little to tell.
   package var shape: Shape?
   package var envelope: [String: JSON] = [:]
+  package var isOneRecord: Bool = false
   package var warnings: [Warning] = []
 
   /// Set if the records weren't where they should be. It is for the caller to throw, since what the

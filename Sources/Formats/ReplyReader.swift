@@ -7,7 +7,7 @@ package struct ReplyReader {
   private let text: ReplyText
   private let opening: Opening
   private let rows: StagedRows
-  private var order: ReadingOrder
+  private let order: ReadingOrder
   private var reading: Reading = Reading()
 
   package static func read(
@@ -22,7 +22,7 @@ package struct ReplyReader {
 
   private init(text: ReplyText, opening: Opening, rows: StagedRows, order: ReadingOrder) {
     (self.text, self.opening, self.rows, self.order) = (text, opening, rows, order)
-    reading.warnings = text.warning.map { [Warning($0, topic: "encoding")] } ?? []
+    reading.warnings = text.warning.map { [$0] } ?? []
   }
 
   private mutating func read(_ reply: Reply) throws {
@@ -30,8 +30,12 @@ package struct ReplyReader {
     let format: Format? = order.options.format ?? order.knownShape?.format ?? detected
     do {
       switch format {
-      case .json, .jsonl: try readJSON(takesLines: format == .jsonl)
-      case .csv, nil: try readCSV(isCertain: format != nil)
+      case .json, .jsonl:
+        try JSONFormat(text, opening: opening, order: order, isLines: format == .jsonl).read(
+          into: rows, noting: &reading)
+      case .csv, nil:
+        try CSVFormat.read(
+          text, opening: opening, as: order, isCertain: format != nil, into: rows, noting: &reading)
       case .xml: try XMLFormat.read(text, as: order, into: rows, noting: &reading)
       case .feed: try FeedFormat.read(text, as: order, into: rows, noting: &reading)
       }
@@ -45,46 +49,4 @@ package struct ReplyReader {
     }
   }
 
-  private mutating func readJSON(takesLines: Bool) throws {
-    let given: Shape =
-      order.knownShape
-      ?? Shape(
-        format: takesLines ? .jsonl : .json, records: order.options.records ?? (takesLines ? "." : nil))
-    let guess: JSONLayout.Guess =
-      given.records == nil
-      ? try JSONLayout.guess(JSONStream(text.window(size: order.windowSize)), order: order)
-      : JSONLayout.Guess(shape: given, isSure: true)
-    let shape: Shape = guess.shape
-    reading.warnings += guess.warning.map { [Warning($0, topic: "records")] } ?? []
-
-    let isOneList: Bool = opening.bytes.first == UInt8(ascii: "[") && opening.isPlainlyJSON
-    order.takesLines =
-      takesLines && order.options.records == nil && (order.options.format == .jsonl || !isOneList)
-    let reader: JSONReader = try JSONReader(
-      text.window(size: order.windowSize), order: order, records: shape.records,
-      isListed: shape.isListed, rows: rows)
-    defer { reading.envelope = reader.envelope }
-    try reader.read()
-    if guess.isSure {
-      reading.shape = Shape(format: shape.format, records: shape.records, isListed: reader.isListed)
-    }
-  }
-
-  private mutating func readCSV(isCertain: Bool) throws {
-    if opening.isPlainlyJSON, order.options.header == .firstRow {
-      throw ShapeMismatch(found: "JSON where CSV should be")
-    }
-    let dialect: CSVDialect = try CSVDialect(of: text, order: order)
-    let before: Int = rows.count
-    let headings: [String] = try CSVReader(
-      text.window(size: order.windowSize), dialect: dialect, order: order, rows: rows
-    ).read()
-    guard isCertain || headings.count > 1 || rows.count > before else {
-      throw FormatError(
-        "the reply is one line of text, not data: \(opening.excerpt)",
-        hint: "if it is a table with no rows, set `format: csv`")
-    }
-    reading.warnings += dialect.warning.map { [Warning($0, topic: "skip")] } ?? []
-    if isCertain || rows.count > before { reading.shape = Shape(format: .csv) }
-  }
 }

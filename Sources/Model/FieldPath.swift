@@ -12,6 +12,11 @@ package struct FieldPath: Equatable, Sendable {
 
   package var hasArrived: Bool { rest == nil }
 
+  /// The rest of the path, if its next step is `*`, which in `records` stands for every member.
+  package var afterWildcard: FieldPath? { entering("*".utf8) }
+
+  package static func endsInWildcard(_ text: String) -> Bool { text == "*" || text.hasSuffix(".*") }
+
   /// The path from the child of that name onward, if it leads through that child.
   package func entering(_ name: some Collection<UInt8>) -> FieldPath? {
     guard let rest, rest.starts(with: name) else { return nil }

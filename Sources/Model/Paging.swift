@@ -49,6 +49,9 @@ package struct CursorRule: Equatable, Sendable {
   /// `unix`, `unix_ms` or a `strftime` pattern.
   package var format: String?
 
+  /// The zone of the times that `format` writes, and of those that come with no offset.
+  package var timezone: String?
+
   /// What a full read sends.
   package var start: JSON?
 

@@ -6,12 +6,53 @@ package enum Format: String, CaseIterable, Sendable {
   case feed
 }
 
-/// How a reply's bytes become records. Whatever is nil is worked out from the reply.
+/// How a reply's bytes become records. Whatever is nil is worked out from the reply, and warned of
+/// where that leaves a doubt.
 package struct ReadingOptions: Equatable, Sendable {
   package enum Header: Equatable, Sendable {
     case firstRow
     case absent
     case names([String])
+
+    /// Where a JSON reply lists the names.
+    case path(String)
+  }
+
+  /// How a quote is written inside a quoted cell.
+  package enum Quote: String, CaseIterable, Sendable {
+    case double
+    case backslash
+
+    /// No cell is quoted.
+    case none
+  }
+
+  /// Whether JSON holds its records one by one, or as a list for each column.
+  package enum Arrangement: String, CaseIterable, Sendable {
+    case rows
+    case columns
+  }
+
+  /// A character that can also be said not to be there.
+  package enum Mark: Equatable, Sendable {
+    case character(UInt8)
+    case absent
+
+    package var byte: UInt8? { if case .character(let byte) = self { byte } else { nil } }
+  }
+
+  /// The texts that mean NULL.
+  package enum Nulls: Equatable, Sendable {
+    case everywhere([String])
+    case byColumn([String: [String]])
+
+    /// Nil if the job says nothing of that column.
+    package func texts(in column: String) -> [String]? {
+      switch self {
+      case .everywhere(let texts): texts
+      case .byColumn(let lists): lists.first { $0.key.folded == column.folded }?.value
+      }
+    }
   }
 
   /// A column, and the path in a record that fills it.
@@ -28,9 +69,15 @@ package struct ReadingOptions: Equatable, Sendable {
   package var format: Format?
   package var encoding: String?
   package var delimiter: UInt8?
+  package var quote: Quote?
+  package var comment: Mark?
   package var decimal: UInt8?
+  package var thousands: Mark?
+  package var nulls: Nulls?
   package var skip: Int?
-  package var header: Header = .firstRow
+  package var footer: Int?
+  package var header: Header?
+  package var arrangement: Arrangement?
   package var records: String?
   package var nameColumn: String?
   package var columns: [Selection]?
@@ -40,4 +87,10 @@ package struct ReadingOptions: Equatable, Sendable {
   package var isLenient: Bool?
 
   package init() {}
+
+  /// Whether a CSV file names its own columns.
+  package var hasHeaderRow: Bool { header == nil || header == .firstRow }
+
+  /// The field behind a column, where `columns` renames it.
+  package func path(of column: String) -> String { columns?.first { $0.name == column }?.path ?? column }
 }

@@ -6,6 +6,9 @@ package struct TableJob: Equatable, Sendable {
   package var reading: ReadingOptions = ReadingOptions()
   package var filter: Command?
   package var key: [String] = []
+
+  /// Nil keeps the last, and warns.
+  package var duplicates: DuplicateRule?
   package var types: [ForcedType] = []
   package var condition: String?
   package var expectations: [JSON.Member] = []
@@ -17,6 +20,9 @@ package struct TableJob: Equatable, Sendable {
 
   /// A query whose rows each fill in the source's `{column}` marks.
   package var each: String?
+
+  /// Whether the rows of parents that `each` no longer gives are removed.
+  package var deletesOrphans: Bool = false
   package var sourceColumn: String?
 
   /// The share of sources that may fail while the rest land, in percent.
@@ -36,10 +42,19 @@ package struct TableJob: Equatable, Sendable {
 
   package var historyTable: String { table + "_history" }
 
+  /// Whether it removes the rows that its sources no longer have.
+  package var removesMissingRows: Bool { appendColumn == nil && (key.isEmpty || deletion.deletesMissing) }
+
   /// Whether its sources are shown as items.
   package var hasManySources: Bool {
     if case .locations(let locations, _) = source { locations.count > 1 || each != nil } else { false }
   }
+}
+
+/// What to do when two records of one read have the same key.
+package enum DuplicateRule: String, CaseIterable, Sendable {
+  case last
+  case fail
 }
 
 package enum ColumnType: String, CaseIterable, Sendable {
@@ -52,7 +67,11 @@ package struct ForcedType: Equatable, Sendable {
   package let column: String
   package let type: ColumnType
 
-  package init(column: String, type: ColumnType) {
+  /// Set for dates, which are text: how the source writes them.
+  package let datePattern: String?
+
+  package init(column: String, type: ColumnType, datePattern: String? = nil) {
+    self.datePattern = datePattern
     self.column = column
     self.type = type
   }

@@ -12,19 +12,28 @@ package struct Warning: Equatable, Sendable {
     case run
   }
 
-  package var text: String
+  package let text: String
 
   /// The same for two warnings of which the later takes the earlier's place, such as `nulls price`.
   package let topic: String
   package let subject: Subject
 
-  package init(_ text: String, topic: String, about subject: Subject = .values) {
+  /// The job keys that most likely settle it, for `add` to write. Null where only the user can say.
+  package let remedy: JSON
+
+  package init(_ text: String, topic: String, about subject: Subject = .values, remedy: JSON = .null) {
+    self.remedy = remedy
     self.text = text
     self.topic = topic
     self.subject = subject
   }
 
   package var isAboutData: Bool { subject != .run }
+
+  /// With the page or source that it is about, if there are several.
+  package func placed(in place: String?) -> Warning {
+    place.map { Warning("\($0): \(text)", topic: topic, about: subject, remedy: remedy) } ?? self
+  }
 }
 
 extension Warning: JSONConvertible {
@@ -41,6 +50,14 @@ extension Warning: JSONConvertible {
 extension [Warning] {
   /// Enough to read. A source can give one for each of its columns.
   package static let limit: Int = 20
+
+  /// What stands after a read that gave these.
+  package func standing(after earlier: [Warning], speakingForAllRows: Bool) -> [Warning] {
+    var standing: [Warning] = []
+    standing.include(self)
+    if !speakingForAllRows { standing.include(earlier.filter { $0.subject == .values }) }
+    return standing
+  }
 
   /// Adds those whose topics are new, up to the limit.
   package mutating func include(_ more: some Sequence<Warning>) {

@@ -11,6 +11,13 @@ package enum FileSystem {
 
   package static func exists(_ path: String) -> Bool { status(of: path) != nil }
 
+  /// Unlike `exists`, it doesn't take what it isn't allowed to see for absent.
+  package static func isThere(_ path: String) throws(SystemError) -> Bool {
+    if exists(path) { return true }
+    guard errno == ENOENT else { throw SystemError("read \(path)") }
+    return false
+  }
+
   /// With symbolic links and `..` resolved, as far as the path exists.
   package static func realPath(_ path: String) -> String {
     guard let resolved: UnsafeMutablePointer<CChar> = realpath(path, nil) else {

@@ -19,6 +19,7 @@ package struct JobStatus: Sendable, JSONConvertible {
   package var nextRunAt: Instant?
   package var reason: String = "new job"
   package var consecutiveFailures: Int = 0
+  package var warnings: [String] = []
   package var running: Run?
 
   /// The oldest first.
@@ -40,6 +41,7 @@ package struct JobStatus: Sendable, JSONConvertible {
     nextRunAt = row["next_run_at"].instant
     reason = row["reason"].text ?? ""
     consecutiveFailures = row["consecutive_failures"].integer ?? 0
+    warnings = row["warnings"].text?.lines ?? []
   }
 
   package var json: JSON {
@@ -47,6 +49,7 @@ package struct JobStatus: Sendable, JSONConvertible {
       "job": job, "health": health.rawValue, "last_run_at": lastRunAt, "last_success_at": lastSuccessAt,
       "last_change_at": lastChangeAt, "next_run_at": nextRunAt, "reason": reason,
       "consecutive_failures": consecutiveFailures, "running": running != nil,
+      "warnings": warnings.isEmpty ? nil : warnings.joined(separator: "\n"),
       "recent": recentStates.map(\.rawValue),
       "last_failure": lastFailure.map { $0.json["failure"].adding(["run_id": $0.id]) },
     ])

@@ -34,7 +34,7 @@ package struct RunLogFile: Sendable {
 
   /// Nil if nothing has been logged yet.
   func openForReading() throws -> Database? {
-    guard FileSystem.exists(path) else { return nil }
+    guard try FileSystem.isThere(path) else { return nil }
     let database: Database = try Database.openForReading(path)
     let version: Int = try RunLogFile.migrator.version(of: database)
     guard version > 0 else { return nil }

@@ -12,6 +12,7 @@ extension RunLogWriter {
 
   package func finish(_ call: HookCall, failure: Failure?, at now: Instant) throws {
     try database.run("DELETE FROM pending_hooks WHERE payload = ?", call.payload)
+    try letStand(failure.map { ["a hook failed: \($0.message)"] } ?? [], of: call.job, hook: call.event)
     guard let failure else { return }
     try database.run(
       "INSERT INTO failures SELECT id, job, ?, 'hook', ?, ?, ?, NULL FROM runs WHERE id = ? AND job = ?", now,

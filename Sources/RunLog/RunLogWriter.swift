@@ -42,6 +42,7 @@ package final class RunLogWriter {
         ON CONFLICT DO UPDATE SET position = ?2, stale_after_seconds = ?4
         """, job.name, position, now, job.staleAfter)
     }
+    try liftWarningsOfRemovedHooks(among: jobs)
     var plans: [String: Plan] = [:]
     for row in try database.rows("SELECT * FROM jobs WHERE position IS NOT NULL") {
       if let job: String = row["job"].text { plans[job] = Plan(row) }
@@ -95,6 +96,7 @@ package final class RunLogWriter {
         WHERE job = ?4
         """, run.finishedAt, id, outcome.state == .changed, run.job)
     }
+    if let warnings: [String] = outcome.standingWarnings { try letStand(warnings, of: run.job, hook: nil) }
     if let failure: Failure = outcome.failure {
       try database.run(
         "INSERT INTO failures VALUES (?, ?, ?, ?, ?, ?, ?, ?)", id, run.job, run.finishedAt,
@@ -144,7 +146,9 @@ package final class RunLogWriter {
     try database.run(
       "DELETE FROM jobs WHERE position IS NULL AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.job = jobs.job)")
     if database.changedRows > 0 {
-      try database.run("DELETE FROM items WHERE job NOT IN (SELECT job FROM jobs)")
+      for table in ["items", "standing_warnings"] {
+        try database.run("DELETE FROM \(table) WHERE job NOT IN (SELECT job FROM jobs)")
+      }
     }
     return false
   }

@@ -58,6 +58,9 @@ package final class Database {
   package var changedRows: Int { Int(sqlite3_changes64(handle)) }
   package var lastInsertedRow: Int64 { sqlite3_last_insert_rowid(handle) }
 
+  /// False once a constraint or a trigger has rolled the transaction back.
+  package var isInTransaction: Bool { sqlite3_get_autocommit(handle) == 0 }
+
   /// Whether the file has been deleted, renamed or replaced since it was opened.
   package var hasMoved: Bool {
     var moved: Int32 = 0
@@ -176,7 +179,7 @@ package final class Database {
     -> Result
   {
     try run(begin)
-    defer { if sqlite3_get_autocommit(handle) == 0 { sqlite3_exec(handle, "ROLLBACK", nil, nil, nil) } }
+    defer { if isInTransaction { sqlite3_exec(handle, "ROLLBACK", nil, nil, nil) } }
     let result: Result = try body()
     if commits { try run("COMMIT") }
     return result

@@ -1,7 +1,7 @@
 import Model
 
 /// A value that owns its text.
-package enum Stored: Hashable, Sendable {
+package enum Stored: Equatable, Sendable {
   case null
   case integer(Int64)
   case real(Double)
@@ -14,6 +14,18 @@ package enum Stored: Hashable, Sendable {
     case .integer(let number): self = .integer(number)
     case .real(let number): self = .real(number)
     case .text(let bytes): self = .text(String(utf8: bytes))
+    }
+  }
+
+  /// Text is compared by its bytes, as SQLite does. To Swift, two Unicode forms of a letter are equal.
+  package static func == (left: Stored, right: Stored) -> Bool {
+    switch (left, right) {
+    case (.null, .null): true
+    case (.integer(let left), .integer(let right)): left == right
+    case (.real(let left), .real(let right)): left == right
+    case (.text(let left), .text(let right)): left.utf8.elementsEqual(right.utf8)
+    case (.blob(let left), .blob(let right)): left == right
+    default: false
     }
   }
 

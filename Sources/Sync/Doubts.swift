@@ -48,3 +48,11 @@ extension RunContext {
       hint: "the job has `strict: true`, so a warning keeps its data from landing")
   }
 }
+
+extension Redactor {
+  /// A warning as it can be stored: with no secret, and on one line.
+  func redact(_ warning: Warning) -> Warning {
+    Warning(
+      redact(warning.text).lines.joined(separator: " "), topic: redact(warning.topic), about: warning.subject)
+  }
+}

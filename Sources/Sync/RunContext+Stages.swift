@@ -27,7 +27,7 @@ extension RunContext {
         hint: "raise `timeout` if it needs longer")
     }
     switch error {
-    case is Failure, is Deferral: return error
+    case is Failure, is Deferral, is UnconfirmedRemoval, is UnfitSources: return error
     case let error as StatusError: return error.failure
     case let error as FormatError: return Failure(stage, .data, error.message, hint: error.hint)
     case let error as Inflater.Damage:

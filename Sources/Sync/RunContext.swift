@@ -92,7 +92,7 @@ struct RunContext: Sendable {
     outcome.changeCount = changeCount.withLock { $0 }
     outcome.warnings = doubts.lines.map(redactor.redact)
     if outcome.state.isSuccess {
-      outcome.standingWarnings = doubts.standing?.map { redactor.redact($0.text) }
+      outcome.standingWarnings = doubts.standing?.map { redactor.redact($0).text }
     }
     outcome.output = output.text(redactor: redactor)
     outcome.failure = outcome.failure.map {

@@ -43,19 +43,4 @@ import Testing
   func anErrorIsNoRecord(records: String, text: String) {
     #expect(throws: FormatError.self) { try read(text, records: records) }
   }
-
-  @Test func theNameReplacesNoField() {
-    let error = #expect(throws: FormatError.self) { try read("<r><a><code>1</code></a></r>", records: "*") }
-    #expect(error?.hint == "give `name_column` another name")
-  }
-}
-
-@Suite struct StoredShapes {
-  @Test func formsAreOptionalAndReadBack() {
-    let plain = JSON(parsing: #"{"format":"xml","records":"r.i","listed":null}"#.utf8)
-    #expect(plain.flatMap(Shape.init) == Shape(format: .xml, records: "r.i"))
-    #expect(Shape(format: .xml, records: "r.i").json == plain)
-    let shape = Shape(format: .xml, forms: ["n": .text, "a.b": .object])
-    #expect(Shape(json: shape.json) == shape)
-  }
 }

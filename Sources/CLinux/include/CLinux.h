@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <sys/types.h>
+#include <time.h>
 
 /// Starts a program as the leader of a new session, with default signal handling and only the three
 /// given descriptors. Returns 0 or an errno value.
@@ -13,6 +14,7 @@ int freshet_spawn(pid_t *pid, const char *program, char *const *arguments, char 
 /// A child that has exited and is not yet reaped, or 0. It is left waitable.
 pid_t freshet_peek_exited_child(void);
 
+const char *freshet_strptime(const char *text, const char *pattern, struct tm *parts);
 int freshet_pidfd(pid_t pid);
 int freshet_become_subreaper(void);
 int freshet_pipe(int ends[2]);

@@ -1,55 +1,81 @@
 import Model
 
-/// A file's delimiter and where its table starts, from the job's keys or else from its first rows.
+/// A file's syntax and where its table starts, from the job's keys or else from its first rows.
 struct CSVDialect {
-  private(set) var delimiter: UInt8 = UInt8(ascii: ",")
-
-  /// Whether every delimiter, in the header too, has a space after it, as people type.
-  private(set) var isSpaced: Bool = false
+  private(set) var sample: CSVSample
 
   /// Lines to pass over before the table.
-  private(set) var skip: Int = 0
+  private(set) var skip: Int
+  private(set) var warning: Warning?
 
   /// Whether the rows, but not the header, end with a delimiter.
   private(set) var hasTrailingDelimiter: Bool = false
-  private(set) var warning: String?
 
   private static let usualDelimiters: [UInt8] = Array(",;\t|".utf8)
+
+  /// How many rows are looked at, while no table has shown among fewer.
+  private static let sampleSizes: [Int] = [CSVSample.usualSize, 1000, 20_000]
+
+  var syntax: CSVSyntax { sample.syntax }
 
   init(of text: ReplyText, order: ReadingOrder) throws {
     let options: ReadingOptions = order.options
     let firstLine: [UInt8] = Array(try text.opening().prefix { $0 != 10 && $0 != 13 }.filter { $0 != 34 })
     let declared: UInt8? =
       firstLine.count == 5 && firstLine.map(\.lowercased).starts(with: "sep=".utf8) ? firstLine[4] : nil
+    let delimiters: [UInt8] = (options.delimiter ?? declared).map { [$0] } ?? CSVDialect.usualDelimiters
+    let mayHaveTitle: Bool = options.skip == nil && options.hasHeaderRow
     skip = options.skip ?? (declared == nil ? 0 : 1)
+    let notes: CSVNotes? = mayHaveTitle && options.comment == nil ? try CSVNotes(in: text, after: skip) : nil
+    skip = notes?.lastLine ?? skip
+    sample = try CSVDialect.sample(text, by: delimiters, skip: skip, mayHaveTitle: mayHaveTitle, order: order)
 
-    let mayHaveTitle: Bool = options.skip == nil && options.header == .firstRow
-    let choices: [UInt8] = (options.delimiter ?? declared).map { [$0] } ?? CSVDialect.usualDelimiters
-    let samples: [CSVSample] = try choices.map { [skip] delimiter in
-      func sample(isSpaced: Bool) throws -> CSVSample {
-        try CSVSample(
-          of: text, delimiter: delimiter, isSpaced: isSpaced, skip: skip, mayHaveTitle: mayHaveTitle,
-          key: order.keyFields)
+    if let header: (line: Int, isSure: Bool) = notes?.header(of: sample) {
+      skip = header.line - 1
+      sample = try CSVDialect.sample(text, by: delimiters, skip: skip, mayHaveTitle: false, order: order)
+      if !header.isSure {
+        warning = Warning(
+          "line \(header.line) starts with #, but was taken for the header; set `skip: \(skip)` to confirm that, or `comment: \"#\"` if it is a note",
+          topic: "skip")
       }
-      let spaced: CSVSample = try sample(isSpaced: delimiter != 32 && options.header == .firstRow)
-      return spaced.hasMissedSpace ? try sample(isSpaced: false) : spaced
+    } else if sample.titleRows > 0 {
+      skip = sample.rows[sample.titleRows].line - 1
+      warning = Warning(
+        "the text above line \(skip + 1) was taken for a title; set `skip` to confirm or change that",
+        topic: "skip",
+        remedy: JSON(["skip": skip]))
     }
-    guard let best: CSVSample = try CSVDialect.best(of: samples) else {
-      if mayHaveTitle, let doubtful: CSVSample = samples.first(where: \.couldHaveTitle) {
-        throw FormatError(
-          "line \(doubtful.rows[0].line) has one cell and the rest have \(doubtful.usualWidth), so it is unclear which is the header",
-          hint:
-            "set `skip: \(doubtful.rows[0].line)` if that line is a title, or `skip: 0` if it is the header")
-      }
-      delimiter = choices[0]
-      return
+    hasTrailingDelimiter = options.hasHeaderRow && sample.width > 1 && sample.hasTrailingDelimiter
+  }
+
+  private static func sample(
+    _ text: ReplyText, by delimiters: [UInt8], skip: Int, mayHaveTitle: Bool, order: ReadingOrder
+  ) throws -> CSVSample {
+    let options: ReadingOptions = order.options
+    func sample(_ delimiter: UInt8, size: Int, isSpaced: Bool) throws -> CSVSample {
+      let syntax = CSVSyntax(
+        delimiter: delimiter, isSpaced: isSpaced, quote: options.quote ?? .double,
+        comment: options.comment?.byte)
+      let found = try CSVSample(
+        of: text, syntax: syntax, skip: skip, size: size, findingTitleBy: mayHaveTitle ? order.keyFields : nil
+      )
+      return found.hasMissedSpace ? try sample(delimiter, size: size, isSpaced: false) : found
     }
-    (delimiter, isSpaced) = (best.delimiter, best.isSpaced)
-    hasTrailingDelimiter = options.header == .firstRow && best.hasTrailingDelimiter
-    if best.titleRows > 0 {
-      skip = best.rows[best.titleRows].line - 1
-      warning = "the text above line \(skip + 1) was taken for a title; set `skip` to confirm or change that"
+    func samples(size: Int) throws -> [CSVSample] {
+      try delimiters.map { try sample($0, size: size, isSpaced: $0 != 32 && options.hasHeaderRow) }
     }
+    var found: [CSVSample] = try samples(size: sampleSizes[0])
+    for size in sampleSizes.dropFirst() where mayHaveTitle && !found.contains(where: \.isSteady) {
+      found = try samples(size: size)
+    }
+    if let best: CSVSample = try best(of: found) { return best }
+    if mayHaveTitle, let doubtful: CSVSample = found.first(where: \.couldHaveTitle) {
+      throw FormatError(
+        "line \(doubtful.rows[0].line) has one cell and the rest have \(doubtful.usualWidth), so it is unclear which is the header",
+        hint: "set `skip: \(doubtful.rows[0].line)` if that line is a title, or `skip: 0` if it is the header"
+      )
+    }
+    return found[0]
   }
 
   /// Nil if no delimiter splits the header, as in a file of one column.
@@ -59,8 +85,8 @@ struct CSVDialect {
     let tied: [CSVSample] = splitting.filter { $0.rank == top }
     if tied.count == 1 { return tied[0] }
     // A tab is seldom part of a value.
-    if let tabbed: CSVSample = tied.first(where: { $0.delimiter == 9 }) { return tabbed }
-    let shown: [String] = tied.map { "`\(Unicode.Scalar($0.delimiter))`" }
+    if let tabbed: CSVSample = tied.first(where: { $0.syntax.delimiter == 9 }) { return tabbed }
+    let shown: [String] = tied.map { "`\(Unicode.Scalar($0.syntax.delimiter))`" }
     throw FormatError(
       "the cells could be separated by \(shown.listed("or"))", hint: "say which with `delimiter`")
   }

@@ -1,20 +1,36 @@
 import Model
 
+/// The characters that give a CSV file its rows and cells.
+struct CSVSyntax {
+  var delimiter: UInt8
+
+  /// Whether a space after a delimiter is part of the delimiter, as people type.
+  var isSpaced: Bool = false
+  var quote: ReadingOptions.Quote = .double
+
+  /// A line that starts with it is no row.
+  var comment: UInt8?
+}
+
 /// Splits text into rows and cells (RFC 4180, with any delimiter and any line ending).
 final class CSVScanner {
   struct Span {
     let bytes: UnsafeBufferPointer<UInt8>
 
-    /// Whether `""` in it stands for one quote.
-    let hasDoubledQuotes: Bool
+    /// Set if a quote in it is written with another character before it.
+    let escapes: ReadingOptions.Quote?
 
     /// Writes the cell's text, and returns its size.
     func write(to output: UnsafeMutablePointer<UInt8>) -> Int {
       var (index, size): (Int, Int) = (0, 0)
       while index < bytes.count {
-        output[size] = bytes[index]
+        let next: UInt8 = index &+ 1 < bytes.count ? bytes[index &+ 1] : 0
+        let isEscape: Bool =
+          escapes != nil && bytes[index] == 34
+          || escapes == .backslash && bytes[index] == 92 && (next == 34 || next == 92)
+        output[size] = isEscape ? next : bytes[index]
         size &+= 1
-        index &+= hasDoubledQuotes && bytes[index] == 34 ? 2 : 1
+        index &+= isEscape ? 2 : 1
       }
       return size
     }
@@ -31,14 +47,18 @@ final class CSVScanner {
 
   private let window: TextWindow
   private let delimiter: UInt8
-
-  /// Whether a space after a delimiter is part of the delimiter.
   private let isSpaced: Bool
+  private let quote: ReadingOptions.Quote
+  private let comment: UInt8?
 
-  /// Set once such a space has been missing before a value.
+  /// Set once the space after a delimiter has been missing before a value.
   private(set) var hasMissedSpace: Bool = false
   private var position: UnsafePointer<UInt8>
-  private var nextLine: Int = 1
+  private var rowStart: UnsafePointer<UInt8>
+  private var nextLine: Int
+
+  /// The first line on which a quote after a backslash failed to end a quoted cell.
+  private(set) var lineWithBackslash: Int?
 
   /// The current row, which lasts until the next is read.
   private(set) var cells: [Span] = []
@@ -49,19 +69,33 @@ final class CSVScanner {
   /// Far above the limit for columns, since `columns` can pick a few from many.
   private static let cellLimit: Int = 100_000
 
-  init(_ window: TextWindow, delimiter: UInt8, isSpaced: Bool) {
-    self.isSpaced = isSpaced
-    (self.window, self.delimiter, position) = (window, delimiter, window.start)
+  /// `line` is the number of the window's first line.
+  init(_ window: TextWindow, syntax: CSVSyntax, line: Int = 1) {
+    self.window = window
+    delimiter = syntax.delimiter
+    isSpaced = syntax.isSpaced
+    quote = syntax.quote
+    comment = syntax.comment
+    position = window.start
+    rowStart = window.start
+    nextLine = line
   }
 
-  /// How much of the text has been read.
-  var offset: Int { window.offset + (position - window.start) }
+  /// How much of the text lies before the current row.
+  var offset: Int { window.offset + (rowStart - window.start) }
+
+  /// The current row as it stands in the text.
+  var written: UnsafeBufferPointer<UInt8> { UnsafeBufferPointer(start: rowStart, count: position - rowStart) }
+  var lineCount: Int { nextLine &- line }
 
   /// Moves to the next row that has something in it. Returns false at the end.
   func next() throws -> Bool {
     while position < window.end || !window.isLast {
       line = nextLine
-      if try scanRow() == .needsMore {
+      rowStart = position
+      if position.pointee == comment {
+        try skipLines(nextLine)
+      } else if try scanRow() == .needsMore {
         try readOn()
       } else if cells.contains(where: { !$0.bytes.isEmpty }),
         cells.count > 1 || !cells[0].bytes.allSatisfy(\.isSpace)
@@ -102,30 +136,32 @@ final class CSVScanner {
     while true {
       let start: UnsafePointer<UInt8> = cursor
       var isPlain: Bool = true
-      if cursor.pointee == 34 {
+      if cursor.pointee == 34, quote != .none {
         let breaksBefore: Int = breaks
-        var hasDoubledQuotes: Bool = false
-        cursor = closingQuote(from: start + 1, end: end, breaks: &breaks, hasDoubledQuotes: &hasDoubledQuotes)
+        var hasEscapes: Bool = false
+        cursor = closingQuote(from: start + 1, end: end, breaks: &breaks, hasEscapes: &hasEscapes)
         if cursor + 1 >= end, !isLast { return .needsMore }
         let inside: UnsafeBufferPointer<UInt8> = UnsafeBufferPointer(
           start: start + 1, count: cursor - start &- 1)
         isPlain =
           cursor >= end
           || !(cursor + 1 == end || cursor[1] == delimiter || cursor[1] == 10 || cursor[1] == 13)
+        if isPlain, cursor[-1] == 92, lineWithBackslash == nil { lineWithBackslash = line + breaks }
         // A cell such as `"Weird Al" Yankovic` is taken as typed, unless its quotes could hide others.
         if isPlain, cursor >= end || breaks > breaksBefore || inside.contains(delimiter) {
           throw FormatError(
             "line \(line + breaksBefore): a quote is opened in cell \(cells.count + 1) but not closed at the cell's end",
             hint:
-              "inside a quoted cell a quote must be doubled; mend the source, or pass it through a `filter`")
+              "inside a quoted cell a quote must be doubled; if it is written \\\" set `quote: backslash`, and if no cell is quoted, `quote: none`"
+          )
         }
-        if !isPlain { cells.append(Span(bytes: inside, hasDoubledQuotes: hasDoubledQuotes)) }
+        if !isPlain { cells.append(Span(bytes: inside, escapes: hasEscapes ? quote : nil)) }
         cursor += 1
       }
       if isPlain {
         cursor = cellEnd(from: cursor, end: end)
         cells.append(
-          Span(bytes: UnsafeBufferPointer(start: start, count: cursor - start), hasDoubledQuotes: false))
+          Span(bytes: UnsafeBufferPointer(start: start, count: cursor - start), escapes: nil))
       }
       guard cursor.pointee == delimiter else { break }
       guard cells.count < CSVScanner.cellLimit else { throw FormatError.tooManyColumns }
@@ -159,18 +195,23 @@ final class CSVScanner {
   /// Returns `end` if there is none.
   private func closingQuote(
     from start: UnsafePointer<UInt8>, end: UnsafePointer<UInt8>, breaks: inout Int,
-    hasDoubledQuotes: inout Bool
+    hasEscapes: inout Bool
   ) -> UnsafePointer<UInt8> {
     var cursor: UnsafePointer<UInt8> = start
     while cursor < end {
       let word: UInt64 = cursor.word
-      let stops: UInt64 = word.bytes(equalTo: 34) | word.bytes(equalTo: 10) | word.bytes(equalTo: 13)
+      let stops: UInt64 =
+        word.bytes(equalTo: 34) | word.bytes(equalTo: 10) | word.bytes(equalTo: 13)
+        | (quote == .backslash ? word.bytes(equalTo: 92) : 0)
       cursor += stops.firstMarkedByte
       if stops == 0 { continue }
       if cursor.pointee == 34 {
         guard cursor[1] == 34 else { return cursor }
-        hasDoubledQuotes = true
+        hasEscapes = true
         cursor += 1
+      } else if cursor.pointee == 92 {
+        hasEscapes = true
+        if cursor[1] == 34 || cursor[1] == 92 { cursor += 1 }
       } else if cursor.pointee == 10 || cursor[1] != 10 {
         breaks &+= 1
       }

@@ -37,7 +37,7 @@ final class FeedRows {
       let text =
         "\(fault), so its `id` was made from its content, and an edit will add a row; "
         + "set `lenient` to true to accept that, or to false to refuse it"
-      warnings.append(Warning(text, topic: "lenient id"))
+      warnings.append(Warning(text, topic: "lenient id", remedy: JSON(["lenient": true])))
     }
     return item.contentID
   }

@@ -16,7 +16,7 @@ package enum JSONFeed {
   )
     throws
   {
-    let paths = order.envelopePaths + order.pagingSigns
+    let paths = order.envelopePaths + ["next_url"]
     let head = try head(of: JSONStream(text.window(size: order.windowSize)), keeping: paths)
     for path in paths { reading.envelope[path] = head.value(at: FieldPath(path)) }
     // Some feeds give the version's number alone, as an API's envelope might. That has no title.

@@ -47,7 +47,7 @@ enum XMLFeed {
     let text =
       "the feed was mended to be read (\(fault.message)); "
       + "set `lenient` to true to accept that, or to false to refuse it"
-    reading.warnings.append(Warning(text, topic: "lenient"))
+    reading.warnings.append(Warning(text, topic: "lenient", remedy: JSON(["lenient": true])))
   }
 
   /// Also checks that all of it is a well-formed feed.

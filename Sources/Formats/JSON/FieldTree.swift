@@ -44,7 +44,6 @@ final class FieldTree {
   private var details: [Detail] = []
   private let rows: StagedRows
   private let keepsAll: Bool
-  private let marksAttributes: Bool
   private let probePaths: [String]
   let flattens: Bool
 
@@ -58,7 +57,6 @@ final class FieldTree {
     nodes = .allocate(capacity: capacity)
     self.rows = rows
     keepsAll = options.columns == nil
-    marksAttributes = order.marksAttributes
     flattens = options.flattens
     _ = add(Node(isChosen: !choices.isEmpty), Detail(path: [], choices: choices))
     _ = add(Node(), Detail(path: [], choices: []))
@@ -75,10 +73,7 @@ final class FieldTree {
     if let known: Int = details[parent].children[name] { return known }
     let path: [String] = details[parent].path + [String(utf8: name)]
     var choices: [Choice] = details[parent].choices.compactMap { choice in
-      (choice.rest.entering(name)
-        ?? (marksAttributes ? choice.rest.entering(name.trimmingPrefix("@".utf8)) : nil)).map {
-          Choice(rest: $0, field: choice.field)
-        }
+      choice.rest.entering(name).map { Choice(rest: $0, field: choice.field) }
     }
     if flattens, path.count > 1 {
       // A probe may go by the flattened column's name.
@@ -105,9 +100,7 @@ final class FieldTree {
 
   /// Gives a kept node its field, when its first value arrives.
   func makeField(for node: Int) throws(FormatError) -> Int {
-    let field: Int = try rows.field(
-      path: details[node].path,
-      name: marksAttributes ? String(details[node].path.joined(separator: "_").trimmingPrefix("@")) : nil)
+    let field: Int = try rows.field(path: details[node].path)
     nodes[node].field = field
     if flattens, !details[node].children.isEmpty { rows.requireValues(ofField: field) }
     return field

@@ -2,10 +2,14 @@ import Model
 
 /// Finds where a JSON reply keeps its records, for a job that doesn't say.
 struct JSONLayout {
+  /// The paths of the lists that hold objects, that hold lists, and that hold neither.
   private var lists: [String] = []
+  private var listsOfLists: [String] = []
+  private var listsOfValues: [String] = []
   private var emptyLists: [String] = []
   private var nulls: [String] = []
   private var topNames: [String] = []
+  private var hasNumberAsId: Bool = false
 
   /// Whether it says that its count is 0.
   private var countsNothing: Bool = false
@@ -24,13 +28,24 @@ struct JSONLayout {
     "link", "links", "ok", "status", "success", "generated", "version", "error", "errors",
   ])
 
+  /// These say which reply it is, and not what is in it.
+  private static let stampWords: Set<String> = [
+    "id", "request", "trace", "took", "time", "timestamp", "date", "code", "message", "kind", "object",
+    "type",
+  ]
+
+  /// Lists of names or of remarks, which lie beside the records.
+  private static let asideWords: Set<String> = [
+    "columns", "fields", "keys", "header", "headers", "warnings", "errors", "messages", "notes",
+  ]
+
   struct Guess {
     /// Its `records` is nil for a page that has no list at all.
     let shape: Shape
 
     /// False where the reply holds too little to settle it for later replies.
     let isSure: Bool
-    var warning: String?
+    var warning: Warning?
   }
 
   static func guess(_ stream: JSONStream, order: ReadingOrder) throws -> Guess {
@@ -46,6 +61,9 @@ struct JSONLayout {
       return Guess(shape: Shape(format: .jsonl, records: ".", isListed: false), isSure: true)
     }
 
+    if let path: String = layout.rowsBesideOtherLists {
+      return Guess(shape: Shape(format: .json, records: path, isListed: true), isSure: true)
+    }
     guard layout.lists.count <= 1 else {
       throw FormatError(
         "the reply has several lists of objects: \(layout.lists.map { $0.excerpt() }.listed())",
@@ -59,7 +77,30 @@ struct JSONLayout {
         hint: "if those are the records, set `records: errors`")
     }
     guard let path: String = layout.lists.first else { return layout.guessWithoutList(order: order) }
-    return Guess(shape: Shape(format: .json, records: path, isListed: true), isSure: true)
+    let rival: String? = isUsualListName(path) ? nil : layout.emptyLists.first(where: isUsualListName)
+    return Guess(
+      shape: Shape(format: .json, records: path, isListed: true), isSure: rival == nil,
+      warning: rival.map { choice(taken: "`\(path.excerpt())` was taken for the records", as: path, or: $0) })
+  }
+
+  static func isUsualListName(_ path: String) -> Bool {
+    usualListNames.contains(path.split(separator: ".").last?.lowercased() ?? "")
+  }
+
+  /// A table of rows that are lists often comes with lists that describe it.
+  private var rowsBesideOtherLists: String? {
+    guard !lists.contains(where: JSONLayout.isUsualListName), !lists.isEmpty || !emptyLists.isEmpty else {
+      return nil
+    }
+    return listsOfLists.first(where: JSONLayout.isUsualListName)
+  }
+
+  private static func choice(
+    taken: String, as path: String, or other: String, about subject: Warning.Subject = .values
+  ) -> Warning {
+    Warning(
+      "\(taken); set `records: \(path.excerpt())` to confirm that, or `records: \(other.excerpt())` \(other == "." ? "if the reply is one record" : "if that is the list")",
+      topic: "records", about: subject)
   }
 
   private mutating func survey(_ stream: JSONStream, path: [String], key: [String]) throws {
@@ -69,6 +110,7 @@ struct JSONLayout {
         topNames.append(here[0])
       }
       let first: UInt8? = try stream.peek()
+      hasNumberAsId = hasNumberAsId || (here == ["id"] && first?.isDigit == true)
       if first == UInt8(ascii: "{") { return try survey(stream, path: here, key: key) }
       if first == UInt8(ascii: "0"), JSONLayout.name(here[path.count], has: JSONLayout.countingWords) {
         countsNothing = true
@@ -77,14 +119,23 @@ struct JSONLayout {
         nulls.append(here.joined(separator: "."))
       }
       guard first == UInt8(ascii: "[") else { return try stream.skipValue(depth: here.count) }
-      var (isEmpty, hasObjects): (Bool, Bool) = (true, false)
+      var starts: Set<UInt8?> = []
+      var last: UInt8?
       try stream.forEachElement(depth: here.count) { _ in
-        isEmpty = false
-        hasObjects = try hasObjects || stream.peek() == UInt8(ascii: "{")
+        if case let start = try stream.peek(), start != last { last = starts.insert(start).memberAfterInsert }
         try stream.skipValue(depth: here.count + 1)
       }
-      if hasObjects, lists.count < JSONLayout.nameLimit { lists.append(here.joined(separator: ".")) }
-      if isEmpty, emptyLists.count < JSONLayout.nameLimit { emptyLists.append(here.joined(separator: ".")) }
+      let kind: WritableKeyPath<JSONLayout, [String]> =
+        if starts.contains(UInt8(ascii: "{")) {
+          \.lists
+        } else if starts.contains(UInt8(ascii: "[")) {
+          \.listsOfLists
+        } else {
+          starts.isEmpty ? \.emptyLists : \.listsOfValues
+        }
+      if self[keyPath: kind].count < JSONLayout.nameLimit {
+        self[keyPath: kind].append(here.joined(separator: "."))
+      }
     }
   }
 
@@ -102,39 +153,71 @@ struct JSONLayout {
 
   /// Tells `{"total": 0, "orders": []}`, which has no records, from `{"id": 1, "tags": []}`, which is one.
   private func guessWithoutList(order: ReadingOrder) -> Guess {
-
     func isAround(_ name: String, list: String?) -> Bool {
       JSONLayout.name(name, has: JSONLayout.usualEnvelopeWords)
         || (order.envelopePaths + [list].compactMap { $0 }).contains {
           FieldPath($0).entering(name.utf8) != nil
         }
     }
-    let usual: String? = emptyLists.first {
-      JSONLayout.usualListNames.contains($0.split(separator: ".").last?.lowercased() ?? "")
-    }
+    let usual: String? = emptyLists.first(where: JSONLayout.isUsualListName)
+    let named: String? = emptyLists.first { order.likelyListNames.map(\.folded).contains($0.folded) }
     // Servers written in Go send null for an empty list.
-
     let list: String? =
-      usual ?? emptyLists.first ?? nulls.first { (order.isPage || countsNothing) && !isAround($0, list: nil) }
-    let isEnvelope: Bool = topNames.allSatisfy { isAround($0, list: list) }
+      usual ?? named ?? emptyLists.first
+      ?? nulls.first { (order.isPage || countsNothing) && !isAround($0, list: nil) }
+    let others: [String] = topNames.filter { !isAround($0, list: list) }
+    let hasKey: Bool = !order.key.isEmpty && order.keyFields.allSatisfy(topNames.contains)
     let hasNoRecords: Bool =
       if !order.key.isEmpty {
-        !order.keyFields.allSatisfy(topNames.contains) && (list != nil || order.isPage && isEnvelope)
+        !hasKey && (list != nil || order.isPage && others.isEmpty)
       } else if emptyLists.isEmpty {
-        isEnvelope && (list != nil || order.isPage)
+        others.isEmpty && (list != nil || order.isPage)
       } else {
-        isEnvelope || usual != nil || order.isPage
+        others.isEmpty || usual != nil || order.isPage
       }
     // An error message has no records either, but must not pass for an empty list.
-    guard
-      !hasNoRecords || (list == nil && topNames.contains { JSONLayout.name($0, has: ["error", "errors"]) })
-    else {
+    if hasNoRecords,
+      list != nil || !topNames.contains(where: { JSONLayout.name($0, has: ["error", "errors"]) })
+    {
+      return guess(emptyAt: list, isUsual: usual != nil)
+    }
+    guard let list, !emptyLists.isEmpty else {
+      return Guess(shape: Shape(format: .json, records: ".", isListed: false), isSure: true)
+    }
+    let areStamps: Bool =
+      !hasNumberAsId && others.allSatisfy { JSONLayout.name($0, has: JSONLayout.stampWords) }
+    if listsOfValues.isEmpty, listsOfLists.isEmpty,
+      areStamps || usual != nil && !order.isOneOfMany || named != nil
+    {
+      let warning: Warning = JSONLayout.choice(
+        taken: "nothing was stored, since `\(list.excerpt())` is empty", as: list, or: ".", about: .read)
+      return Guess(
+        shape: Shape(format: .json, records: list, isListed: true), isSure: false, warning: warning)
+    }
+    let isPlainlyRecord: Bool = hasKey && (order.isOneOfMany || others.count > 3)
+    return Guess(
+      shape: Shape(format: .json, records: ".", isListed: false), isSure: false,
+      warning: isPlainlyRecord
+        ? nil : JSONLayout.choice(taken: "the reply was taken for one record", as: ".", or: list))
+  }
+
+  /// An empty list gives way to one with content, unless its name says that it is the one.
+  private func guess(emptyAt list: String?, isUsual: Bool) -> Guess {
+    let filled: [String] = (listsOfLists + listsOfValues).filter {
+      !JSONLayout.name($0, has: JSONLayout.asideWords)
+    }
+    guard let other: String = filled.first(where: JSONLayout.isUsualListName) ?? filled.first else {
       return Guess(shape: Shape(format: .json, records: list, isListed: true), isSure: false)
     }
-    let doubt: String? = emptyLists.first.flatMap { order.key.isEmpty ? $0 : nil }.map {
-      "the reply was taken for one record; set `records: .` to confirm that, or `records: \($0.excerpt())` if that is the list"
+    if let list, isUsual, !JSONLayout.isUsualListName(other) {
+      let warning: Warning = JSONLayout.choice(
+        taken: "nothing was stored, since `\(list.excerpt())` is empty", as: list, or: other, about: .read)
+      return Guess(
+        shape: Shape(format: .json, records: list, isListed: true), isSure: false, warning: warning)
     }
     return Guess(
-      shape: Shape(format: .json, records: ".", isListed: false), isSure: emptyLists.isEmpty, warning: doubt)
+      shape: Shape(format: .json, records: other, isListed: true), isSure: false,
+      warning: JSONLayout.choice(
+        taken: "`\(other.excerpt())` was taken for the records", as: other, or: list ?? "."))
   }
 }

@@ -3,12 +3,24 @@ import Model
 
 /// Turns one JSON value into one staged row.
 final class RecordParser {
+  /// What a `*` in `records` has matched.
+  struct Name {
+    let bytes: [UInt8]
+    let kind: CellKind
+  }
+
+  /// For the records that follow.
+  var name: Name?
+  private let nameField: Int?
+  private let nameProbes: [Probe]
+
+  /// The node for each item of a record that is a list.
+  private var listItems: [Int]?
+  private(set) var hasUnnamedLists: Bool = false
+
   private let rows: StagedRows
   private let tree: FieldTree
   private let probes: [Probe]
-
-  /// Set for a format without types, whose strings may be numbers.
-  private let classifier: PlainClassifier?
 
   /// The depth at which each chosen field of this row was found. A name with dots of its own is
   /// nearer the top than a path that is spelled the same, and wins.
@@ -17,24 +29,42 @@ final class RecordParser {
   /// The column of a record that isn't an object.
   private static let bareValueName: [UInt8] = Array("value".utf8)
 
-  init(order: ReadingOrder, rows: StagedRows, classifier: PlainClassifier? = nil) throws(FormatError) {
+  init(order: ReadingOrder, rows: StagedRows) throws(FormatError) {
     self.rows = rows
-    self.classifier = classifier
     probes = order.probes
+    nameField = try order.options.nameColumn.map { name throws(FormatError) in
+      try rows.index(of: .matchedName(name))
+    }
+    nameProbes = order.probes.filter { $0.path == order.options.nameColumn }
     tree = try FieldTree(order: order, rows: rows)
   }
 
+  var namesListItems: Bool { listItems != nil }
+
+  /// A name that is blank or comes twice is told apart by its position.
+  func nameListItems(_ names: [String]) {
+    var taken: Set<String> = [""]
+    listItems = names.enumerated().map { index, name in
+      let own: String = taken.insert(name).inserted ? name : "\(name.isEmpty ? "column" : name)_\(index + 1)"
+      return tree.child(named: Array(own.utf8), of: FieldTree.root)
+    }
+  }
+
   func parse(_ scanner: inout JSONScanner, depth: Int) throws {
-    let isObject: Bool = scanner.peek() == UInt8(ascii: "{")
+    let first: UInt8 = scanner.peek()
     let mark: Int = rows.beginRow(line: scanner.line)
     do {
       if tree.nodes[FieldTree.root].isChosen {
         foundAtDepth.removeAll(keepingCapacity: true)
         try fillChoices(at: FieldTree.root, from: scanner, depth: depth)
       }
-      if isObject {
+      if let nameField { addName(to: nameField) }
+      if first == UInt8(ascii: "{") {
         try members(of: FieldTree.root, &scanner, depth: depth)
+      } else if first == UInt8(ascii: "["), let listItems {
+        try items(named: listItems, &scanner, depth: depth)
       } else {
+        hasUnnamedLists = hasUnnamedLists || first == UInt8(ascii: "[")
         try value(
           of: tree.child(named: RecordParser.bareValueName, of: FieldTree.root), &scanner, depth: depth)
       }
@@ -43,6 +73,28 @@ final class RecordParser {
       throw error
     }
     try rows.endRow(mark)
+  }
+
+  private func addName(to field: Int) {
+    guard let name else { return }
+    name.bytes.withUnsafeBufferPointer { bytes in
+      rows.add(bytes, as: name.kind, to: field)
+      for probe in nameProbes { probe.observe(Cell(kind: name.kind, bytes: bytes), rows.count) }
+    }
+  }
+
+  private func items(named nodes: [Int], _ scanner: inout JSONScanner, depth: Int) throws {
+    scanner.position += 1
+    var index: Int = 0
+    while try scanner.hasElement(isFirst: index == 0) {
+      guard index < nodes.count else {
+        throw FormatError(
+          "line \(scanner.line): a record has more than the \(nodes.count.counted("item")) that `header` names",
+          hint: "give `header` a name for each")
+      }
+      try value(of: nodes[index], &scanner, depth: depth &+ 1)
+      index += 1
+    }
   }
 
   private func members(of parent: Int, _ scanner: inout JSONScanner, depth: Int) throws {
@@ -138,12 +190,9 @@ final class RecordParser {
   }
 
   @inline(__always) private func add(_ token: JSONScanner.Token, to field: Int) {
-    if token.form == .verbatim, classifier == nil {
+    if token.form == .verbatim {
       return rows.add(token.kind == .null ? Cell.null.bytes : token.bytes, as: token.kind, to: field)
     }
-    rows.add(to: field, atMost: token.bytes.count) { output in
-      let size: Int = token.kind == .null ? 0 : JSONText.write(token, to: output)
-      return (classifier?.kind(of: UnsafeBufferPointer(start: output, count: size)) ?? token.kind, size)
-    }
+    rows.add(to: field, atMost: token.bytes.count) { (token.kind, JSONText.write(token, to: $0)) }
   }
 }

@@ -24,21 +24,58 @@ package enum CellKind: UInt8 {
   /// Such as `1,234`.
   case commaOrThousands
 
-  @inlinable package var isPlain: Bool { rawValue >= CellKind.plainText.rawValue }
+  /// Such as `1,5` where commas also separate the cells.
+  case unaskedCommaReal
+
+  /// Thousands that are grouped as the job says, with no decimals.
+  case groupedInteger
+
+  /// Such as `1,234.5` and `1.234,5`, which can be read in only one way.
+  case groupedPointReal
+  case groupedCommaReal
+
+  /// Such as `1.234.567`, `1,234,567` and `1 234`, which could as well be codes or lists.
+  case pointGroups
+  case commaGroups
+  case otherGroups
+
+  /// Nothing but spaces.
+  case blank
+
+  /// From any format: ISO 8601, made by the column's pattern in `types`.
+  case date
+
+  @inlinable package var isPlain: Bool { rawValue >= CellKind.plainText.rawValue && self != .date }
 }
 
 package struct KindSet: Equatable, Sendable, ExpressibleByArrayLiteral {
-  private var bits: UInt16 = 0
+  private var bits: UInt32 = 0
 
   package init(arrayLiteral kinds: CellKind...) {
     for kind in kinds { insert(kind) }
   }
 
-  @inline(__always) package mutating func insert(_ kind: CellKind) { bits |= 1 &<< UInt16(kind.rawValue) }
+  @inline(__always) package mutating func insert(_ kind: CellKind) { bits |= 1 &<< UInt32(kind.rawValue) }
   package mutating func formUnion(_ other: KindSet) { bits |= other.bits }
-  package func contains(_ kind: CellKind) -> Bool { containsAny(of: [kind]) }
+  package func union(_ other: KindSet) -> KindSet {
+    var both: KindSet = self
+    both.formUnion(other)
+    return both
+  }
+
+  @inline(__always) package func contains(_ kind: CellKind) -> Bool {
+    bits & 1 &<< UInt32(kind.rawValue) != 0
+  }
   package func containsAny(of other: KindSet) -> Bool { bits & other.bits != 0 }
   package var hasValues: Bool { bits > 1 }
+
+  package static let typedNumbers: KindSet = [.integer, .wideInteger, .real]
+
+  /// All that are, or could be, numbers in a format without types.
+  package static let plainNumbers: KindSet = [
+    .plainInteger, .plainWideInteger, .plainReal, .commaReal, .pointOrThousands, .commaOrThousands,
+    .unaskedCommaReal, .groupedInteger, .groupedPointReal, .groupedCommaReal, .pointGroups, .commaGroups,
+  ]
 }
 
 /// One value of a staged row. Its bytes last until the cursor leaves the row's block.

@@ -29,5 +29,8 @@ package struct Field {
   /// object that was flattened.
   package internal(set) var needsValues: Bool = false
 
+  /// The one that `name_column` asks for.
+  static func matchedName(_ name: String) -> Field { Field(identity: Identity(stored: "name"), name: name) }
+
   package init(identity: Identity, name: String) { (self.identity, self.name) = (identity, name) }
 }

@@ -44,6 +44,15 @@ package enum Numbers {
     return bytes.first == UInt8(ascii: "-") ? -magnitude : magnitude
   }
 
+  /// The value of at most 15 digits with marks between them, of which the last may start the decimals.
+  package static func ungrouped(_ bytes: Bytes, hasDecimals: Bool) -> Value {
+    let digits: Int64 = bytes.lazy.filter(\.isDigit).reduce(0) { $0 &* 10 &+ Int64($1 &- 48) }
+    let signed: Int64 = bytes.first == UInt8(ascii: "-") ? 0 &- digits : digits
+    guard hasDecimals else { return .integer(signed) }
+    return .real(
+      Double(signed) / bytes.reversed().prefix(while: \.isDigit).reduce(1) { scale, _ in scale * 10 })
+  }
+
   /// Whether the nearest real keeps every digit that was written.
   package static func isExactAsReal(_ bytes: Bytes) -> Bool {
     let written: [UInt8] = significantDigits(bytes)
@@ -78,11 +87,14 @@ package enum Numbers {
       first < second ? -1 : first > second ? 1 : 0
     }
     let classifier: PlainClassifier = PlainClassifier(decimal: UInt8(ascii: "."), commasSeparate: true)
-    guard [left, right].allSatisfy({ ![.null, .plainText].contains(classifier.kind(of: $0)) }) else {
+    let numbers: KindSet = [.plainInteger, .plainWideInteger, .plainReal]
+    guard numbers.contains(classifier.kind(of: left)), numbers.contains(classifier.kind(of: right)) else {
       return left.elementsEqual(right) ? 0 : left.lexicographicallyPrecedes(right) ? -1 : 1
     }
-    if let first: Int64 = integer(left), let second: Int64 = integer(right) { return order(first, second) }
-    return order(real(left), real(right))
+    if let first: Int64 = integer(left.unpadded), let second: Int64 = integer(right.unpadded) {
+      return order(first, second)
+    }
+    return order(real(left.unpadded), real(right.unpadded))
   }
 
   /// Which kind a long run of digits is; nil if it is too large for an integer.
@@ -107,5 +119,15 @@ package enum Numbers {
     }
     while digits.last == 48 { digits.removeLast() }
     return digits
+  }
+}
+
+extension UnsafeBufferPointer<UInt8> {
+  /// Without the spaces that line a number up with its column.
+  @inlinable @inline(__always) package var unpadded: Self {
+    var range: Range<Int> = indices
+    while !range.isEmpty, self[range.lowerBound] == 32 { range = range.dropFirst() }
+    while !range.isEmpty, self[range.upperBound &- 1] == 32 { range = range.dropLast() }
+    return Self(rebasing: self[range])
   }
 }

@@ -16,6 +16,7 @@ package final class StagedRows {
   private var block: ByteBuffer = ByteBuffer(capacity: 4096)
   private var rowsInBlock: Int = 0
   private let spool: Spool
+  let workFolder: String
   let stop: StopSignal
 
   static let headerSize: Int = 8
@@ -29,6 +30,7 @@ package final class StagedRows {
 
   package init(workFolder: String, stop: StopSignal) {
     spool = Spool(in: workFolder)
+    self.workFolder = workFolder
     self.stop = stop
     block.count = StagedRows.headerSize
   }
@@ -65,6 +67,28 @@ package final class StagedRows {
     adding extras: (StagedRows) throws -> [(field: Int, kind: CellKind, text: [UInt8])] = { _ in [] }
   ) throws {
     try absorb(other.cursor(), fields: other.fields, adding: extras)
+    // A field that is null is there, unlike one that no record has.
+    for (index, field) in other.fields.enumerated() where other.kinds(ofField: index).contains(.null) {
+      seenKinds[try self.index(of: field)].insert(.null)
+    }
+  }
+
+  /// Adds some of another's rows. A field that they don't fill gets no column.
+  package func absorb(_ other: StagedRows, only ranges: [Range<Int>]) throws {
+    let targets: [Int] = try other.fields.map { try index(of: $0) }
+    for target in targets { requireValues(ofField: target) }
+    let cursor: RowCursor = try other.cursor()
+    for ordinal in ranges.joined() where try cursor.advance(to: ordinal) {
+      try endRow(beginRow(copying: cursor, to: targets))
+    }
+  }
+
+  private func beginRow(copying cursor: RowCursor, to targets: [Int]) -> Int {
+    let mark: Int = beginRow(line: cursor.line)
+    for (cell, target) in zip(cursor.cells, targets) where cell.kind != .null {
+      add(cell.bytes, as: cell.kind, to: target)
+    }
+    return mark
   }
 
   func absorb(
@@ -77,10 +101,7 @@ package final class StagedRows {
     // After the records' own fields, so that those keep their names.
     let extras: [(field: Int, kind: CellKind, text: [UInt8])] = try extras(self)
     repeat {
-      let mark: Int = beginRow(line: cursor.line)
-      for (cell, target) in zip(cursor.cells, targets) where cell.kind != .null {
-        add(cell.bytes, as: cell.kind, to: target)
-      }
+      let mark: Int = beginRow(copying: cursor, to: targets)
       for extra in extras { extra.text.withUnsafeBufferPointer { add($0, as: extra.kind, to: extra.field) } }
       try endRow(mark)
     } while try cursor.next()

@@ -2,7 +2,7 @@ import Bytes
 import Model
 import OS
 
-/// A body whose encoding has been worked out, and which can be read as UTF-8 as often as needed.
+/// A body whose encoding is settled, and which can be read as UTF-8 as often as needed.
 struct ReplyText {
   private enum Encoding {
     case utf8
@@ -14,7 +14,7 @@ struct ReplyText {
   private let encoding: Encoding
   private let start: Int
   let stop: StopSignal
-  private(set) var warning: String?
+  private(set) var warning: Warning?
 
   /// UTF-32's marks come first, since one begins like UTF-16's.
   private static let byteOrderMarks: [(bytes: [UInt8], encoding: String)] = [
@@ -22,68 +22,48 @@ struct ReplyText {
     ([0xfe, 0xff], "UTF-16BE"), ([0xef, 0xbb, 0xbf], "UTF-8"),
   ]
 
-  /// Servers put these labels on Windows-1252, and by default on UTF-8 too.
-  private static let westernLabels: Set<String> = [
-    "iso88591", "latin1", "windows1252", "cp1252", "usascii", "ascii",
-  ]
-
-  /// A byte order mark counts most, then the user's word, then the server's.
+  /// A byte order mark counts most, then the user's word, then the source's.
   init(_ body: any ByteStore, encoding chosen: String?, charset: String?, stop: StopSignal) throws {
-    (self.body, self.stop) = (body, stop)
+    self.body = body
+    self.stop = stop
     let first: [UInt8] = try body.prefix(4)
-    let mark: (bytes: [UInt8], encoding: String)? = ReplyText.byteOrderMarks.first {
-      first.starts(with: $0.bytes)
-    }
+    let mark = ReplyText.byteOrderMarks.first { first.starts(with: $0.bytes) }
     start = mark?.bytes.count ?? 0
-    let name: String? = mark?.encoding ?? chosen ?? ReplyText.unmarkedUTF16(first) ?? charset
-    let label: String? = name?.lowercased().filter { $0.isLetter || $0.isNumber }
-    let isWestern: Bool = label.map(ReplyText.westernLabels.contains) ?? false
-    if isWestern, chosen != nil {
-      encoding = .western(keepsUTF8: false)
+    // A label that means nothing, such as "binary", is as good as none.
+    let name: String? = (mark?.encoding ?? chosen ?? ReplyText.unmarkedUTF16(first) ?? charset).flatMap(
+      Encodings.name)
+    if let name, name != Encodings.utf8, name != Encodings.western || chosen != nil {
+      encoding = name == Encodings.western ? .western(keepsUTF8: false) : .named(name)
       return
     }
-    if let name, label != "utf8", !isWestern {
-      if Encodings.isKnown(name) {
-        encoding = .named(name)
-        return
-      }
-      // A server's label that means nothing, such as "binary", is as good as none.
-      if chosen != nil { throw ReplyText.unknown(name) }
-    }
-
-    let survey: UTF8Survey = try UTF8Survey(of: body, until: stop)
-    guard let stray: Int = survey.firstStray else {
+    // Servers label UTF-8 as Latin-1 by default.
+    guard let stray: Int = try ReplyText.firstStrayByte(in: body, until: stop) else {
       encoding = .utf8
       return
     }
-    guard label != "utf8" else {
+    guard name != Encodings.utf8 else {
       throw FormatError(
         "the text is said to be UTF-8, but byte \((stray + 1).grouped) is not",
         hint: "set `encoding` to what it really is, such as windows-1252")
     }
-    let isMostlyUTF8: Bool = survey.longSequences > survey.strayBytes
-    encoding = .western(keepsUTF8: isMostlyUTF8)
-    if !isWestern {
-      warning =
-        "byte \((stray + 1).grouped) is not UTF-8, so \(isMostlyUTF8 ? "such bytes were" : "the text was") read as "
-        + "Windows-1252; set `encoding` to confirm or change that"
-    }
+    encoding = .western(keepsUTF8: true)
+    guard name == nil else { return }
+    warning = Warning(
+      "byte \((stray + 1).grouped) is not UTF-8, so such bytes were read as Windows-1252; set `encoding` to confirm or change that",
+      topic: "encoding", remedy: JSON(["encoding": "windows-1252"]))
   }
 
-  func source() throws(FormatError) -> any TextSource {
-    switch encoding {
-    case .utf8: return VerbatimText(body: body, offset: start)
-    case .western(let keepsUTF8): return WesternText(body: body, offset: start, keepsUTF8: keepsUTF8)
-    case .named(let name):
-      guard let text: ConvertedText = ConvertedText(body, from: start, encoding: name) else {
-        throw ReplyText.unknown(name)
-      }
-      return text
+  /// From that byte of the UTF-8 on.
+  func window(size: Int = TextWindow.usualSize, from offset: Int = 0) throws -> TextWindow {
+    let size: Int = min(size, body.size + 16)
+    if case .utf8 = encoding {
+      return try TextWindow(VerbatimText(body: body, offset: start + offset), size: size, stop: stop)
     }
-  }
-
-  func window(size: Int = TextWindow.usualSize) throws -> TextWindow {
-    try TextWindow(source(), size: min(size, body.size + 16), stop: stop)
+    let window = try TextWindow(source(), size: size, stop: stop)
+    while window.offset < offset, !window.text.isEmpty {
+      _ = try window.refill(keepingFrom: window.start + min(offset - window.offset, window.text.count))
+    }
+    return window
   }
 
   /// For a text that is known to be small. In UTF-8 it can take three times its bytes.
@@ -99,14 +79,37 @@ struct ReplyText {
     return Array(window.text.drop(while: \.isSpace))
   }
 
-  /// Text starts with ASCII characters as a rule, so in UTF-16 every other byte is zero.
-  private static func unmarkedUTF16(_ first: [UInt8]) -> String? {
-    let zeros: [Bool] = first.map { $0 == 0 }
-    return zeros == [false, true, false, true]
-      ? "UTF-16LE" : zeros == [true, false, true, false] ? "UTF-16BE" : nil
+  private func source() throws(FormatError) -> any TextSource {
+    switch encoding {
+    case .utf8: VerbatimText(body: body, offset: start)
+    case .western(let keepsUTF8): WesternText(body: body, offset: start, keepsUTF8: keepsUTF8)
+    case .named(let name): try ConvertedText(body, from: start, encoding: name)
+    }
   }
 
-  private static func unknown(_ name: String) -> FormatError {
-    FormatError("there is no encoding named \(name.excerpt())", hint: "`iconv --list` shows the names")
+  private static func firstStrayByte(in body: any ByteStore, until stop: StopSignal) throws -> Int? {
+    let buffer: UnsafeMutableBufferPointer<UInt8> = .allocate(capacity: min(Spool.chunkSize, body.size + 8))
+    defer { buffer.deallocate() }
+    var offset: Int = 0
+    while case let count = try body.fill(UnsafeMutableRawBufferPointer(buffer), from: offset), count > 0 {
+      try stop.check()
+      let chunk = UnsafeBufferPointer(rebasing: buffer[..<count])
+      do throws(UTF8.ValidationError) {
+        _ = try UTF8Span(validating: chunk.span)
+        offset += count
+      } catch {
+        // A character that the chunk's end cuts is whole at the start of the next.
+        guard count == buffer.count, error.byteOffsets.lowerBound >= count - 3 else {
+          return offset + error.byteOffsets.lowerBound
+        }
+        offset += error.byteOffsets.lowerBound
+      }
+    }
+    return nil
+  }
+
+  /// Text starts with ASCII characters as a rule, so in UTF-16 every other byte is zero.
+  private static func unmarkedUTF16(_ first: [UInt8]) -> String? {
+    [[false, true, false, true]: "UTF-16LE", [true, false, true, false]: "UTF-16BE"][first.map { $0 == 0 }]
   }
 }

@@ -27,41 +27,51 @@ struct WesternText: TextSource {
   let body: any ByteStore
   var offset: Int
 
-  /// For a file that is UTF-8 but for a few stray bytes.
+  /// Whether only the bytes that are no UTF-8 are read so.
   let keepsUTF8: Bool
 
-  private static let from0x80: [UInt16] = [
-    0x20ac, 0x81, 0x201a, 0x192, 0x201e, 0x2026, 0x2020, 0x2021, 0x2c6, 0x2030, 0x160, 0x2039, 0x152, 0x8d,
-    0x17d, 0x8f, 0x90, 0x2018, 0x2019, 0x201c, 0x201d, 0x2022, 0x2013, 0x2014, 0x2dc, 0x2122, 0x161, 0x203a,
-    0x153, 0x9d, 0x17e, 0x178,
-  ]
+  /// The UTF-8 for each byte from 0x80 on.
+  private static let characters: [[UInt8]] = (0x80...0xff).map { (byte: UInt8) in
+    let input = Spool(in: "")
+    let converted: [UInt8]? = try? Array(unsafeUninitializedCapacity: 16) { output, count in
+      try [byte].withUnsafeBytes { try input.append($0) }
+      count = try ConvertedText(input, from: 0, encoding: Encodings.western).read(into: .init(output))
+    }
+    return converted ?? Array(Unicode.Scalar(byte).utf8)
+  }
 
   mutating func read(into buffer: UnsafeMutableRawBufferPointer) throws -> Int {
-    // One byte becomes three at most; three more are read so that no sequence is cut.
+    // One byte becomes three at most. A few more are read on both sides, so that no sequence is cut.
+    let before: Int = min(offset, 1)
     let share: Int = min(buffer.count / 3 - 1, 65_536)
-    let input: [UInt8] = try Array(unsafeUninitializedCapacity: share + 3) { input, count in
-      count = try body.fill(UnsafeMutableRawBufferPointer(input), from: offset)
+    let input: [UInt8] = try Array(unsafeUninitializedCapacity: share + 6) { input, count in
+      count = try body.fill(UnsafeMutableRawBufferPointer(input), from: offset - before)
     }
-    var (taken, written): (Int, Int) = (0, 0)
-    input.withUnsafeBufferPointer { input in
-      while taken < min(share, input.count) {
-        let byte: UInt8 = input[taken]
-        let length: Int = byte < 0x80 ? 1 : keepsUTF8 ? UTF8Survey.sequenceLength(in: input, at: taken) : 0
-        if length > 0 {
-          for index in 0..<length { buffer[written + index] = input[taken + index] }
-          written += length
-        } else {
-          let value: UInt32 = byte < 0xa0 ? UInt32(WesternText.from0x80[Int(byte) - 0x80]) : UInt32(byte)
-          for unit in (Unicode.Scalar(value) ?? "?").utf8 {
-            buffer[written] = unit
-            written += 1
-          }
-        }
-        taken += max(length, 1)
-      }
+    var output: [UInt8] = []
+    var index: Int = before
+    while index < min(before + share, input.count) {
+      let length: Int? =
+        input[index] < 0x80 ? 1 : keepsUTF8 ? WesternText.utf8Length(at: index, in: input) : nil
+      output +=
+        length.map { input[index..<index + $0] } ?? WesternText.characters[Int(input[index]) - 0x80][...]
+      index += length ?? 1
     }
-    offset += taken
-    return written
+    offset += index - before
+    buffer.copyBytes(from: output)
+    return output.count
+  }
+
+  /// Nil unless a character in UTF-8 starts there.
+  private static func utf8Length(at index: Int, in input: [UInt8]) -> Int? {
+    var parser = UTF8.ForwardParser()
+    var bytes = input[index...].makeIterator()
+    guard case .valid(let sequence) = parser.parseScalar(from: &bytes) else { return nil }
+    // In Windows-1252 the end of a quoted word, as in „Fuß“, can spell one letter of a far script.
+    let endsWord: Bool =
+      index > 0 && input[index - 1].isLetter && (input.dropFirst(index + sequence.count).first ?? 0) < 0x80
+      && input[index] >= 0xc9 && input[index] != 0xe2
+      && sequence.dropFirst().allSatisfy { [0x85, 0x92, 0x93, 0x94, 0xa0, 0xab, 0xbb].contains($0) }
+    return endsWord ? nil : sequence.count
   }
 }
 
@@ -73,9 +83,10 @@ final class ConvertedText: TextSource {
   private var offset: Int
   private var input: [CChar] = Array(repeating: 0, count: 65_536)
 
-  /// Nil if iconv doesn't know the encoding.
-  init?(_ body: any ByteStore, from offset: Int, encoding: String) {
-    guard let converter: iconv_t = Encodings.converter(from: encoding) else { return nil }
+  init(_ body: any ByteStore, from offset: Int, encoding: String) throws(FormatError) {
+    guard let converter: iconv_t = Encodings.converter(from: encoding) else {
+      throw FormatError("iconv can't read \(encoding)", hint: "install glibc's converters")
+    }
     (self.body, self.offset, self.encoding, self.converter) = (body, offset, encoding, converter)
   }
 

@@ -16,7 +16,7 @@ enum XMLFormat {
       try XMLReader(text, records: layout.records).forEachRecord { _ = try fields.entries(of: $0.value) }
     }
     let fields = XMLFields(options: order.options, forms: forms)
-    let reader = try XMLReader(text, records: layout.records, envelopePaths: order.envelopePaths)
+    let reader = try XMLReader(text, records: layout.records, for: order)
     defer { reading.envelope = reader.envelope }
     try reader.forEachRecord(XMLRows(order: order, fields: fields, rows: rows).add)
     reading.warnings += fields.warnings

@@ -15,9 +15,9 @@ final class XMLRows {
   init(order: ReadingOrder, fields: XMLFields, rows: StagedRows) throws {
     self.rows = rows
     self.fields = fields
-    classifier = PlainClassifier(decimal: order.options.decimal, commasSeparate: true)
+    classifier = PlainClassifier(order.options, commasSeparate: true)
     probes = order.probes
-    nameField = try order.options.nameColumn.map { try rows.field(path: [$0]) }
+    nameField = try order.options.nameColumn.map { try rows.index(of: .matchedName($0)) }
     for column in order.options.columns ?? [] { _ = try rows.field(path: [column.name]) }
   }
 
@@ -47,11 +47,6 @@ final class XMLRows {
     let key = XMLRows.key(of: path[...])
     if let known = indexes[key] { return known }
     let index = try rows.field(path: path, name: String(path.joined(separator: "_").trimmingPrefix("@")))
-    guard index != nameField else {
-      throw FormatError(
-        "the records have a field `\(path[0].excerpt())`, which `name_column` would replace",
-        hint: "give `name_column` another name")
-    }
     indexes[key] = index
     // An empty element needs no column of its own beside those of its namesakes' members.
     if parents.contains(key) { rows.requireValues(ofField: index) }

@@ -4,9 +4,14 @@ import Model
 final class XMLWalk {
   let stream: XMLStream
   private let envelopePaths: [ElementPath]
+  private let interest: ((String, Bool) -> ReadingOrder.Interest?)?
   private(set) var envelope: [String: JSON] = [:]
 
-  init(_ stream: XMLStream, envelopePaths: [String] = []) {
+  init(
+    _ stream: XMLStream, envelopePaths: [String] = [],
+    interest: ((String, Bool) -> ReadingOrder.Interest?)? = nil
+  ) {
+    self.interest = interest
     self.stream = stream
     self.envelopePaths = envelopePaths.map(ElementPath.init)
   }
@@ -23,7 +28,7 @@ final class XMLWalk {
         }
       case .open(let element):
         names.append(element.name)
-        for attribute in element.attributes where !envelopePaths.isEmpty {
+        for attribute in element.attributes where !envelopePaths.isEmpty || names.count == 1 {
           for path in wanted(at: names + [attribute.name]) { envelope[path] = .string(attribute.value) }
         }
         for path in wanted(at: names) { envelope[path] = .string("") }
@@ -33,6 +38,16 @@ final class XMLWalk {
   }
 
   private func wanted(at names: [String]) -> [String] {
-    envelopePaths.filter { $0.match(names) != nil }.map(\.text)
+    let asked: [String] = envelopePaths.filter { $0.match(names) != nil }.map(\.text)
+    return asked.isEmpty && isOfInterest(names) ? [names.dropFirst().joined(separator: ".")] : asked
+  }
+
+  /// Only near the top: the root's own attributes and children, and what the order wants inside those.
+  private func isOfInterest(_ names: [String]) -> Bool {
+    guard let interest, (2...3).contains(names.count), envelope.count < ReadingOrder.envelopeLimit else {
+      return false
+    }
+    return interest(names[names.count - 1], false) == .value
+      && (names.count == 2 || interest(names[1], true) == .inside)
   }
 }

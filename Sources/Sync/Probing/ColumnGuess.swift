@@ -6,11 +6,20 @@ enum ColumnGuess {
   /// Enough to be convinced of a key, in little memory.
   private static let rowLimit: Int = 200_000
 
-  /// Only a field that is named like a key is a sure guess; any other may be unique by chance.
-  static func key(of rows: StagedRows) throws -> Survey.Guess? {
+  /// Only a field that is named like a key is a sure guess; any other may be unique by chance. On one
+  /// page of many, so may a code or another table's id.
+  static func key(of sample: Sample, as table: TableJob, isOnePage: Bool) throws -> Survey.Guess? {
+    let rows: StagedRows = sample.rows
+    let declared: [String] = sample.reading.envelope["primary_keys"]?.strings ?? []
+    if !declared.isEmpty, declared.allSatisfy(rows.fields.map(\.name).contains) {
+      return Survey.Guess(
+        key: "key", value: declared.count == 1 ? declared[0].json : declared.json, isSure: true,
+        reason: "the reply says so")
+    }
     func rank(_ field: Int) -> Int {
       let name: String = rows.fields[field].name
       let lower: String = name.lowercased()
+      if name == table.reading.nameColumn { return -1 }
       if let exact: Int = ["id", "_id", "uuid", "guid", "pk", "rowid", "sha"].firstIndex(of: lower) {
         return exact
       }
@@ -19,13 +28,16 @@ enum ColumnGuess {
         ? 11 : field == 0 ? 20 : 21
     }
     let candidates: [Int] = rows.fields.indices.filter {
-      !rows.kinds(ofField: $0).containsAny(of: [.real, .plainReal, .boolean])
+      !rows.kinds(ofField: $0).containsAny(of: [
+        .real, .plainReal, .pointOrThousands, .commaReal, .commaOrThousands, .boolean,
+      ])
     }
     for field in candidates.sorted(by: { rank($0) < rank($1) }).prefix(8)
     where try rows.count > 0 && isUnique(field, in: rows) {
-      let isSure: Bool = rank(field) < 10 || (rank(field) < 20 && rows.count > 1)
+      let isSure: Bool =
+        rank(field) < 10 || (rank(field) < 20 && rows.count > 1 && (field == 0 || !isOnePage))
       return Survey.Guess(
-        value: rows.fields[field].name.json, isSure: isSure,
+        key: "key", value: rows.fields[field].name.json, isSure: isSure,
         reason: isSure
           ? "different in every record" : "different in every record of the sample, but perhaps by chance")
     }
@@ -40,7 +52,7 @@ enum ColumnGuess {
     }
     return found.map {
       Survey.Guess(
-        value: JSON(["field": columns[$0], "param": "since"]), isSure: false,
+        key: "cursor", value: JSON(["field": columns[$0], "param": "since"]), isSure: false,
         reason: "to fetch only what changed, if the API has such a parameter")
     }
   }

@@ -1,23 +1,34 @@
 import Formats
 import Model
 
-/// One reply, read.
+/// One reply, read as a job with these keys would read it.
 struct Sample {
   let rows: StagedRows
-  let shape: Shape?
+  let reading: Reading
 
-  /// The whole reply, if it is JSON and small.
-  var document: JSON = .null
+  /// Those that a run would give, about the reply's layout first.
+  let warnings: [Warning]
 
-  init(_ reply: Reply, records: String?, in run: RunContext) throws {
-    var options: ReadingOptions = ReadingOptions()
-    options.records = records
-    let rows: StagedRows = run.makeRows()
-    let table: TableJob = TableJob(source: .locations([], HTTPOptions()), database: "", table: "")
-    shape = try ReplyValidation(table: table, run: run).read(
-      reply, as: ReadingOrder(options: options), into: rows, mayBeEmpty: false
-    ).shape
+  init(_ reply: Reply, as table: TableJob, in run: RunContext) throws {
+    var order = ReadingOrder(options: table.reading)
+    order.interest = PagingName.interest
+    order.envelopePaths = ["primary_keys"]
+    order.likelyListNames = [reply.likelyListName]
+    let read: StagedRows = run.makeRows()
+    reading = try ReplyReader.read(reply, as: order, into: read, until: run.stop)
+    if let mismatch: FormatError = reading.mismatch { throw mismatch }
+    let rows: StagedRows = try Respelling(nulls: table.reading.nulls, types: table.types).apply(to: read)
+    let notation = Notation(of: rows, options: table.reading, remembered: nil)
+    let columns: [TableLayout.Column] = rows.fields.enumerated().map { index, field in
+      let forced: ColumnType? = table.types.first { $0.column == field.name }?.type
+      let rule = ColumnRule(
+        kinds: rows.kinds(ofField: index), forced: forced, isKey: false, stored: nil, notation: notation)
+      return TableLayout.Column(name: field.name, field: index, rule: rule)
+    }
     self.rows = rows
+    warnings =
+      try reading.warnings
+      + ValueReview(rows: rows, columns: columns, nulls: table.reading.nulls, hasStrayRows: false).warnings()
   }
 
   func firstRows(_ limit: Int) throws -> [[String]] {
@@ -27,5 +38,13 @@ struct Sample {
       found.append(cursor.cells.map { String(utf8: $0.bytes.prefix(2000)) })
     }
     return found
+  }
+
+  func lastValue(of column: String) throws -> JSON.Member? {
+    let cursor: RowCursor = try rows.cursor()
+    guard let field: Int = rows.fields.firstIndex(where: { $0.name == column }), rows.count > 0,
+      try cursor.advance(to: rows.count - 1)
+    else { return nil }
+    return JSON.Member(column, cursor.cells[field].json)
   }
 }

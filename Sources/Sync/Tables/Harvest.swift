@@ -9,25 +9,35 @@ final class Harvest {
     case everyRow
     case noRow
 
-    /// Those whose values in these fields are among the given ones, or with `isInverse` are not.
-    case rows(fields: [Field.Identity], values: [[Stored]], isInverse: Bool)
+    /// Those whose values in these fields are among `only`, if that is given, and not among `except`.
+    case rows(fields: [Field.Identity], only: [[Stored]]?, except: [[Stored]])
+  }
+
+  /// Where a source or a page begins.
+  private struct Segment {
+    var start: Int
+    let source: Int
+    let name: String?
+    let page: Int?
   }
 
   private(set) var rows: StagedRows
-  var reach: Reach = .everyRow
+  var coverage: Coverage = Coverage(isFull: false)
+  var reach: Reach = .noRow
+
+  /// The rows of parents that are gone.
+  var orphans: Reach = .noRow
   var shape: Shape?
 
   /// What to remember of each source; nil forgets it.
   var sourceChanges: [String: SourceState?] = [:]
 
-  /// Whether this was an unconditional read, which restarts the `refresh` clock.
-  var isFullRead: Bool = false
-
   /// When the reading began, unless some source is still to be caught up on.
   var beganAt: Instant?
 
-  /// Where each source and page begins.
-  private var segments: [(start: Int, source: String?, page: Int?)] = []
+  /// Whether the job has a cursor, but no record has ever had a value for it.
+  var lacksCursor: Bool = false
+  private var segments: [Segment] = []
 
   static let sourceIdentity: Field.Identity = Field.Identity(stored: "source")
   static func parentIdentity(_ column: String) -> Field.Identity { Field.Identity(stored: "each " + column) }
@@ -35,7 +45,9 @@ final class Harvest {
   init(in run: RunContext) { rows = run.makeRows() }
 
   /// Adds a source's rows, once for each row of `each` that led to it.
-  func add(_ yield: Yield, from origin: Origin, table: TableJob, parentColumns: [String]) throws {
+  func add(_ yield: Yield, from origin: Origin, at index: Int, table: TableJob, parentColumns: [String])
+    throws
+  {
     guard let added: StagedRows = yield.rows else { return }
     var extraFields: [Field] = parentColumns.map { Field(identity: Harvest.parentIdentity($0), name: $0) }
     if let name: String = table.sourceColumn {
@@ -44,10 +56,9 @@ final class Harvest {
     for parent in origin.parents {
       for (page, start) in ([0] + yield.pageStarts).enumerated() where added.count > 0 {
         segments.append(
-          (
-            rows.count + start, table.hasManySources ? origin.name : nil,
-            yield.pageStarts.isEmpty ? nil : page + 1
-          ))
+          Segment(
+            start: rows.count + start, source: index, name: table.hasManySources ? origin.name : nil,
+            page: yield.pageStarts.isEmpty ? nil : page + 1))
       }
       guard !extraFields.isEmpty || !rows.fields.isEmpty || rows.count > 0 else {
         rows = added
@@ -61,16 +72,42 @@ final class Harvest {
     }
   }
 
-  /// Names a row for a message.
-  func place(ofRow ordinal: Int, line: Int) -> String {
-    let segment: (start: Int, source: String?, page: Int?) =
-      segments.last { $0.start <= ordinal } ?? (0, nil, nil)
-    return "record \((ordinal - segment.start + 1).grouped) (line \(line))"
-      + (segment.page.map { " of page \($0)" } ?? "")
-      + (segment.source.map { " of \($0)" } ?? "")
+  /// Leaves no trace of them, so that their values don't decide a column's type either.
+  func removeRows(of sources: Set<Int>, in run: RunContext) throws {
+    let ends: [Int] = segments.dropFirst().map(\.start) + [rows.count]
+    let kept: [(segment: Segment, end: Int)] = zip(segments, ends).filter { !sources.contains($0.0.source) }
+    let rest: StagedRows = run.makeRows()
+    try rest.absorb(rows, only: kept.map { $0.segment.start..<$0.end })
+    rows = rest
+    var start: Int = 0
+    segments = kept.map { old in
+      var segment: Segment = old.segment
+      segment.start = start
+      start += old.end - old.segment.start
+      return segment
+    }
   }
 
-  private static func kind(of value: Stored) -> CellKind {
+  /// The index of a row's source.
+  func source(ofRow ordinal: Int) -> Int { segment(ofRow: ordinal)?.source ?? 0 }
+
+  /// Names a row for a message.
+  func place(ofRow ordinal: Int, line: Int) -> String {
+    let segment: Segment? = segment(ofRow: ordinal)
+    return "record \((ordinal - (segment?.start ?? 0) + 1).grouped) (line \(line))"
+      + (segment?.page.map { " of page \($0)" } ?? "") + (segment?.name.map { " of \($0)" } ?? "")
+  }
+
+  private func segment(ofRow ordinal: Int) -> Segment? {
+    var range: Range<Int> = segments.indices
+    while range.count > 1 {
+      let middle: Int = range.lowerBound + range.count / 2
+      range = segments[middle].start <= ordinal ? middle..<range.upperBound : range.lowerBound..<middle
+    }
+    return range.first.map { segments[$0] }
+  }
+
+  static func kind(of value: Stored) -> CellKind {
     switch value {
     case .null, .blob: .null
     case .integer(let number): number.magnitude > Numbers.largestExactInteger ? .wideInteger : .integer

@@ -11,6 +11,11 @@ struct TableRun {
     let sources: [String: SourceState]
     let fields: Set<Field.Identity>
     let isIntact: Bool
+
+    /// Format 1 kept no warnings, so nothing says that its data had none.
+    var mayBeDoubtful: Bool {
+      state.warnings.map { ($0 + sources.values.flatMap(\.warnings)).contains(where: \.isAboutData) } ?? true
+    }
   }
 
   private let table: TableJob
@@ -25,7 +30,7 @@ struct TableRun {
     let isDue: Bool = table.refresh.isDue(since: memory?.state.fullReadAt, at: startedAt)
     let wantsFull: Bool =
       run.options.isFull || run.options.allowsDelete || memory?.isIntact != true || isDue
-      || table.appendColumn != nil
+      || table.appendColumn != nil || (run.job.isStrict && memory?.mayBeDoubtful == true)
     let backlog: Backlog? =
       table.key.isEmpty || run.options.isDry
       ? nil : Backlog(for: table, isFull: wantsFull, at: startedAt, in: run)
@@ -43,30 +48,31 @@ struct TableRun {
     let list: OriginList = try run.stage(.fetch) {
       try OriginList(table, parents: parents(since: isFull ? nil : memory?.state.beganAt), in: run)
     }
-    let fetch: WebFetch? = try run.job.work.http.map { try WebFetch($0, placeholders: run.placeholders) }
-
-    let added: [[UInt8]] = (list.parentColumns + [table.sourceColumn ?? ""]).map(\.folded)
-    let plan: ReadingPlan = ReadingPlan(
-      table: table, ownKey: table.key.filter { !added.contains($0.folded) }, fetch: fetch, backlog: backlog,
-      isFull: isFull,
-      skipsUnchanged: areRowsTiedToSources(list),
-      usualShape: table.hasManySources && table.each == nil ? nil : memory?.state.shape,
-      usualFields: memory.flatMap {
-        $0.isIntact && $0.state.hasRows && !run.options.allowsDelete ? $0.fields : nil
-      } ?? [],
-      beganAt: backlog?.beganAt ?? startedAt)
-    let gathering: Gathering = Gathering(list, plan: plan, known: memory?.sources ?? [:], in: run)
-    let harvest: Harvest = try gathering.gather()
-    guard gathering.hasNews || isFull else {
-      try rememberOnly(harvest, memory: memory)
-      return Changes()
-    }
+    var plan: ReadingPlan = try plan(for: list, memory: memory, isFull: isFull, backlog: backlog)
+    let known = KnownSources(memory?.sources ?? [:], for: list.origins, listsAll: table.each == nil || isFull)
+    let first = try Gathering(list, plan: plan, known: known, in: run)
+    guard first.hasNews || isFull else { return try rememberOnly(first, memory: memory) }
     do {
-      let written: (changes: Changes, count: Int) = try writing {
-        try TableWriter(table, harvest: harvest, database: $0, run: run, at: startedAt).write()
+      return try store(first, confirming: nil)
+    } catch let unconfirmed as UnconfirmedRemoval {
+      backlog?.discard()
+      plan.backlog = nil
+      let second: Gathering
+      do {
+        second = try Gathering(list, plan: plan, known: known, in: run)
+      } catch {
+        // Without a key, a changed row would land beside its old self.
+        guard !table.key.isEmpty, run.stop.reason == nil,
+          let cause: String = (error as? Failure)?.message ?? (error as? Deferral)?.message
+        else { throw error }
+        first.withholdRemoval()
+        run.warn(
+          Warning(
+            "nothing was removed, since the second read that confirms a removal didn't end: \(cause)",
+            topic: "confirmation", about: .run))
+        return try store(first, confirming: nil)
       }
-      run.note(changeCount: written.count)
-      return written.changes
+      return try store(second, confirming: unconfirmed.rows)
     } catch let failure as Failure {
       // If the pages themselves are at fault, reading on from them would fail for ever.
       if failure.kind != .storage, failure.kind != .timeout { backlog?.discard() }
@@ -74,14 +80,72 @@ struct TableRun {
     }
   }
 
+  private func plan(for list: OriginList, memory: Memory?, isFull: Bool, backlog: Backlog?) throws
+    -> ReadingPlan
+  {
+    let added: [[UInt8]] = (list.parentColumns + [table.sourceColumn ?? ""]).map(\.folded)
+    let hasUsualFields: Bool =
+      memory.map { $0.isIntact && $0.state.hasRows } == true && !run.options.allowsDelete
+    return ReadingPlan(
+      table: table, ownKey: table.key.filter { !added.contains($0.folded) },
+      fetch: try run.job.work.http.map { try WebFetch($0, placeholders: run.placeholders) }, backlog: backlog,
+      isFull: isFull, skipsUnchanged: areRowsTiedToSources(list),
+      usualShape: table.hasManySources && table.each == nil ? nil : memory?.state.shape,
+      usualFields: hasUsualFields ? memory?.fields ?? [] : [], isShapeOpen: memory?.state.shape == nil,
+      beganAt: backlog?.beganAt ?? startedAt)
+  }
+
+  /// `suspects` are the rows that an earlier read found missing.
+  private func store(_ gathering: Gathering, confirming suspects: RowSet?) throws -> Changes {
+    while true {
+      let harvest: Harvest = gathering.conclude()
+      do {
+        let written: (changes: Changes, state: TableState) = try writing {
+          try TableWriter(table, harvest: harvest, suspects: suspects, database: $0, run: run, at: startedAt)
+            .write()
+        }
+        run.note(changeCount: written.state.changes)
+        settleWarnings(of: gathering, state: written.state)
+        return written.changes
+      } catch let unfit as UnfitSources {
+        try gathering.withdraw(unfit.faults)
+      }
+    }
+  }
+
+  /// No row needs writing, but there may be new validators, or a new `:last_success`.
+  private func rememberOnly(_ gathering: Gathering, memory: Memory?) throws -> Changes {
+    guard var state: TableState = memory?.state else { return Changes() }
+    try run.checkStrictness()
+    let harvest: Harvest = gathering.conclude()
+    settleWarnings(of: gathering, state: state)
+    guard !harvest.sourceChanges.isEmpty || table.each != nil else { return Changes() }
+    state.beganAt = harvest.beganAt ?? state.beganAt
+    try writing { database in
+      // The file may have been swapped since it was read.
+      guard try TableState(of: table.table, in: database)?.changes == state.changes else { return }
+      try TableState.migrator.migrateInTransaction(database)
+      try state.save(as: table.table, in: database)
+      try SourceState.save(harvest.sourceChanges, of: table.table, in: database)
+    }
+    return Changes()
+  }
+
+  private func settleWarnings(of gathering: Gathering, state: TableState) {
+    for warning in gathering.runWarnings { run.warn(warning) }
+    var standing: [Warning] = gathering.standingWarnings
+    standing.include(state.warnings ?? [])
+    standing.include(run.doubts.given.filter { $0.subject == .run })
+    run.doubts.letStand(standing)
+  }
+
   private func recall() throws -> Memory? {
     try run.workplace.destinations.reading(table.database, until: run.stop) { database in
-      guard let state: TableState = try TableState(of: table.table, in: database), state.job == run.job.name,
-
+      guard let state = try TableState(of: table.table, in: database), state.job == run.job.name,
         state.signature == table.contentSignature
       else { return nil }
       return Memory(
-        state: state, sources: try SourceState.all(of: table.table, in: database),
+        state: state, sources: try SourceState.all(of: table, in: database),
         fields: try ColumnMap.knownFields(of: table.table, in: database),
         isIntact: try state.isIntact(table, in: database))
     }
@@ -104,20 +168,6 @@ struct TableRun {
     if let column: String = table.sourceColumn, key.contains(column.folded) { return true }
     return locations.count == 1 && !list.addressColumns.isEmpty
       && list.addressColumns.allSatisfy { key.contains(list.parentColumns[$0].folded) }
-  }
-
-  /// No row needs writing, but there may be new validators, or a new `:last_success`.
-  private func rememberOnly(_ harvest: Harvest, memory: Memory?) throws {
-    guard var state: TableState = memory?.state, !harvest.sourceChanges.isEmpty || table.each != nil else {
-      return
-    }
-    state.beganAt = harvest.beganAt ?? state.beganAt
-    try writing { database in
-      // The file may have been swapped since it was read.
-      guard try TableState(of: table.table, in: database)?.changes == state.changes else { return }
-      try state.save(as: table.table, in: database)
-      try SourceState.save(harvest.sourceChanges, of: table.table, in: database)
-    }
   }
 
   private func writing<Result>(_ body: (Database) throws -> Result) throws -> Result {

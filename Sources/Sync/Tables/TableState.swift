@@ -17,6 +17,10 @@ struct TableState {
   var beganAt: Instant?
   var changes: Int = 0
 
+  /// Those about its columns and keys that still stand. Nil in format 1.
+  var warnings: [Warning]?
+  var thousands: UInt8?
+
   static let migrator: Migrator = Migrator(
     scripts: Migrations.destination, ledger: .table("_freshet_version"))
 
@@ -25,9 +29,9 @@ struct TableState {
     rowIdentity = TableState.rowIdentity(of: table)
   }
 
-  /// Nil if freshet has never written the table.
+  /// Nil if freshet has never written the table. It reads every format, since only a write migrates.
   init?(of table: String, in database: Database) throws {
-    guard try TableState.migrator.version(of: database) == TableState.migrator.latest,
+    guard try TableState.migrator.version(of: database) > 0,
       let row: Row = try database.rows("SELECT * FROM _freshet_tables WHERE name = ?", table).first
     else { return nil }
     job = row["job"].text ?? ""
@@ -40,6 +44,8 @@ struct TableState {
     beganAt = row["began_at"].instant
     fullReadAt = row["full_read_at"].instant
     changes = row["changes"].integer ?? 0
+    warnings = row["warnings"].warnings
+    thousands = row["thousands"].text?.utf8.first
   }
 
   /// What tells the table's rows apart. The order of a key's columns makes no difference.
@@ -49,10 +55,12 @@ struct TableState {
 
   func save(as table: String, in database: Database) throws {
     try database.run(
-      "INSERT OR REPLACE INTO _freshet_tables VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", table, job, config,
+      "INSERT OR REPLACE INTO _freshet_tables VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", table, job,
+      config,
       rowIdentity,
       isAdopted, hasRows,
-      signature, shape?.json.text, fullReadAt, beganAt, changes)
+      signature, shape?.json.text, fullReadAt, beganAt, changes, warnings?.json.text,
+      thousands.map { String(utf8: [$0]) })
   }
 
   /// Whether the table is still there as it was left, as far as a quick look can tell.

@@ -13,9 +13,17 @@ final class TableWriter {
   private let claim: ConfigClaim
   private let previous: TableState?
   private var state: TableState
+  private let confirmation: Confirmation
+  private var history: History?
+  private var warnings: [Warning] = []
 
-  init(_ table: TableJob, harvest: Harvest, database: Database, run: RunContext, at now: Instant) throws {
+  /// `suspects` are the rows that an earlier read found missing.
+  init(
+    _ table: TableJob, harvest: Harvest, suspects: RowSet?, database: Database, run: RunContext,
+    at now: Instant
+  ) throws {
     (self.table, self.harvest, self.run, self.now) = (table, harvest, run, now)
+    confirmation = Confirmation(isNeeded: harvest.coverage.needsConfirmation, suspects: suspects)
     try TableState.migrator.migrateInTransaction(database)
     schema = try TableSchema(table.table, in: database)
     previous = try TableState(of: table.table, in: database)
@@ -25,29 +33,65 @@ final class TableWriter {
     state.isAdopted = try previous?.isAdopted != false && !schema.isEmpty()
   }
 
-  /// Also returns the table's count of changes.
-  func write() throws -> (changes: Changes, count: Int) {
+  /// Also returns what the destination now remembers of the table.
+  func write() throws -> (changes: Changes, state: TableState) {
     try checkOwnership()
     let map: ColumnMap = try mapColumns()
-    var changes: Changes = Changes()
+    var changes = Changes()
     if !map.entries.isEmpty {
-      changes = try writeRows(
-        TableLayout(table, map: map, rows: harvest.rows, schema: schema, run: run), map: map)
+      changes = try writeRows(map: map)
     } else if harvest.rows.count > 0 {
-      run.remark("the records have no fields, so there is nothing to store")
+      warnings.append(
+        Warning(
+          "the records have no fields, so there is nothing to store; check `records`", topic: "records",
+          about: .read))
     }
+    try settleWarnings()
     try map.save(for: schema)
-    state.hasRows = try !schema.isEmpty()
-    (state.signature, state.shape) = (table.contentSignature, harvest.shape)
-    state.beganAt = harvest.beganAt ?? (harvest.isFullRead ? nil : previous?.beganAt)
-    if isEdited { try schema.database.run("DELETE FROM _freshet_sources WHERE table_name = ?", table.table) }
-    try SourceState.save(harvest.sourceChanges, of: table.table, in: schema.database)
-    state.fullReadAt = harvest.isFullRead ? now : previous?.fullReadAt
-    state.changes = (previous?.changes ?? 0) &+ (changes.isEmpty ? 0 : 1)
-    try state.save(as: table.table, in: schema.database)
-    return (changes, state.changes)
+    try remember(hasChanged: !changes.isEmpty)
+    return (changes, state)
   }
 
+  private func settleWarnings() throws {
+    if harvest.lacksCursor, let field: String = table.cursor?.field {
+      warnings.append(
+        Warning(
+          "no record has a value for the cursor's field `\(field)`, so every run reads everything; check `cursor`",
+          topic: "cursor field", about: .read))
+    }
+    if confirmation.sparedCount > 0, table.key.isEmpty {
+      warnings.append(
+        Warning(
+          "the source changed while it was read, so \(confirmation.sparedCount.counted("old row")) will stay until the next run; a `key` avoids that",
+          topic: "confirmation", about: .run))
+    }
+    for warning in warnings { run.warn(warning) }
+    try run.checkStrictness()
+    let earlier: [Warning] =
+      isEdited ? [] : previous?.warnings?.filter { !$0.topic.hasPrefix(VanishedFields.topic) } ?? []
+    state.warnings = warnings.map(run.placeholders.redactor.redact).standing(
+      after: earlier, speakingForAllRows: coverage.speaksForAllRows)
+  }
+
+  private func remember(hasChanged: Bool) throws {
+    let database: Database = schema.database
+    if isEdited { try database.run("DELETE FROM _freshet_sources WHERE table_name = ?", table.table) }
+    try SourceState.save(harvest.sourceChanges, of: table.table, in: database)
+    let isSettled: Bool = confirmation.sparedCount == 0
+    // The rows that were spared must be looked for again, even in the same replies.
+    if !isSettled {
+      try database.run("UPDATE _freshet_sources SET content_digest = NULL WHERE table_name = ?", table.table)
+    }
+    state.hasRows = try !schema.isEmpty()
+    state.signature = table.contentSignature
+    state.shape = harvest.shape
+    state.beganAt = (isSettled ? harvest.beganAt : nil) ?? (coverage.isFull ? nil : previous?.beganAt)
+    state.fullReadAt = coverage.isFull ? (coverage.isFullReadDone ? now : nil) : previous?.fullReadAt
+    state.changes = (previous?.changes ?? 0) &+ (hasChanged ? 1 : 0)
+    try state.save(as: table.table, in: database)
+  }
+
+  private var coverage: Coverage { harvest.coverage }
   private var isEdited: Bool { previous?.signature != table.contentSignature }
   private var deletionGuard: DeletionGuard {
     DeletionGuard(rule: table.deletion, run: run, isAdopted: state.isAdopted)
@@ -78,6 +122,13 @@ final class TableWriter {
     let rows: StagedRows = harvest.rows
     var map: ColumnMap = try ColumnMap(
       stored: schema, reserving: table.keepsHistory ? History.timeColumns : [])
+    if let lost: String = table.key.first(where: { map.lostNames.contains($0.folded) }), try !schema.isEmpty()
+    {
+      try deletionGuard.refuse(
+        "the key's column `\(lost)` is gone from `\(table.table)`, so this run would replace every row",
+        orElse: "give the column its name back")
+      state.isAdopted = false
+    }
     map.release { $0.identity == ColumnMap.timeIdentity && $0.name.folded != table.appendColumn?.folded }
     let newFields: [Int] = map.match(rows)
     var wanted: [(identity: Field.Identity, name: String, index: Int?)] = newFields.map {
@@ -102,30 +153,79 @@ final class TableWriter {
     return map
   }
 
-  private func writeRows(_ layout: TableLayout, map: ColumnMap) throws -> Changes {
-    let typing: ColumnTyping = ColumnTyping(schema, layout: layout)
+  private func writeRows(map: ColumnMap) throws -> Changes {
+    let notation = Notation(
+      of: harvest.rows, options: table.reading, remembered: isEdited ? nil : previous?.thousands)
+    state.thousands = notation.thousands
+    let layout = try TableLayout(table, map: map, rows: harvest.rows, schema: schema, notation: notation)
+    let scope: String? = try RowScope(map: map, layout: layout, database: schema.database).condition(for: [
+      harvest.reach, harvest.orphans,
+    ])
+    try review(layout, map: map, within: scope)
+    let typing = ColumnTyping(schema, layout: layout)
     try typing.prepare()
+    // A key must be spelled as the run's are before they are compared.
+    if isEdited { try StoredText(schema: schema).respell(layout.columns.filter(\.rule.isKey), for: table) }
     let condition: RowCondition? = try table.condition.flatMap {
       harvest.rows.count == 0 && previous?.hasRows != true
         ? nil
         : try RowCondition(
           $0, layout: layout, schema: schema, sourceHasTypes: ![.csv, .xml].contains(harvest.shape?.format))
     }
-    let feed: RowFeed = try RowFeed(harvest, layout: layout, condition: condition, time: now)
-    let scope: String? = try RowScope.condition(for: harvest.reach, map: map, in: schema.database)
+    let feed = try RowFeed(harvest, layout: layout, condition: condition, time: now)
+    if table.hasManySources, table.failureLimit > 0 { try feed.checkSources() }
     let changes: Changes
     if table.appendColumn != nil {
       changes = Changes(added: try feed.nextWanted() ? BulkInsert.insertRest(of: feed, into: schema) : 0)
     } else if table.key.isEmpty {
-      changes = try Replacement(feed: feed, schema: schema, deletionGuard: deletionGuard).replace(
-        within: scope)
+      changes = try Replacement(
+        feed: feed, schema: schema, deletionGuard: deletionGuard, confirmation: confirmation
+      )
+      .replace(within: scope, hasPartialRows: coverage.hasPartialRows)
       state.isAdopted = state.isAdopted && !(run.options.allowsDelete && scope == RowScope.everyRow)
     } else {
-      changes = try writeByKey(
-        feed, condition: condition, deletingWithin: table.deletion.deletesMissing ? scope : nil)
+      changes = try writeByKey(feed, condition: condition, deletingWithin: scope)
+    }
+    if isEdited, previous != nil {
+      try StoredText(schema: schema).respell(layout.columns.filter { !$0.rule.isKey }, for: table)
     }
     try typing.settle(afterWriting: !changes.isEmpty)
+    if coverage.speaksForAllRows, previous != nil { try restoreNumbers(in: layout) }
     return changes
+  }
+
+  private func review(_ layout: TableLayout, map: ColumnMap, within scope: String?) throws {
+    let reading: ReadingOptions = table.reading
+    let hasStrayRows: Bool =
+      reading.footer == 0 || reading.header == .firstRow || reading.comment == .absent
+      || run.doubts.given.contains { ["header", "repeated header", "footer", "comment"].contains($0.topic) }
+    warnings += layout.warnings
+    warnings += try ValueReview(
+      rows: harvest.rows, columns: layout.columns, nulls: table.reading.nulls, hasStrayRows: hasStrayRows
+    ).warnings()
+    // After an edit, other fields are to be expected.
+    guard !isEdited, !run.options.allowsDelete else { return }
+    warnings += try VanishedFields(table: table, harvest: harvest, map: map, schema: schema).warnings(
+      after: previous?.warnings ?? [], within: scope)
+  }
+
+  /// For each column that is text only because it once held something else.
+  private func restoreNumbers(in layout: TableLayout) throws {
+    let text = StoredText(schema: schema)
+    for column in layout.columns where column.rule.forced == nil && schema[column.name]?.affinity == .text {
+      guard column.rule.kinds.containsAny(of: .plainNumbers), !column.rule.unbound().plainCellsAreText,
+        try schema.isOwnMake()
+      else { continue }
+      let (rule, obstacle) = try text.numberRule(for: column)
+      if let rule {
+        try text.turnToNumbers(column.name, by: rule)
+        try history.map { try StoredText(schema: $0.versions).turnToNumbers(column.name, by: rule) }
+      } else if let obstacle, MissingValue.isMarker(obstacle),
+        table.reading.nulls?.texts(in: column.name) != [], !column.rule.isKey
+      {
+        warnings.append(ValueReview.warning(about: [obstacle], in: column.name))
+      }
+    }
   }
 
   private func writeByKey(_ feed: RowFeed, condition: RowCondition?, deletingWithin scope: String?) throws
@@ -141,27 +241,45 @@ final class TableWriter {
       (cleared, state.isAdopted) = (schema.database.changedRows, false)
       _ = try index.create()
     }
-    let history: History? =
+    history =
       table.keepsHistory
       ? try History(named: table.historyTable, of: schema, layout: feed.layout, at: now) : nil
     var changes: Changes
+    let repeats: RepeatedKeys
     if try FirstLoad.isPossible(feed: feed, schema: schema) {
-      changes = try FirstLoad.load(feed: feed, schema: schema, index: index, run: run)
+      (changes, repeats) = try FirstLoad.load(feed: feed, schema: schema, index: index)
       try history?.catchUp()
     } else {
-      if harvest.isFullRead || history?.isNew == true { try history?.catchUp() }
-      let row: String = try schema.rowNumber
-      let candidates: [String?] = [
-        scope.map { "SELECT \(row) FROM \(schema.quoted) WHERE \($0)" }, try condition?.strangers(in: schema),
-      ]
-      changes = try KeyedMerge(feed: feed, schema: schema, history: history).merge(
-        removing: candidates.compactMap { $0 }, guard: deletionGuard)
+      if coverage.isFull || history?.isNew == true { try history?.catchUp() }
+      let merge = try KeyedMerge(feed: feed, schema: schema, history: history)
+      changes = try merge.merge(
+        removingWithin: scope, strangers: condition?.strangers(in: schema), confirmation: confirmation,
+        guard: deletionGuard)
+      repeats = merge.repeats
       // After a complete read with deletion, every row that is left is the source's.
       if scope == RowScope.everyRow { state.isAdopted = false }
     }
+    try judge(repeats)
     changes.removed += cleared
     try history?.settle(afterWriting: !changes.isEmpty)
     return changes
+  }
+
+  private func judge(_ repeats: RepeatedKeys) throws(Failure) {
+    guard repeats.count > 0, table.duplicates != .last else { return }
+    let count: String = "\(repeats.count.counted("record")) repeated a key"
+    guard table.duplicates == nil else {
+      throw Failure(
+        .validate, .data, "\(count); the first is \(repeats.first)",
+        hint: "check `key`, or set `duplicates: last`")
+    }
+    // A row that changes while the pages are read can come twice.
+    let subject: Warning.Subject =
+      coverage.reads.contains(where: \.isResumed) ? .run : coverage.speaksForAllRows ? .values : .read
+    warnings.append(
+      Warning(
+        "\(count), and the last of each was kept; the first is \(repeats.first); add a column to `key`, or set `duplicates: last`",
+        topic: "duplicates", about: subject))
   }
 
   /// Rows that freshet wrote under another key, and that could never be matched under this one.

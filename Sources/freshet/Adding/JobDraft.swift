@@ -11,24 +11,21 @@ struct JobDraft {
 
   /// As YAML.
   var lines: [String] {
-    let guesses: [(key: String, guess: Survey.Guess?)] = [
-      ("records", survey.records), ("key", survey.key), ("pages", survey.pages), ("cursor", survey.cursor),
-    ]
-    let guessed: [String] = guesses.compactMap { key, guess in
-      guess.map { "  \($0.isSure ? "" : "# ")\(key): \($0.value.yaml)  # \($0.reason.withVisibleControls)" }
+    let guessed: [String] = survey.guesses.map {
+      "  \($0.isSure ? "" : "# ")\($0.key): \($0.value.yaml)  # \($0.reason.withVisibleControls)"
     }
     return ["\(name.json.yaml):", "  from: \(source.json.yaml)"] + (headers.isEmpty ? [] : ["  headers:"])
       + headers.map { "    \($0.name.json.yaml): \($0.value.description.json.yaml)" } + [
         "  table: \(name.json.yaml)"
       ] + guessed
-      + (survey.key?.isSure == true ? [] : ["  # Without a key, each run replaces the table."])
+      + (survey["key"]?.isSure == true ? [] : ["  # Without a key, each run replaces the table."])
   }
 
   /// As many columns as fit.
   func preview(width: Int) -> [Text] {
     let heading: Text =
       Text(survey.format.rawValue, .bold)
-      + ", \(survey.count.counted("record"))\(survey.pages == nil ? "" : " on the first page"), \(survey.columns.count.counted("field"))"
+      + ", \(survey.count.counted("record"))\(survey["pages"] == nil ? "" : " on the first page"), \(survey.columns.count.counted("field"))"
     let cells: [[Text]] = ([survey.columns] + survey.firstRows).map {
       $0.map { Text($0.excerpt(100)).truncated(to: 24) }
     }

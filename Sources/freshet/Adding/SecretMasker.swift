@@ -11,9 +11,6 @@ struct SecretMasker {
   /// The variables that the user must now set, with the values that they stand for.
   private(set) var newVariables: [String: String] = [:]
 
-  private static let secretWords: [String] = [
-    "key", "token", "secret", "pass", "pwd", "auth", "sig", "credential", "session", "cookie", "appid", "jwt",
-  ]
   private static let harmlessHeaders: [String] = [
     "accept", "content-type", "user-agent", "version", "prefer", "cache-control", "referer", "origin",
   ]
@@ -45,9 +42,7 @@ struct SecretMasker {
     }
     let query: [String]? = url.cut(at: "?")?.after.split(separator: "&").map { pair in
       guard let parts: (before: String, after: String) = pair.cut(at: "="), !parts.after.isEmpty,
-        SecretMasker.secretWords.contains(where: parts.before.lowercased().contains),
-        !parts.before.lowercased().contains("keyword"),
-        !parts.before.lowercased().hasPrefix("author") || parts.before.lowercased().hasPrefix("authoriz")
+        parts.before.namesCredential
       else { return String(pair) }
       return "\(parts.before)=\(placeholder(for: parts.after.percentDecoded, named: parts.before))"
     }
@@ -59,7 +54,7 @@ struct SecretMasker {
     environment.sorted { $0.key < $1.key }.reduce(text) { text, variable in
       let isSecret: Bool =
         variable.value.utf8.count >= 8 && !variable.value.hasPrefix("/")
-        && SecretMasker.secretWords.contains(where: variable.key.lowercased().contains)
+        && variable.key.namesCredential
       return isSecret && Template.isVariableName(variable.key)
         ? text.replacing(variable.value, with: "${\(variable.key)}") : text
     }

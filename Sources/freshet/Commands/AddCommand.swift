@@ -21,7 +21,9 @@ enum AddCommand {
     options: [name, header, dryRun],
     details: """
       Fetches a sample, works out its format, records, key and paging, shows the first rows, and appends a job
-      to the config, which it makes if there is none. A guess that it isn't sure of goes in as a comment.
+      to the config, which it makes if there is none. It writes the keys that a run would warn of, such as `skip`,
+      `footer` and `nulls`, and `delete_missing` for a source that is read whole. A guess that it isn't sure of goes
+      in as a comment.
 
       A secret in a header or URL is written as a placeholder, never as its value.
       """,
@@ -63,7 +65,7 @@ enum AddCommand {
     let location: Template = try template(source)
     let survey: Survey
     do {
-      survey = try Survey.of(location, headers: headers, in: workplace)
+      survey = try Survey.of(location, headers: headers, in: workplace) { try table(with: $0, in: config) }
     } catch {
       Console.complain(error.message, hint: error.hint)
       return .failure
@@ -84,6 +86,16 @@ enum AddCommand {
     Console.results.print(
       "Added to \(path.asShownPath). `freshet sync \(jobName.quotedForShell)` fills the table.")
     return .fine
+  }
+
+  /// The sample is read by the very keys that are then written.
+  private static func table(with keys: [JSON.Member], in config: Config) throws -> TableJob {
+    let job: JSON = .object(JSON(["run": "true", "table": "sample"]).members + keys)
+    guard
+      case .table(let table) = try Config.parse(Array("jobs: {sample: \(job.yaml)}".utf8), path: config.path)
+        .jobs.first?.work
+    else { throw Refusal("no job can be made of \(job.yaml)") }
+    return table
   }
 
   private static func template(_ text: String) throws(Refusal) -> Template {

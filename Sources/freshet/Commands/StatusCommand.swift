@@ -1,23 +1,27 @@
+import Config
 import Model
 import OS
-import RunLog
 
 enum StatusCommand {
   private static let watch: Option = Option(
     name: "watch", letter: "w", help: "Keep it up to date, until q or Ctrl-C")
   private static let check: Option = Option(
-    name: "check", help: "For monitors: say only what is failing or stale, and exit 1 if anything is")
+    name: "check", help: "For monitors: say only what is wrong, and exit 1 if anything is")
+  private static let strict: Option = Option(
+    name: "strict", help: "With --check, count a standing warning as wrong too")
   private static let prometheus: Option = Option(
     name: "prometheus", help: "Print metrics in Prometheus's text format")
 
   static let subcommand: Subcommand = Subcommand(
     name: "status", summary: "Show whether the data is fresh, and what comes next", operand: .optionalJob,
-    options: [watch, check, prometheus, .json],
+    options: [watch, check, strict, prometheus, .json],
     details: """
-      Shows whether the agent is up, what its sessions are doing and, for each job, its health, recent runs, next run
-      and last error, troubled jobs first. With a job's name it also shows its plan, cursor, items and learned rhythm.
+      Shows whether the agent is up, what its sessions are doing and, for each job, its health, recent runs, next run,
+      last error and standing warnings, troubled jobs first. With a job's name it also shows its plan, cursor, items and learned rhythm.
 
       It reads the run log, so it works with the agent dead and with no secret at hand.
+
+      --check exits 1 if a job is failing or stale, nothing has ever run, the config is invalid, or the run log can't be read.
       """,
     examples: [
       ("freshet status --watch", "Keep an eye on every job"),
@@ -30,32 +34,33 @@ enum StatusCommand {
       [watch, prometheus, .json].filter(invocation.has)
       + (invocation.has(watch) && invocation.has(check) ? [check] : [])
     guard forms.count <= 1 else { throw Refusal("--\(forms[0].name) can't be used with --\(forms[1].name)") }
+    guard invocation.has(check) || !invocation.has(strict) else { throw Refusal("--strict needs --check") }
     if invocation.has(watch) { return try follow(invocation) }
-    let overview: Overview = try Overview(invocation)
-    let troubled: [JobStatus] = overview.jobs.filter { $0.health == .failing || $0.health == .stale }
+    let overview: Overview
+    do {
+      overview = try Overview(invocation)
+    } catch let error as ConfigError where invocation.has(check) {
+      for line in error.lines(naming: error.path.asShownPath) {
+        Console.complain("the config is invalid: \(line)")
+      }
+      return .failure
+    } catch let refusal as Refusal where invocation.has(check) && invocation.hasUnreadableState {
+      Console.complain(refusal.message, hint: refusal.hint)
+      return .failure
+    }
+    let verdict = HealthCheck(overview, isStrict: invocation.has(strict))
     if invocation.has(.json) {
       Console.results.print(json: overview)
     } else if invocation.has(prometheus) {
       OutputStream.standard.write(Metrics.text(for: overview))
     } else if invocation.has(check) {
-      if let problem: String = overview.configProblems.first {
-        Console.warn("the config is invalid: \(problem)")
-      }
-      let lines: [Text] = troubled.map { status in
-        Text(status.job, .bold) + " is " + status.health.text
-          + ", last success \(status.lastSuccessAt?.age(at: overview.now) ?? "never")"
-          + Text(
-            status.health == .failing ? status.lastFailure?.outcome.failure.map { ": \($0.words)" } ?? "" : ""
-          )
-      }
-      Console.results.print(
-        lines: lines.isEmpty ? ["ok: \(overview.jobs.count.counted("job")), none failing or stale"] : lines)
+      Console.results.print(lines: verdict.lines)
     } else {
       Console.results.print(
         lines: try lines(
           for: overview, of: invocation, rowLimit: OutputStream.standard.isTerminal ? 50 : .max))
     }
-    return invocation.has(check) && !troubled.isEmpty ? .failure : .fine
+    return invocation.has(check) && !verdict.problems.isEmpty ? .failure : .fine
   }
 
   private static func lines(for overview: Overview, of invocation: Invocation, rowLimit: Int) throws -> [Text]
@@ -88,5 +93,12 @@ enum StatusCommand {
         && signals.take() == nil
     }
     return .fine
+  }
+}
+
+extension Invocation {
+  /// As when a newer freshet wrote the run log, or it serves another config.
+  fileprivate var hasUnreadableState: Bool {
+    (try? stateFolder()).map { (try? $0.readRunLog()) == nil } ?? false
   }
 }

@@ -27,7 +27,7 @@ struct ReportPage {
       <h1>\(overview.tally)</h1>
       <p class="dim">freshet at \(Clock.format(now, as: "%Y-%m-%d %H:%M %Z")). The agent is \(overview.isAgentRunning ? "running" : "not running").</p>
       <h2>Health</h2><div class="card"><table><tr><th>Job<th>Health<th>Last success<th class="wide">Last change<th class="wide">Next run</tr>\(jobs.map(row))</table></div>
-      <h2>Failures by cause</h2><div class="card">\(try failures())</div>
+      \(warnings(of: jobs))<h2>Failures by cause</h2><div class="card">\(try failures())</div>
       <h2>Sessions</h2><div class="card">\(try sessions())</div>
       <h2>Over time\(jobs.count > ReportPage.chartedJobs ? ", for the first \(ReportPage.chartedJobs) jobs" : "")</h2><div class="cards">\(cards)</div>
       </body></html>
@@ -42,6 +42,15 @@ struct ReportPage {
 
   private func row(for status: JobStatus) -> Markup {
     #"<tr><td><b>\#(status.job)</b><td>\#(health(status))<td class="tight">\#(status.lastSuccessAt?.age(at: now) ?? "never")<td class="wide tight">\#(status.lastChangeAt?.age(at: now) ?? "never")<td class="wide">\#(status.running == nil ? status.nextRunAt?.countdown(at: now) ?? "none" : "running") <span class="dim">· \#(status.reason)</span></tr>"#
+  }
+
+  private func warnings(of jobs: [JobStatus]) -> Markup {
+    let causes: [Markup] = jobs.filter { !$0.warnings.isEmpty }.prefix(ReportPage.chartedJobs).map { status in
+      let lines: [Markup] = status.warnings.map { "<p>\($0.excerpt(600))</p>" }
+      return
+        #"<div class="cause"><b>\#(status.job)</b> <span class="health stale">\#(lines.count.counted("warning"))</span>\#(lines)</div>"#
+    }
+    return causes.isEmpty ? "" : #"<h2>Warnings</h2><div class="card">\#(causes)</div>"#
   }
 
   private func failures() throws -> Markup {

@@ -35,7 +35,7 @@ struct JobView {
       status.header,
       [Text(job.job, .bold) + " is " + job.health.text]
         + Grid.facts(state + (definition?.facts ?? []), indent: "  ", width: status.width),
-      status.errorLines(for: job), try items(of: job.job),
+      status.errorLines(for: job), status.warningLines(for: job), try items(of: job.job),
       runs.isEmpty ? [] : RunsCommand.grid(of: runs).lines(width: status.width), chart,
       [status.footer],
     ])

@@ -22,6 +22,7 @@ enum Metrics {
       (
         "job_consecutive_failures", "Failures since the last success", each { Double($0.consecutiveFailures) }
       ),
+      ("job_warnings", "How many warnings stand", each { Double($0.warnings.count) }),
       ("job_last_run_timestamp_seconds", "When the last run began", each { seconds($0.lastRunAt) }),
       (
         "job_last_success_timestamp_seconds", "When the last success ended, or 0",

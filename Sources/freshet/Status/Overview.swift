@@ -28,7 +28,7 @@ struct Overview: JSONConvertible {
       config = nil
       configProblems = error.lines(naming: path.asShownPath)
       // With nothing logged, the mistakes are all that there is to report.
-      guard FileSystem.exists(try invocation.stateFolder().runLog.path) else { throw error }
+      guard try FileSystem.isThere(invocation.stateFolder().runLog.path) else { throw error }
     }
     state = try config.map(StateFolder.init) ?? invocation.stateFolder()
     isAgentRunning = state.hasAgent
@@ -50,14 +50,19 @@ struct Overview: JSONConvertible {
   }
 
   var troubledFirst: [JobStatus] {
-    Overview.byUrgency.flatMap { health in jobs.filter { $0.health == health } }
+    Overview.byUrgency.flatMap { health in
+      [false, true].flatMap { isClean in jobs.filter { $0.health == health && $0.warnings.isEmpty == isClean }
+      }
+    }
   }
 
   /// As `12 jobs: 1 failing, 11 fresh`.
   var tally: String {
     let parts: [String] = Overview.byUrgency.map { health in (jobs.count { $0.health == health }, health) }
       .filter { $0.0 > 0 }.map { "\($0.grouped) \($1.rawValue)" }
+    let warned: Int = jobs.count { !$0.warnings.isEmpty }
     return jobs.count.counted("job") + (parts.isEmpty ? "" : ": " + parts.joined(separator: ", "))
+      + (warned == 0 ? "" : "; \(warned.grouped) with warnings")
   }
 
   private static let byUrgency: [Health] = [.failing, .stale, .paused, .new, .fresh]

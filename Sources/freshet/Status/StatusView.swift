@@ -24,7 +24,13 @@ struct StatusView {
     let legend: [Text] =
       overview.jobs.contains { !$0.recentStates.isEmpty }
       ? [Text("+ changed  · unchanged  x failed  ~ deferred  / stopped  > running", .dim)] : []
-    return joined([header, table, errors + more, legend + [footer]])
+    let warned: [JobStatus] = overview.jobs.filter { !$0.warnings.isEmpty }
+    let moreWarnings: [Text] =
+      warned.count > StatusView.errorLimit
+      ? [Text("`freshet status JOB` has the warnings of \(warned.count - StatusView.errorLimit) more", .dim)]
+      : []
+    let warnings: [Text] = warned.prefix(StatusView.errorLimit).flatMap(warningLines) + moreWarnings
+    return joined([header, table, errors + more, warnings, legend + [footer]])
   }
 
   var header: [Text] {
@@ -49,11 +55,18 @@ struct StatusView {
     let heading: Text =
       Text(status.job, .bold) + " " + Text("failed", .red)
       + " \((run.finishedAt ?? now).age(at: now)), in run \(run.id ?? 0)"
-    func indented(_ text: String, _ style: Text.Style) -> [Text] {
-      text.wrapped(to: (width ?? .max) - 2).map { Text("  " + $0, style) }
-    }
     return [heading] + indented(failure.words.withVisibleControls, .plain)
       + indented(failure.hint.map { "hint: " + $0 } ?? "", .dim)
+  }
+
+  func warningLines(for status: JobStatus) -> [Text] {
+    guard !status.warnings.isEmpty else { return [] }
+    return [Text(status.job, .bold) + " has " + Text(status.warnings.count.counted("warning"), .yellow)]
+      + status.warnings.flatMap { indented($0.withVisibleControls, .plain) }
+  }
+
+  private func indented(_ text: String, _ style: Text.Style) -> [Text] {
+    text.wrapped(to: (width ?? .max) - 2).map { Text("  " + $0, style) }
   }
 
   private var agentLine: Text {
@@ -91,7 +104,7 @@ struct StatusView {
     grid.rows = overview.troubledFirst.prefix(rowLimit).map { status in
       let next: (when: Text, why: String) = nextRun(of: status)
       return [
-        Text(status.job, .bold), status.health.text,
+        Text(status.job, .bold), status.health.text + Text(status.warnings.isEmpty ? "" : " !", .yellow),
         status.recentStates.suffix(stripLength).reduce("") { $0 + $1.mark },
         Text(status.lastSuccessAt?.age(at: now) ?? "never"),
         Text(status.lastChangeAt?.age(at: now) ?? "never"), next.when, Text(next.why, .dim),

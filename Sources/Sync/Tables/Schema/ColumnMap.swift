@@ -28,6 +28,9 @@ struct ColumnMap {
   /// In the order in which they were first met.
   private(set) var entries: [Entry] = []
   private(set) var hasChanged: Bool = false
+
+  /// The columns that freshet wrote, and that the user has since renamed or dropped.
+  private(set) var lostNames: Set<[UInt8]> = []
   private var taken: Set<[UInt8]>
 
   /// Stands for the column that `append` fills. No path from a source is spelled like this.
@@ -44,7 +47,8 @@ struct ColumnMap {
     entries = schema.columns.compactMap { column in
       identities[column.name.folded].map { Entry(identity: Field.Identity(stored: $0), name: column.name) }
     }
-    hasChanged = entries.count != identities.count
+    lostNames = Set(identities.keys).subtracting(entries.map(\.name.folded))
+    hasChanged = !lostNames.isEmpty
   }
 
   /// The source's fields that the table has columns for.

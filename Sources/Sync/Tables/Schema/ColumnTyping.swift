@@ -84,31 +84,20 @@ final class ColumnTyping {
 
   /// Rewrites the stored values that can be written as that type without loss.
   private func restate(_ column: String, as type: ColumnType) throws {
-    let (name, row): (String, String) = (column.quotedName, try schema.rowNumber)
-    let select: Statement = try schema.database.prepare(
-      "SELECT \(row), \(name) FROM \(schema.quoted) NOT INDEXED WHERE typeof(\(name)) NOT IN ('null', 'blob', '\(type.rawValue)')"
-    )
-    let update: Statement = try schema.database.prepare(
-      "UPDATE \(schema.quoted) SET \(name) = ? WHERE \(row) = ?")
-    while try select.step() {
+    let rule: ColumnRule? = layout.columns.first { $0.name == column }?.rule
+    let condition: String = "typeof(\(column.quotedName)) NOT IN ('null', 'blob', '\(type.rawValue)')"
+    try schema.rewrite(column, where: condition) { stored in
       // SQLite's own CAST would round a real to 15 digits.
       var text: String
-      switch select.value(at: 1) {
+      switch stored {
       case .integer(let number): text = String(number)
       case .real(let number):
         text = abs(number) < 1e15 ? Int64(exactly: number).map(String.init) ?? "\(number)" : "\(number)"
       case .text(let bytes): text = String(utf8: bytes)
-      case .null, .blob: continue
+      case .null, .blob: return nil
       }
-      try text.withUTF8 { bytes in
-        guard
-          let value: Value = type == .text
-            ? .text(bytes) : Numbers.isNumber(bytes) ? ColumnRule.number(bytes, as: type) : nil
-        else { return }
-        update.bind(value, at: 0)
-        update.bind(Value.integer(select.integer(at: 0)), at: 1)
-        try update.run()
-      }
+      guard type != .text else { return .text(text) }
+      return text.withUTF8 { rule?.value(of: Cell(kind: .text, bytes: $0)).map(Stored.init) }
     }
   }
 }

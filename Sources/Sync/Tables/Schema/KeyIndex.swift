@@ -14,9 +14,12 @@ struct KeyIndex {
   /// Compared as bytes, even where the user has given a column another collation.
   var columnList: String { columns.map { $0.quotedName + " COLLATE BINARY" }.joined(separator: ", ") }
 
+  /// An index follows a column that the user renames, and is then no longer the key's.
   func exists() throws -> Bool {
-    try schema.database.hasRow(
-      "SELECT 1 FROM pragma_index_list(?) WHERE name = ? COLLATE NOCASE", schema.name, name)
+    let indexed: [Row] = try schema.database.rows(
+      "SELECT part.name FROM pragma_index_list(?) AS list, pragma_index_info(list.name) AS part WHERE list.name = ? COLLATE NOCASE",
+      schema.name, name)
+    return Set(indexed.map { $0["name"].text?.folded }) == Set(columns.map(\.folded))
   }
 
   /// Also frees the name from a table that the user has renamed.

@@ -9,7 +9,10 @@ struct TableLayout {
     let rule: ColumnRule
 
     /// Whether it holds the run's time, for `append`.
-    let isTime: Bool
+    var isTime: Bool = false
+
+    /// Whether it is declared to hold numbers.
+    var wasNumeric: Bool = false
   }
 
   let columns: [Column]
@@ -17,11 +20,14 @@ struct TableLayout {
   /// Indexes into `columns`.
   let key: [Int]
 
+  /// About the job's keys that name no column.
+  private(set) var warnings: [Warning] = []
+
   var names: [String] { columns.map(\.name) }
   var nameList: String { names.map(\.quotedName).joined(separator: ", ") }
   var keyNames: [String] { key.map { columns[$0].name } }
 
-  init(_ table: TableJob, map: ColumnMap, rows: StagedRows, schema: TableSchema, run: RunContext) throws {
+  init(_ table: TableJob, map: ColumnMap, rows: StagedRows, schema: TableSchema, notation: Notation) throws {
     let names: [String] = map.entries.map(\.name)
     func index(of name: String) -> Int? { names.firstIndex { $0.folded == name.folded } }
     let present: [String] = map.entries.filter { $0.field != nil }.map { $0.name.excerpt() }
@@ -37,41 +43,25 @@ struct TableLayout {
       }
       return index
     }
-    var forced: [Int: ColumnType] = [:]
-    for entry in table.types {
-      if let index: Int = index(of: entry.column) {
-        forced[index] = entry.type
-      } else if rows.count > 0 {
-        run.remark(
-          "`types` names `\(entry.column)`, which no record has"
-            + (present.nearest(to: entry.column).map { "; did you mean `\($0)`?" } ?? ""))
-      }
-    }
-
-    let hasDecimalCommas: Bool = rows.fields.indices.contains {
-      rows.kinds(ofField: $0).contains(.commaReal) && !rows.kinds(ofField: $0).contains(.plainText)
-    }
     self.key = key
     columns = map.entries.enumerated().map { index, entry in
       let isTime: Bool = entry.identity == ColumnMap.timeIdentity
-      let rule: ColumnRule = ColumnRule(
-        kinds: isTime ? [.text] : entry.field.map(rows.kinds) ?? [], forced: isTime ? nil : forced[index],
-        isKey: key.contains(index),
-        stored: schema[entry.name]?.affinity, sourceHasDecimalCommas: hasDecimalCommas)
-      return Column(name: entry.name, field: entry.field, rule: rule, isTime: isTime)
+      let forced: ForcedType? = isTime ? nil : table.types.last { $0.column.folded == entry.name.folded }
+      let stored: Affinity? = schema[entry.name]?.affinity
+      let rule = ColumnRule(
+        kinds: isTime ? [.text] : entry.field.map(rows.kinds) ?? [], forced: forced?.type,
+        isDate: forced?.datePattern != nil && entry.identity.isPath, isKey: key.contains(index),
+        stored: stored, notation: notation)
+      return Column(
+        name: entry.name, field: entry.field, rule: rule, isTime: isTime,
+        wasNumeric: stored == .integer || stored == .real)
     }
-    for column in columns where column.rule.isDecimalKey {
-      run.remark(
-        "the key `\(column.name.excerpt())` has decimals, so it is kept as text; set its `types` entry to text or integer to confirm or change that"
-      )
-    }
-    let ambiguous: [String] = columns.filter { $0.rule.isAmbiguous && $0.rule.forced == nil }.map {
-      "`\($0.name.excerpt())`"
-    }
-    if !ambiguous.isEmpty {
-      run.remark(
-        "\(ambiguous.listed()) stayed text: a comma or point in the numbers could mark decimals or thousands; set `decimal` to say which"
-      )
+    var named: [(key: String, column: String)] = table.types.map { ("types", $0.column) }
+    if case .byColumn(let lists) = table.reading.nulls { named += lists.keys.sorted().map { ("nulls", $0) } }
+    warnings = named.filter { rows.count > 0 && index(of: $0.column) == nil }.map { key, column in
+      let guess: String = present.nearest(to: column).map { "; did you mean `\($0)`?" } ?? ""
+      return Warning(
+        "`\(key)` names `\(column)`, which no record has\(guess)", topic: "\(key) \(column)", about: .read)
     }
   }
 }

@@ -10,6 +10,7 @@ final class TableSchema {
     let declaration: String
     let defaultValue: String?
     let isPrimaryKey: Bool
+    let isRequired: Bool
     let isGenerated: Bool
     let affinity: Affinity
   }
@@ -64,6 +65,26 @@ final class TableSchema {
     try columns.contains(where: \.isPrimaryKey) || !usersIndexes().isEmpty
       || database.hasRow(
         "SELECT 1 FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE", name)
+  }
+
+  /// Whether its definition starts as `add` writes one. If not, its declared types are the user's choice.
+  func isOwnMake() throws -> Bool {
+    try database.hasRow(
+      "SELECT 1 FROM sqlite_master WHERE name = ?1 COLLATE NOCASE AND instr(sql, ?2)", name, "\" (\n  \"")
+  }
+
+  /// Changes a column's values in the rows that meet the condition, where `change` gives a new one.
+  func rewrite(_ column: String, where condition: String, _ change: (Value) -> Stored?) throws {
+    let select: Statement = try database.prepare(
+      "SELECT \(rowNumber), \(column.quotedName) FROM \(quoted) NOT INDEXED WHERE \(condition)")
+    let update: Statement = try database.prepare(
+      "UPDATE \(quoted) SET \(column.quotedName) = ? WHERE \(rowNumber) = ?")
+    while try select.step() {
+      guard let value: Stored = change(select.value(at: 1)) else { continue }
+      try update.bind(value, at: 0)
+      update.bind(Value.integer(select.integer(at: 0)), at: 1)
+      try update.run()
+    }
   }
 
   /// Makes the table if it isn't there.
@@ -131,7 +152,7 @@ final class TableSchema {
       let type: String = row["type"].text ?? ""
       return Column(
         name: row["name"].text ?? "", declaration: type, defaultValue: row["dflt_value"].text,
-        isPrimaryKey: row["pk"].isTrue, isGenerated: row["hidden"].isTrue,
+        isPrimaryKey: row["pk"].isTrue, isRequired: row["notnull"].isTrue, isGenerated: row["hidden"].isTrue,
         affinity: isStrict && type.lowercased() == "any" ? .none : Affinity(declaration: type))
     }
     indexes = Dictionary(columns.enumerated().map { ($1.name.folded, $0) }) { first, _ in first }

@@ -10,8 +10,8 @@ struct FieldCheck {
   func check(_ yield: Yield) throws(Failure) {
     guard let rows: StagedRows = yield.rows else { return }
     // A line of text passes for a CSV header with no rows under it.
-    if rows.count > 0 || yield.state.shape?.format == .csv {
-      try checkFields(of: rows, shape: yield.state.shape)
+    if rows.count > 0 || yield.shape?.format == .csv {
+      try checkFields(of: rows, shape: yield.shape)
     }
     if rows.count > 0, plan.table.hasManySources { try checkKey(in: rows) }
   }
@@ -23,7 +23,8 @@ struct FieldCheck {
     let present: [Field] = rows.fields.indices.filter { !isDoubted || rows.kinds(ofField: $0) != [] }.map {
       rows.fields[$0]
     }
-    guard !plan.usualFields.isEmpty, !rows.fields.isEmpty,
+    // A first list of records may well differ from the envelope that was taken for one.
+    guard !(plan.isShapeOpen && shape?.isListed == true), !plan.usualFields.isEmpty, !rows.fields.isEmpty,
       !present.contains(where: { plan.usualFields.contains($0.identity) })
     else { return }
     let key: String = plan.ownKey.first.map { ", not even the key `\($0)` in record 1" } ?? ""

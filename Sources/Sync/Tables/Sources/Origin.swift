@@ -14,7 +14,21 @@ struct Origin: Sendable {
   var parents: [[Stored]] = [[]]
 
   /// Tells it from every other in `_freshet_sources`. Whatever changes its rows changes this.
-  var id: String { String(SHA256.hex(of: place.address + parents.json.text).prefix(32)) }
+  var id: String { digest(of: place.address) }
+
+  /// The address without its credentials, and the id that stays when those are replaced.
+  var lastingAddress: String = ""
+  var lastingId: String { digest(of: lastingAddress) }
+
+  /// Whether, within one job, nothing but credentials can differ between two sources of this name.
+  var isToldByName: Bool = false
+
+  /// Set if it must not be read.
+  var fault: Failure?
+
+  private func digest(of address: String) -> String {
+    String(SHA256.hex(of: address + parents.json.text).prefix(32))
+  }
 }
 
 /// A job's sources, in order and each once.
@@ -65,36 +79,47 @@ struct OriginList: Sendable {
     let isWeb: Bool =
       try written.description.hasPrefix("{") && !parent.isEmpty
       || placeholders.fill(location: written).isWebAddress
-    let location: Template = try written.mappingLiterals {
-      try fill($0, from: parent, as: isWeb ? OriginList.urlPart : OriginList.fileName)
+    var fault: Failure?
+    let location: Template = written.mappingLiterals { text in
+      fill(text, from: parent) { value, before, after in
+        fault = fault ?? OriginList.fault(of: value, between: before, and: after, isWeb: isWeb)
+        return isWeb ? value.percentEncoded : value
+      }
     }
     let address: String = try placeholders.fill(location: location)
     var name: String = placeholders.show(location)
     var place: Place = .file(address)
-    var identity: String = address
-    if isWeb {
-      let parameters: [Setting] = try options.parameters.map { setting in
+    let parameters: [Setting] =
+      !isWeb
+      ? []
+      : options.parameters.map { setting in
         Setting(
-          name: setting.name, value: try setting.value.mappingLiterals { try fill($0, from: parent) { $0 } })
+          name: setting.name,
+          value: setting.value.mappingLiterals { fill($0, from: parent) { value, _, _ in value } })
       }
-      let url: URL = try WebFetch.url(address, parameters: parameters, placeholders: placeholders)
-      let varying: [String] = zip(parameters, options.parameters).filter { $0.value != $1.value }.map {
-        "\($0.0.name)=\(placeholders.show($0.0.value))"
-      }
-      if !varying.isEmpty { name += (name.contains("?") ? "&" : "?") + varying.joined(separator: "&") }
-      (place, identity) = (.web(url), url.text)
+    if isWeb, fault == nil {
+      place = .web(try WebFetch.url(address, parameters: parameters, placeholders: placeholders))
     }
-    guard let known: Int = indexes[Array(identity.utf8)] else {
-      indexes[Array(identity.utf8)] = origins.count
-      return origins.append(Origin(place: place, name: name.withoutPassword, parents: [parent]))
+    let varying: [String] = zip(parameters, options.parameters).filter { $0.value != $1.value }.map {
+      "\($0.0.name)=\(placeholders.show($0.0.value))"
+    }
+    if !varying.isEmpty { name += (name.contains("?") ? "&" : "?") + varying.joined(separator: "&") }
+    guard let known: Int = indexes[Array(place.address.utf8)] else {
+      indexes[Array(place.address.utf8)] = origins.count
+      let lasting = try LastingAddress(location, parameters: parameters, placeholders: placeholders)
+      return origins.append(
+        Origin(
+          place: place, name: name.withoutPassword, parents: [parent], lastingAddress: lasting.text,
+          isToldByName: !lasting.hasHiddenPart && addressColumns.count == parentColumns.count, fault: fault))
     }
     if !origins[known].parents.contains(parent) { origins[known].parents.append(parent) }
   }
 
   /// Replaces `{column}` and `{column:raw}`, in one pass, so that no value is taken for a mark.
-  private func fill(_ text: String, from parent: [Stored], as encode: (String) throws -> String) throws
-    -> String
-  {
+  private func fill(
+    _ text: String, from parent: [Stored],
+    as encode: (_ value: String, _ before: String, _ after: String) -> String
+  ) -> String {
     var (filled, rest): (String, String) = ("", text)
     while !parent.isEmpty, let opening: (before: String, after: String) = rest.cut(at: "{") {
       (filled, rest) = (filled + opening.before, opening.after)
@@ -105,7 +130,7 @@ struct OriginList: Sendable {
         continue
       }
       let value: String = parent[column].json.scalarText ?? ""
-      filled = filled + (mark.before == parentColumns[column] ? try encode(value) : value)
+      filled = filled + (mark.before == parentColumns[column] ? encode(value, filled, mark.after) : value)
       rest = mark.after
     }
     return filled + rest
@@ -132,17 +157,16 @@ struct OriginList: Sendable {
     }
   }
 
-  /// Dots alone would climb out of the path.
-  private static func urlPart(_ value: String) -> String {
-    value == "." || value == ".." ? value.replacing(".", with: "%2E") : value.percentEncoded
-  }
-
-  private static func fileName(_ value: String) throws(Failure) -> String {
-    guard value != "..", !value.utf8.contains(where: { $0 == 0 || $0 == 47 }) else {
-      throw Failure(
-        .fetch, .data, "`each` gives \(value.excerpt()), which can't be part of a file's name",
-        hint: "write {column:raw} to allow a path")
-    }
-    return value
+  /// No encoding keeps a step of dots alone, or an empty one, from leading to another place.
+  private static func fault(of value: String, between before: String, and after: String, isWeb: Bool)
+    -> Failure?
+  {
+    let step: String =
+      before.reversed().prefix { $0 != "/" }.reversed() + value + after.prefix { !"/?#".contains($0) }
+    let leadsAway: Bool = ["", ".", ".."].contains(step) && !before.contains("?")
+    guard leadsAway || !isWeb && value.utf8.contains(where: { $0 == 0 || $0 == 47 }) else { return nil }
+    return Failure(
+      .fetch, .data, "`each` gives \(value.json.text.excerpt()), which can't be a step of a path",
+      hint: "leave that row out of the query, or write {column:raw} to allow it")
   }
 }

@@ -8,7 +8,7 @@ struct ReadingPlan: Sendable {
   /// The key without the columns that the job adds, which no record has.
   let ownKey: [String]
   let fetch: WebFetch?
-  let backlog: Backlog?
+  var backlog: Backlog?
   let isFull: Bool
 
   /// Whether a source that hasn't changed can be left out, since its rows can't clash with another's.
@@ -19,5 +19,8 @@ struct ReadingPlan: Sendable {
 
   /// A source that has none of these fields is sending something else. Empty if any will do.
   let usualFields: Set<Field.Identity>
+
+  /// Whether the stored rows are from a reply that held too little to tell where its records are.
+  let isShapeOpen: Bool
   let beganAt: Instant
 }

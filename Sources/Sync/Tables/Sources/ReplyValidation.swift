@@ -8,9 +8,9 @@ struct ReplyValidation {
   let run: RunContext
 
   /// With `mayBeEmpty`, a reply with nothing in it has no records; otherwise it is a failure.
-  func read(_ fetched: Reply, as given: ReadingOrder, into rows: StagedRows, mayBeEmpty: Bool) throws
-    -> Reading
-  {
+  func read(_ fetched: Reply, as given: ReadingOrder, mayBeEmpty: Bool) throws -> (
+    rows: StagedRows, reading: Reading
+  ) {
     var reply: Reply = fetched
     var mayBeEmpty: Bool = mayBeEmpty
     if let filter: Command = table.filter, reply.body.size > 0 {
@@ -23,12 +23,12 @@ struct ReplyValidation {
       order.envelopePaths += table.expectations.map(\.name)
       let isEmpty: Bool =
         try mayBeEmpty && reply.body.size < 4096 && reply.body.prefix(4096).allSatisfy(\.isSpace)
+      let rows: StagedRows = run.makeRows()
       let reading: Reading =
         isEmpty ? Reading() : try ReplyReader.read(reply, as: order, into: rows, until: run.stop)
       try check(reading.envelope, in: reply)
       if let mismatch: FormatError = reading.mismatch { throw mismatch }
-      for warning in reading.warnings { run.warn(warning) }
-      return reading
+      return (try Respelling(nulls: table.reading.nulls, types: table.types).apply(to: rows), reading)
     }
   }
 

@@ -6,47 +6,66 @@ import OS
 
 /// What one source gave.
 struct Yield {
-  /// Nil if the source is as it was.
+  /// Nil if the source has no news.
   var rows: StagedRows?
-  var state: SourceState
-  var bytes: Int = 0
+  var evidence: ReadEvidence = ReadEvidence()
+  var shape: Shape?
 
-  /// Whether it is known to be all that the source holds, so that what is missing is gone.
-  var isComplete: Bool = true
+  /// Of all its replies, and what would let it answer "not modified".
+  var digest: String?
+  var validators: Validators = Validators()
+  var warnings: [Warning] = []
+  var bytes: Int = 0
 
   /// The number of rows before each page but the first.
   var pageStarts: [Int] = []
 }
 
-/// Fetches and validates one source, page by page.
+/// Fetches and validates one source, page by page. It gathers the evidence, and leaves it to `Coverage`
+/// to say what follows from it.
 final class SourceRead {
-  private typealias Page = (rows: StagedRows, envelope: [String: JSON])
+  private typealias Page = (rows: StagedRows, reading: Reading)
 
   private let origin: Origin
   private let plan: ReadingPlan
   private let run: RunContext
   private let known: SourceState?
-  private var result: Yield
+  private var result: Yield = Yield()
   private var pager: Pager
+  private var watch: CursorWatch
   private var lastValue: (json: JSON, row: Int) = (.null, -1)
+
+  /// Where the latest reply was found, unless that would put a secret into its links.
+  private var home: URL?
 
   init(_ origin: Origin, known: SourceState?, plan: ReadingPlan, in run: RunContext) {
     (self.origin, self.known, self.plan, self.run) = (origin, known, plan, run)
-    pager = Pager(plan.table.paging)
-    result = Yield(
-      state: SourceState(
-        name: origin.name, shape: known?.shape ?? plan.usualShape, cursor: plan.isFull ? nil : known?.cursor))
+    pager = Pager(plan.table)
+    let field: String? = plan.table.cursor?.field
+    watch = CursorWatch(
+      patterns: plan.table.cursorPatterns, isOrder: plan.ownKey == [field] || pager.lastPath == field)
+    result.shape = known?.shape ?? plan.usualShape
+    result.evidence.isNarrowed = !plan.isFull && known?.cursor.value != nil
   }
 
   private var table: TableJob { plan.table }
   private var maySkip: Bool { !plan.isFull && plan.skipsUnchanged }
 
   func perform() throws -> Yield {
+    if let fault: Failure = origin.fault { throw fault }
     switch origin.place {
     case .command(let command):
       try readOnlyReply(Reply(body: CommandRun.capture(command, in: run)), mayBeEmpty: true)
     case .file(let location): try readFile(location)
     case .web(let url): if let fetch: WebFetch = plan.fetch { try readPages(from: url, with: fetch) }
+    }
+    result.evidence.maySlip = pager.maySlip
+    result.evidence.highest = watch.highest
+    result.evidence.highestBeforeStart = watch.highestBeforeStart
+    if let value: CursorValue = watch.highest, value.isUnreadDate {
+      let text: String =
+        "the cursor's values, such as \(value.json.text.excerpt()), are compared as text, which is not the order of such dates; say how they are written with the cursor's `format`"
+      result.warnings.include([Warning(text, topic: "cursor")])
     }
     return result
   }
@@ -60,21 +79,22 @@ final class SourceRead {
   }
 
   private func readOnlyReply(_ fetched: Reply, mayBeEmpty: Bool) throws {
-    let reading: (digest: String, page: Page?) = try read(
+    let (digest, page) = try read(
       fetched, mayBeEmpty: mayBeEmpty, unlessDigestIs: maySkip ? known?.contentDigest : nil)
-    result.state.contentDigest = reading.digest
-    if let page: Page = reading.page { try take(page.rows) }
+    result.digest = digest
+    if let page { try take(page) } else { result.evidence.result = .unchanged }
   }
 
   private func readPages(from url: URL, with fetch: WebFetch) throws {
-    var first: Query = Query(url: url, document: fetch.document)
+    var first = Query(url: url, document: fetch.document)
     if let rule: CursorRule = table.cursor,
-      let value: JSON = try CursorValue.parameter(for: rule, highest: result.state.cursor)
+      let value: JSON = try cursorParameter?.value(
+        after: result.evidence.isNarrowed ? known?.cursor.value : nil)
     {
       first = first.setting(rule.placement, to: value)
     }
     let name: String = SHA256.hex(of: origin.id + first.url.text + (first.document?.text ?? ""))
-    let fresh: (Yield, Pager) = (result, pager)
+    let fresh: (Yield, Pager, CursorWatch) = (result, pager, watch)
     var position: Pager.Position? = try resume(name)
     if position == nil, pager.pages > 0 { return }
     if position != nil {
@@ -83,11 +103,15 @@ final class SourceRead {
         guard position != nil else { return }
       } catch {
         guard isRefusal(error) else { throw error }
-
-        ((result, pager), position) = (fresh, nil)
+        (result, pager, watch) = fresh
+        position = nil
       }
     }
     repeat { position = try readPage(at: position, of: first, as: name, with: fetch) } while position != nil
+  }
+
+  private var cursorParameter: CursorParameter? {
+    table.cursor.map { CursorParameter(rule: $0, patterns: table.cursorPatterns, stop: run.stop) }
   }
 
   /// Returns where the next page is.
@@ -97,65 +121,77 @@ final class SourceRead {
     // A first page can stay the same while later ones change, so it stands for all only if it is all.
     let mayStandAlone: Bool = position == nil && (table.paging == .unaided || table.paging == .off)
     let body: Spool = run.makeSpool()
+    let askedAt: Span = Clock.steady()
     let answer: WebFetch.Result
     do {
       answer = try fetch.get(
         pager.query(for: position, from: first), home: first.url,
         unless: mayStandAlone && maySkip ? known?.validators : nil, into: body, in: run)
     } catch let error as StatusError {
-      guard error.status == 404, let end: Pager.Step = pager.stepAfterNotFound else { throw error }
-      heed(end)
-      return nil
-    }
-    if answer.isNotModified, let known {
-      result.state = known
+      try heed(error, isFirstPage: position == nil)
       return nil
     }
     let response: Response = answer.response
+    let startedAt: Instant =
+      (response["Date"].flatMap(Instant.init(httpDate:)) ?? Clock.now())
+      - Span(milliseconds: Clock.steady().milliseconds - askedAt.milliseconds)
+    guard !answer.isNotModified else {
+      (result.evidence.result, result.digest) = (.unchanged, known?.contentDigest)
+      result.validators = known?.validators ?? Validators()
+      return nil
+    }
+    home =
+      run.placeholders.redactor.redact(answer.url.withoutQuery) == answer.url.withoutQuery ? answer.url : nil
     // JSON Lines has no other way to say that a later page, or a cursor's read, holds nothing.
     let isEmptyList: Bool =
-      (table.reading.format ?? result.state.shape?.format) == .jsonl
+      (table.reading.format ?? result.shape?.format) == .jsonl
       && (position != nil || (table.cursor != nil && !plan.isFull))
-    let isSkippable: Bool = mayStandAlone && maySkip && (response.nextLink == nil || table.paging == .off)
-    let (digest, page): (String, Page?) = try read(
+    let isSkippable: Bool =
+      mayStandAlone && maySkip && (table.paging == .off || !Pager.speaksOfPages(response))
+    let (digest, page) = try read(
       Reply(body: body, name: answer.url.path, mediaType: response.mediaType, charset: response.charset),
       mayBeEmpty: response.status == 204 || isEmptyList,
       unlessDigestIs: isSkippable ? known?.contentDigest : nil)
     guard let page else {
-      (result.state.contentDigest, result.state.validators) = (digest, answer.validators)
+      (result.evidence.result, result.digest, result.validators) = (.unchanged, digest, answer.validators)
       return nil
     }
     let step: Pager.Step = try pager.step(
       after: Pager.Page(
-        url: answer.url, response: response, envelope: page.envelope, recordCount: page.rows.count,
+        answer: answer, reading: page.reading, recordCount: page.rows.count,
         lastValue: lastValue.row == page.rows.count - 1 ? lastValue.json : .null,
         recordsDigest: { [run] in try SHA256.hex(of: page.rows.saved().blocks, until: run.stop) }))
     let next: Pager.Position? = step.position
-    if next != nil || table.hasManySources {
-      let mark: Backlog.Mark = Backlog.Mark(
-        pages: pager.pages, next: next?.saved(hiding: run.placeholders.redactor) ?? .null,
-        cursor: result.state.cursor, shape: result.state.shape)
-      try plan.backlog?.add(page.rows, of: name, at: mark, until: run.stop)
+    heed(step)
+    try take(page, keepingAs: next != nil || table.hasManySources ? name : nil, next: next)
+    if position == nil, next != nil, let parameter: CursorParameter = cursorParameter {
+      watch.proof = .clock(utc: startedAt, local: startedAt + (try parameter.offset(at: startedAt)))
     }
-
-    try take(page.rows)
     run.advance {
       $0.pages = $0.pages + 1
       $0.totalBytes = nil
       $0.totalRecords = table.hasManySources ? nil : pager.total
     }
-    heed(step)
     let isAll: Bool = mayStandAlone && next == nil
-    result.state.validators = isAll && result.isComplete ? answer.validators : Validators()
-    result.state.contentDigest =
-      !result.isComplete ? nil : isAll ? digest : SHA256.hex(of: (result.state.contentDigest ?? "") + digest)
+    result.validators = isAll ? answer.validators : Validators()
+    result.digest = isAll ? digest : SHA256.hex(of: (result.digest ?? "") + digest)
     return next
+  }
+
+  private func heed(_ error: StatusError, isFirstPage: Bool) throws {
+    if isFirstPage, plan.fetch?.ignores(error) == true {
+      if !table.hasManySources { run.remark(error.asNoNews) }
+      result.evidence.result = .ignored
+      return
+    }
+    guard error.status == 404, let end: Pager.Step = pager.stepAfterNotFound else { throw error }
+    heed(end)
   }
 
   private func heed(_ step: Pager.Step) {
     guard case .end(let doubt?) = step else { return }
-    run.remark(doubt)
-    (result.isComplete, result.state.contentDigest) = (false, nil)
+    result.warnings.include([Warning(doubt, topic: "pages", about: .read)])
+    result.evidence.isCutShort = true
   }
 
   /// A token or next URL from an earlier run may have expired, and some servers answer that with 500.
@@ -175,49 +211,60 @@ final class SourceRead {
     reply.body = try run.stage(.validate) { try Bodies.decompressed(fetched.body, in: run) }
     // A filter must not be started for a reply that turns out to be old.
     return try Bodies.digesting(reply.body, skipping: old, overlaps: table.filter == nil, in: run) { run in
-      try validate(reply, mayBeEmpty: mayBeEmpty, in: run)
+      do {
+        return try ReplyValidation(table: table, run: run).read(
+          reply, as: order(for: reply), mayBeEmpty: mayBeEmpty)
+      } catch var failure as Failure {
+        if pager.pages > 0 { failure.message = "page \(pager.pages + 1): \(failure.message)" }
+        throw failure
+      }
     }
   }
 
-  private func validate(_ reply: Reply, mayBeEmpty: Bool, in run: RunContext) throws -> Page {
-    var order: ReadingOrder = ReadingOrder(options: table.reading)
-    (order.key, order.knownShape) = (plan.ownKey, result.state.shape)
+  private func order(for reply: Reply) -> ReadingOrder {
+    var order = ReadingOrder(options: table.reading)
+    order.key = plan.ownKey
+    order.knownShape = result.shape
+    order.likelyListNames = [table.table, reply.likelyListName]
+    order.isOneOfMany = table.hasManySources
     if case .web = origin.place {
-      (order.envelopePaths, order.pagingSigns) = (pager.envelopePaths, pager.signs)
+      order.envelopePaths = pager.envelopePaths
+      if table.paging != .off { order.interest = PagingName.interest }
       if case .rule = table.paging { order.isPage = true }
     }
-    order.resolveLink = { [home = origin.place.url] reference, base in
+    order.resolveLink = { [home] reference, base in
       URL(reference, relativeTo: base.flatMap { URL($0) } ?? home)?.text
     }
-    var highest: CursorValue? = result.state.cursor
     lastValue = (.null, -1)
-    func path(_ name: String) -> String { table.reading.columns?.first { $0.name == name }?.path ?? name }
     if let field: String = table.cursor?.field {
-      order.probes.append(Probe(path: path(field)) { cell, _ in CursorValue.raise(&highest, to: cell) })
+      order.probes.append(Probe(path: table.reading.path(of: field)) { cell, _ in self.watch.observe(cell) })
     }
     if let last: String = pager.lastPath {
-      order.probes.append(Probe(path: path(last)) { self.lastValue = ($0.json, $1) })
+      order.probes.append(Probe(path: table.reading.path(of: last)) { self.lastValue = ($0.json, $1) })
     }
-    let rows: StagedRows = run.makeRows()
-    do {
-      let reading: Reading = try ReplyValidation(table: table, run: run).read(
-        reply, as: order, into: rows, mayBeEmpty: mayBeEmpty)
-      (result.state.shape, result.state.cursor) = (reading.shape ?? result.state.shape, highest)
-      return (rows, reading.envelope)
-    } catch var failure as Failure {
-      if pager.pages > 0 { failure.message = "page \(pager.pages + 1): \(failure.message)" }
-      throw failure
-    }
+    return order
   }
 
-  private func take(_ page: StagedRows) throws {
-    run.advance { $0.records += page.count }
+  /// With a name, the page is also kept for a later run to go on from.
+  private func take(_ page: Page, keepingAs name: String? = nil, next: Pager.Position? = nil) throws {
+    result.shape = page.reading.shape ?? result.shape
+    result.warnings.include(
+      page.reading.warnings.map { $0.placed(in: pager.pages > 1 ? "page \(pager.pages)" : nil) })
+    if let name, let backlog: Backlog = plan.backlog {
+      let secrets: Redactor = run.placeholders.redactor
+      let mark = Backlog.Mark(
+        pages: pager.pages, next: next?.saved(hiding: secrets) ?? .null, total: pager.steadyTotal,
+        highest: watch.highest?.json ?? .null, highestBeforeStart: watch.highestBeforeStart?.json ?? .null,
+        shape: result.shape, warnings: result.warnings.map(secrets.redact))
+      try backlog.add(page.rows, of: name, at: mark, until: run.stop)
+    }
+    run.advance { $0.records += page.rows.count }
     guard let rows: StagedRows = result.rows else {
-      result.rows = page
+      result.rows = page.rows
       return
     }
     result.pageStarts.append(rows.count)
-    try rows.absorb(page)
+    try rows.absorb(page.rows)
   }
 
   /// Takes up the pages that earlier runs left, and returns where they stopped.
@@ -225,15 +272,16 @@ final class SourceRead {
     guard let backlog: Backlog = plan.backlog, let mark: Backlog.Mark = backlog.mark(of: name) else {
       return nil
     }
-    let position: Pager.Position? = Pager.Position(saved: mark.next, revealing: run.placeholders.redactor)
+    let position = Pager.Position(saved: mark.next, revealing: run.placeholders.redactor)
     guard position != nil || mark.next == .null else { return nil }
     let rows: StagedRows = run.makeRows()
     result.pageStarts = try backlog.load(name, into: rows)
-    pager = Pager(table.paging, pages: mark.pages, records: rows.count)
+    pager.resume(pages: mark.pages, records: rows.count, total: mark.total)
+    watch.resume(highest: mark.highest, beforeStart: mark.highestBeforeStart)
     run.advance { ($0.pages, $0.records) = ($0.pages + mark.pages, $0.records + rows.count) }
-    // Rows can move between pages while a job waits, so one that is missing may not be gone.
-    (result.rows, result.isComplete) = (rows, false)
-    (result.state.cursor, result.state.shape) = (mark.cursor, mark.shape)
+    (result.rows, result.shape, result.warnings) = (rows, mark.shape, mark.warnings)
+    result.evidence.isResumed = true
+    result.evidence.isCutShort = mark.warnings.contains { $0.topic == "pages" }
     return position
   }
 }

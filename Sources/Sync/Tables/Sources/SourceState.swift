@@ -5,20 +5,31 @@ import SQLite
 /// What a destination remembers about one source of a table: its row of `_freshet_sources`.
 struct SourceState: Equatable, Sendable {
   var name: String = ""
+
+  /// Its origin's `lastingId`. Nil in format 1.
+  var lastingId: String?
   var shape: Shape?
 
   /// Set only where the table holds all that a reply with this digest says.
   var contentDigest: String?
   var validators: Validators = Validators()
-  var cursor: CursorValue?
+  var cursor: CursorState = CursorState()
 
-  static func all(of table: String, in database: Database) throws -> [String: SourceState] {
+  /// Those that its reads gave, and that still stand.
+  var warnings: [Warning] = []
+
+  static func all(of table: TableJob, in database: Database) throws -> [String: SourceState] {
     var states: [String: SourceState] = [:]
-    try database.forEachRow("SELECT * FROM _freshet_sources WHERE table_name = ?", table) { row in
+    let patterns = table.cursorPatterns
+    try database.forEachRow("SELECT * FROM _freshet_sources WHERE table_name = ?", table.table) { row in
+      let cursor = CursorState(
+        value: CursorValue(row["cursor"].parsedJSON, patterns: patterns),
+        seen: CursorValue(row["cursor_seen"].parsedJSON, patterns: patterns))
       states[row["source"].text ?? ""] = SourceState(
-        name: row["name"].text ?? "", shape: Shape(json: row["shape"].parsedJSON),
-        contentDigest: row["content_digest"].text,
-        validators: Validators(row), cursor: CursorValue(row["cursor"].parsedJSON))
+        name: row["name"].text ?? "", lastingId: row["lasting_id"].text,
+        shape: Shape(json: row["shape"].parsedJSON),
+        contentDigest: row["content_digest"].text, validators: Validators(row), cursor: cursor,
+        warnings: row["warnings"].warnings ?? [])
     }
     return states
   }
@@ -31,14 +42,22 @@ struct SourceState: Equatable, Sendable {
         continue
       }
       try database.run(
-        "INSERT OR REPLACE INTO _freshet_sources VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", table, source,
-        state.name, state.shape?.json.text,
-        state.contentDigest, state.validators.etag, state.validators.lastModified, state.validators.url,
-        state.cursor?.json.text)
+        "INSERT OR REPLACE INTO _freshet_sources VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", table, source,
+        state.name, state.shape?.json.text, state.contentDigest, state.validators.etag,
+        state.validators.lastModified,
+        state.validators.url, state.cursor.value?.json.text, state.cursor.seen?.json.text, state.lastingId,
+        state.warnings.isEmpty ? nil : state.warnings.json.text)
     }
+  }
+
+  /// Makes the next read fetch and store the reply, even if it is the same.
+  mutating func forgetReply() {
+    contentDigest = nil
+    validators = Validators()
   }
 }
 
 extension Stored {
   var parsedJSON: JSON { text.flatMap { JSON(parsing: $0.utf8) } ?? .null }
+  var warnings: [Warning]? { text == nil ? nil : parsedJSON.elements.compactMap(Warning.init) }
 }

@@ -10,10 +10,12 @@ enum FirstLoad {
       && schema.isEmpty() && !schema.hasAttachments()
   }
 
-  static func load(feed: RowFeed, schema: TableSchema, index: KeyIndex, run: RunContext) throws -> Changes {
+  static func load(feed: RowFeed, schema: TableSchema, index: KeyIndex) throws -> (
+    changes: Changes, repeats: RepeatedKeys
+  ) {
     try index.drop()
     var count: Int = try feed.nextWanted() ? BulkInsert.insertRest(of: feed, into: schema) : 0
-    if try index.create() { return Changes(added: count) }
+    if try index.create() { return (Changes(added: count), RepeatedKeys()) }
 
     let row: String = try schema.rowNumber
     // The table was empty, so a row's number is its record's.
@@ -24,13 +26,11 @@ enum FirstLoad {
     try schema.database.run(
       "DELETE FROM \(schema.quoted) WHERE \(row) NOT IN (SELECT max(\(row)) FROM \(schema.quoted) GROUP BY \(index.columnList))"
     )
-    let repeats: Int = schema.database.changedRows
-    count -= repeats
+    var repeats = RepeatedKeys(count: schema.database.changedRows)
+    count -= repeats.count
     try feed.rewind()
-    if try feed.advance(to: second - 1) {
-      run.remark(KeyedMerge.warning(repeats: repeats, first: "\(feed.keyText), at \(feed.place)"))
-    }
+    if try feed.advance(to: second - 1) { repeats.first = "\(feed.keyText), at \(feed.place)" }
     _ = try index.create()
-    return Changes(added: count)
+    return (Changes(added: count), repeats)
   }
 }

@@ -6,7 +6,7 @@ final class History {
   static let timeColumns: [String] = ["_valid_from", "_valid_to"]
 
   private let table: TableSchema
-  private let versions: TableSchema
+  let versions: TableSchema
   private let layout: TableLayout
   private let typing: ColumnTyping
   private let now: Instant
@@ -37,9 +37,14 @@ final class History {
 
     let key: [String] = layout.keyNames.map(\.quotedName)
     let index: String = "_freshet_versions_\(name)_\(key.joined().signature)"
-    try database.execute(
-      "CREATE INDEX IF NOT EXISTS main.\(index.quotedName) ON \(name.quotedName) (\(key.joined(separator: ", ")), _valid_to)"
-    )
+    if try !database.hasRow("SELECT 1 FROM pragma_index_list(?) WHERE name = ? COLLATE NOCASE", name, index) {
+      // A history that the user has renamed, to archive it, has taken the index along.
+      try database.execute(
+        """
+        DROP INDEX IF EXISTS main.\(index.quotedName);
+        CREATE INDEX main.\(index.quotedName) ON \(name.quotedName) (\(key.joined(separator: ", ")), _valid_to)
+        """)
+    }
     let row: String = "FROM \(table.quoted) WHERE \(try table.rowNumber) = ?2"
     opening = try database.prepare(
       "INSERT INTO \(versions.quoted) (\(layout.nameList), _valid_from) SELECT \(layout.nameList), ?1 \(row)")

@@ -1,84 +1,105 @@
 import Model
 import SQLite
 
+/// The records of one run whose key an earlier record has too.
+struct RepeatedKeys {
+  var count: Int = 0
+  var first: String = ""
+}
+
 /// Adds, updates and removes rows by key, writing only those that differ.
 ///
-/// New rows go in at once. Changes to stored rows wait in a temporary table until every record has
-/// been seen, so that a key that comes twice is written once, with its last record, or not at all.
+/// Changes to stored rows wait in a temporary table until every record has been seen, so that a key
+/// that comes twice is written once, with its last record, or not at all. New rows go in at once or,
+/// if the user has a unique index, after the others have given up the values that they may need.
 final class KeyedMerge {
   private let feed: RowFeed
   private let schema: TableSchema
   private let history: History?
+  private let uniqueColumns: [String]
   private var database: Database { schema.database }
 
   /// The stored rows that the source still has, and those of them that this run added.
   private var seen: RowSet = RowSet()
   private var added: RowSet = RowSet()
-  private var repeats: (count: Int, first: String) = (0, "")
+
+  /// The ordinals of the new records that wait.
+  private var postponed: RowSet = RowSet()
+  private(set) var repeats: RepeatedKeys = RepeatedKeys()
 
   /// In `_freshet_pending`, the ordinal of a record that `where` leaves out.
   private static let unwanted: Int64 = -1
 
-  init(feed: RowFeed, schema: TableSchema, history: History?) {
-    (self.feed, self.schema, self.history) = (feed, schema, history)
+  init(feed: RowFeed, schema: TableSchema, history: History?) throws {
+    self.feed = feed
+    self.schema = schema
+    self.history = history
+    uniqueColumns = try schema.uniqueColumns(
+      among: feed.layout.names.filter { !feed.layout.keyNames.contains($0) })
   }
 
-  static func warning(repeats: Int, first: String) -> String {
-    "\(repeats.counted("record")) repeated a key, and the last of each was kept; the first is \(first)"
-  }
-
-  /// `candidates` are queries for the row numbers to remove unless the source still has them.
-  func merge(removing candidates: [String], guard deletionGuard: DeletionGuard) throws -> Changes {
+  /// `scope` is a condition for the rows to remove if the source doesn't have them, and `strangers` a
+  /// query for those that don't meet `where`.
+  func merge(
+    removingWithin scope: String?, strangers: String?, confirmation: Confirmation,
+    guard deletionGuard: DeletionGuard
+  ) throws -> Changes {
     try database.execute("CREATE TEMP TABLE _freshet_pending (row INTEGER PRIMARY KEY, ordinal INTEGER)")
-    try compare()
-    if repeats.count > 0 {
-      deletionGuard.run.remark(KeyedMerge.warning(repeats: repeats.count, first: repeats.first))
+    let waiting: Int = try compare(postponing: !uniqueColumns.isEmpty, feed.next)
+    var doomed = RowSet()
+    if let scope {
+      let query: String = "SELECT \(try schema.rowNumber) FROM \(schema.quoted) WHERE \(scope)"
+      doomed = try confirmation.confirmed(among: schema.rows(of: query) { !seen.contains($0) })
     }
-
-    var doomed: RowSet = RowSet()
-    var withdrawn: Int = 0
-    try forEachRow(of: "SELECT row FROM _freshet_pending WHERE ordinal = \(KeyedMerge.unwanted)") { row in
-      doomed.insert(row)
-      if added.contains(row) { withdrawn += 1 }
-    }
-    for query in candidates { try forEachRow(of: query) { if !seen.contains($0) { doomed.insert($0) } } }
-    var changes: Changes = Changes(added: added.count - withdrawn, removed: doomed.count - withdrawn)
+    try strangers.map { try schema.rows(of: $0) { !seen.contains($0) } }?.forEachRow { doomed.insert($0) }
+    var withdrawn: Int = try addUnwantedRows(to: &doomed)
+    var changes = Changes(removed: doomed.count - withdrawn)
     if changes.removed > 0 {
       let now: Int = try schema.count()
       try deletionGuard.check(
-        removing: changes.removed, of: now - added.count, leaving: now - doomed.count,
+        removing: changes.removed, of: now - added.count, leaving: now + waiting - doomed.count,
         from: "`\(schema.name)`", noun: "row")
     }
-    try remove(doomed)
-    changes.updated = try update()
+    changes.updated = try apply(removing: doomed)
+    if postponed.count > 0 {
+      try feed.rewind()
+      _ = try compare(postponing: false) {
+        while try feed.next() { if postponed.contains(Int64(feed.ordinal)) { return true } }
+        return false
+      }
+      doomed = RowSet()
+      withdrawn += try addUnwantedRows(to: &doomed)
+      _ = try apply(removing: doomed)
+    }
+    changes.added = added.count - withdrawn
     if let history { try added.forEachRow(history.open) }
     try database.execute("DROP TABLE temp._freshet_pending")
     return changes
   }
 
-  private func compare() throws {
-    let lookup: KeyLookup = try KeyLookup(layout: feed.layout, schema: schema)
+  /// Returns how many wanted records it has postponed.
+  private func compare(postponing: Bool, _ next: () throws -> Bool) throws -> Int {
+    let lookup = try KeyLookup(layout: feed.layout, schema: schema)
     defer { lookup.close() }
     let insert: Statement = try BulkInsert.statement(for: feed.layout, schema: schema, rows: 1)
     let note: Statement = try database.prepare("INSERT OR REPLACE INTO _freshet_pending VALUES (?, ?)")
     let forget: Statement = try database.prepare("DELETE FROM _freshet_pending WHERE row = ?")
-    while try feed.next() {
+    var waiting: Int = 0
+    while try next() {
       guard feed.isWanted || feed.hasWholeKey else { continue }
       guard let found: (row: Int64, differs: Bool) = try lookup.find(feed.values) else {
-        guard feed.isWanted else { continue }
-        insert.bind(feed.values)
-        try insert.run()
-        // One of the user's triggers may have turned the row away.
-        guard database.changedRows > 0 else { continue }
-        seen.insert(database.lastInsertedRow)
-        added.insert(database.lastInsertedRow)
+        if postponing {
+          postponed.insert(Int64(feed.ordinal))
+          waiting += feed.isWanted ? 1 : 0
+        } else if feed.isWanted {
+          try add(with: insert)
+        }
         continue
       }
       let isRepeat: Bool = !seen.insert(found.row)
       if isRepeat {
-        repeats = (
-          repeats.count + 1, repeats.count == 0 ? "\(feed.keyText), at \(feed.place)" : repeats.first
-        )
+        if repeats.count == 0 { repeats.first = "\(feed.keyText), at \(feed.place)" }
+        repeats.count += 1
       }
       if found.differs || !feed.isWanted {
         note.bind(Value.integer(found.row), at: 0)
@@ -89,19 +110,50 @@ final class KeyedMerge {
         try forget.run()
       }
     }
+    return waiting
   }
 
-  private func remove(_ rows: RowSet) throws {
+  private func add(with insert: Statement) throws {
+    insert.bind(feed.values)
+    try insert.run()
+    // One of the user's triggers may have turned the row away.
+    guard database.changedRows > 0 else { return }
+    seen.insert(database.lastInsertedRow)
+    added.insert(database.lastInsertedRow)
+  }
+
+  /// Returns how many of them this run had added.
+  private func addUnwantedRows(to doomed: inout RowSet) throws -> Int {
+    var withdrawn: Int = 0
+    try schema.rows(of: "SELECT row FROM _freshet_pending WHERE ordinal = \(KeyedMerge.unwanted)").forEachRow
+    { row in
+      doomed.insert(row)
+      if added.contains(row) { withdrawn += 1 }
+    }
+    return withdrawn
+  }
+
+  /// Returns how many rows from earlier runs it changed.
+  private func apply(removing rows: RowSet) throws -> Int {
     let delete: Statement = try database.prepare("DELETE FROM \(schema.quoted) WHERE \(schema.rowNumber) = ?")
     try rows.forEachRow { row in
       try history?.close(row)
       delete.bind(Value.integer(row), at: 0)
       try delete.run()
     }
+    defer { try? database.execute("DELETE FROM temp._freshet_pending") }
+    // A value that moves from one row to another is free once the first has been updated.
+    var (count, blocked) = try update(only: nil, mayBeBlocked: !uniqueColumns.isEmpty)
+    for isLastTry in [false, true] where blocked.count > 0 {
+      if isLastTry { try schema.vacate(uniqueColumns, of: blocked) }
+      let again: (count: Int, blocked: RowSet) = try update(only: blocked, mayBeBlocked: !isLastTry)
+      count += again.count
+      blocked = again.blocked
+    }
+    return count
   }
 
-  /// Returns how many rows from earlier runs it changed.
-  private func update() throws -> Int {
+  private func update(only rows: RowSet?, mayBeBlocked: Bool) throws -> (count: Int, blocked: RowSet) {
     let assignments: String = feed.layout.names.map { "\($0.quotedName) = ?" }.joined(separator: ", ")
     let update: Statement = try database.prepare(
       "UPDATE \(schema.quoted) SET \(assignments) WHERE \(schema.rowNumber) = ?")
@@ -109,21 +161,24 @@ final class KeyedMerge {
       "SELECT row, ordinal FROM _freshet_pending WHERE ordinal >= 0 ORDER BY ordinal")
     try feed.rewind()
     var count: Int = 0
-    while try pending.step(), try feed.advance(to: Int(pending.integer(at: 1))) {
+    var blocked = RowSet()
+    while try pending.step() {
       let row: Int64 = pending.integer(at: 0)
+      guard rows?.contains(row) != false, try feed.advance(to: Int(pending.integer(at: 1))) else { continue }
       let isOld: Bool = !added.contains(row)
       if isOld { try history?.close(row) }
       update.bind(feed.values)
       update.bind(Value.integer(row), at: feed.values.count)
-      try update.run()
+      do {
+        try update.run()
+      } catch {
+        guard mayBeBlocked, error.isConstraint, database.isInTransaction else { throw error }
+        blocked.insert(row)
+        continue
+      }
       if isOld { try history?.open(row) }
       count += isOld ? 1 : 0
     }
-    return count
-  }
-
-  private func forEachRow(of query: String, _ body: (Int64) -> Void) throws {
-    let statement: Statement = try database.prepare(query)
-    while try statement.step() { body(statement.integer(at: 0)) }
+    return (count, blocked)
   }
 }

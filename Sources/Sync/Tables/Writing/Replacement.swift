@@ -1,4 +1,3 @@
-import Bytes
 import Model
 import SQLite
 
@@ -10,50 +9,59 @@ struct Replacement {
   let feed: RowFeed
   let schema: TableSchema
   let deletionGuard: DeletionGuard
+  let confirmation: Confirmation
 
-  /// `scope` is a condition for the rows that may be replaced. With none, new rows are only added.
-  func replace(within scope: String?) throws -> Changes {
-    let row: String = try schema.rowNumber
-    let stored: Statement = try schema.database.prepare(
-      "SELECT \(feed.layout.nameList) FROM \(schema.quoted) WHERE \(scope ?? RowScope.everyRow) ORDER BY \(row)"
-    )
-    var shared: Int = 0
-    var (hasStored, hasIncoming): (Bool, Bool) = (try stored.step(), try feed.nextWanted())
-    while hasStored, hasIncoming,
-      feed.values.indices.allSatisfy({ stored.value(at: $0).isSame(as: feed.values[$0]) })
-    {
-      shared += 1
-      (hasStored, hasIncoming) = (try stored.step(), try feed.nextWanted())
+  /// `scope` is a condition for the rows that may be removed; with none, new rows are only added. With
+  /// `hasPartialRows`, some of the run's rows may be stored outside it.
+  func replace(within scope: String?, hasPartialRows: Bool) throws -> Changes {
+    guard let scope else { return Changes(added: try addNewRows()) }
+    guard hasPartialRows || confirmation.isNeeded else { return try replace(scope) }
+    let compared: String = hasPartialRows ? RowScope.everyRow : scope
+    let tally = try RowTally(feed: feed, schema: schema, within: compared)
+    let missing: RowSet = try tally.missingRows()
+    tally.discard()
+    let removable: RowSet = try schema.rows(
+      of: "SELECT \(schema.rowNumber) FROM \(schema.quoted) WHERE \(scope)", where: missing.contains)
+    let gone: RowSet = try confirmation.confirmed(among: removable)
+    guard gone.count < missing.count else { return try replace(compared) }
+    try schema.database.execute(
+      "DROP TABLE IF EXISTS temp._freshet_kept; CREATE TEMP TABLE _freshet_kept (row INTEGER PRIMARY KEY)")
+    try missing.forEachRow {
+      if !gone.contains($0) { try schema.database.run("INSERT INTO _freshet_kept VALUES (?)", $0) }
     }
-    guard hasStored else {
-      return Changes(added: hasIncoming ? try BulkInsert.insertRest(of: feed, into: schema) : 0)
-    }
+    return try replace("\(compared) AND \(schema.rowNumber) NOT IN temp._freshet_kept")
+  }
 
-    let firstDifference: Int = feed.ordinal
-    let changes: Changes = try tally(stored: stored, hasIncoming: hasIncoming)
-    defer { try? schema.database.execute("DROP TABLE temp._freshet_tally") }
-    guard let scope else { return Changes(added: try insertNewRows()) }
+  private func replace(_ scope: String) throws -> Changes {
+    let tally = try RowTally(feed: feed, schema: schema, within: scope)
+    defer { tally.discard() }
+    guard tally.hasOtherRows else { return Changes(added: try insertRest(after: tally)) }
+    let changes: Changes = try tally.changes()
     guard !changes.isEmpty else { return changes }
+    let row: String = try schema.rowNumber
     let rest: String =
-      "\(scope) AND \(row) >= (SELECT \(row) FROM \(schema.quoted) WHERE \(scope) ORDER BY \(row) LIMIT 1 OFFSET \(shared))"
+      "\(scope) AND \(row) >= (SELECT \(row) FROM \(schema.quoted) WHERE \(scope) ORDER BY \(row) LIMIT 1 OFFSET \(tally.shared))"
     try check(changes, replacing: rest)
     // Without a condition, SQLite drops the pages without visiting the rows.
     try schema.database.run(
-      "DELETE FROM \(schema.quoted)" + (shared == 0 && scope == RowScope.everyRow ? "" : " WHERE \(rest)"))
-    try feed.rewind()
-    if hasIncoming, try feed.advance(to: firstDifference) {
-      _ = try BulkInsert.insertRest(of: feed, into: schema)
-    }
+      "DELETE FROM \(schema.quoted)"
+        + (tally.shared == 0 && scope == RowScope.everyRow ? "" : " WHERE \(rest)"))
+    _ = try insertRest(after: tally)
     return changes
   }
 
-  /// Inserts the tallied rows that the source has more often than the table.
-  private func insertNewRows() throws -> Int {
-    let surplus: Statement = try schema.database.prepare(
-      """
-      SELECT ordinal FROM (SELECT ordinal, sum(weight) OVER (PARTITION BY high, low ORDER BY ordinal) AS net FROM _freshet_tally)
-      WHERE net > 0 ORDER BY ordinal
-      """)
+  private func insertRest(after tally: RowTally) throws -> Int {
+    try feed.rewind()
+    guard let first: Int = tally.firstDifference, try feed.advance(to: first) else { return 0 }
+    return try BulkInsert.insertRest(of: feed, into: schema)
+  }
+
+  /// Inserts the rows that the source has more often than the table.
+  private func addNewRows() throws -> Int {
+    let tally = try RowTally(feed: feed, schema: schema, within: RowScope.everyRow)
+    defer { tally.discard() }
+    guard tally.hasOtherRows else { return try insertRest(after: tally) }
+    let surplus: Statement = try tally.surplus()
     let insert: Statement = try BulkInsert.statement(for: feed.layout, schema: schema, rows: 1)
     try feed.rewind()
     var count: Int = 0
@@ -87,35 +95,5 @@ struct Replacement {
     let after: Int = before + changes.added - changes.removed
     try deletionGuard.check(
       removing: max(0, before - after), of: before, leaving: after, from: "`\(schema.name)`", noun: "row")
-  }
-
-  /// Compares the remaining rows of both sides as multisets, by digest, in SQLite's temporary
-  /// storage so that memory stays flat.
-  private func tally(stored: Statement, hasIncoming: Bool) throws -> Changes {
-    let database: Database = schema.database
-    try database.execute(
-      "CREATE TEMP TABLE _freshet_tally (high INTEGER, low INTEGER, weight INTEGER, ordinal INTEGER)")
-    let insert: Statement = try database.prepare("INSERT INTO _freshet_tally VALUES (?, ?, ?, ?)")
-    let hasher: SHA256 = SHA256()
-    var bytes: [UInt8] = []
-    func add(weight: Int64, _ value: (Int) -> Value) throws {
-      bytes.removeAll(keepingCapacity: true)
-      for index in feed.values.indices { value(index).encode(to: &bytes) }
-      bytes.withUnsafeBytes(hasher.add)
-      hasher.finish().withUnsafeBytes { digest in
-        for half in 0..<2 {
-          insert.bind(Value.integer(digest.loadUnaligned(fromByteOffset: half * 8, as: Int64.self)), at: half)
-        }
-      }
-      insert.bind(Value.integer(weight), at: 2)
-      insert.bind(Value.integer(weight < 0 ? -1 : Int64(feed.ordinal)), at: 3)
-      try insert.run()
-    }
-    repeat { try add(weight: -1, stored.value) } while try stored.step()
-    if hasIncoming { repeat { try add(weight: 1) { feed.values[$0] } } while try feed.nextWanted() }
-    let sums: Row? = try database.rows(
-      "SELECT sum(max(net, 0)) AS added, sum(max(-net, 0)) AS removed FROM (SELECT sum(weight) AS net FROM _freshet_tally GROUP BY high, low)"
-    ).first
-    return Changes(added: sums?["added"].integer ?? 0, removed: sums?["removed"].integer ?? 0)
   }
 }

@@ -2,6 +2,11 @@ import Formats
 import Model
 import SQLite
 
+/// Some sources of a list have records that don't fit the table. Nothing has been written.
+struct UnfitSources: Error {
+  let faults: [(source: Int, failure: Failure)]
+}
+
 /// Goes through a run's staged rows, giving each as the values of the table's columns.
 final class RowFeed {
   private struct Source {
@@ -80,6 +85,22 @@ final class RowFeed {
     return true
   }
 
+  /// Throws the first fault of each source that has one, so that the others can land without them.
+  func checkSources() throws {
+    var faults: [(source: Int, failure: Failure)] = []
+    while true {
+      do {
+        guard try next() else { break }
+      } catch let failure as Failure where failure.stage == .validate {
+        if case let source = harvest.source(ofRow: ordinal), faults.last?.source != source {
+          faults.append((source, failure))
+        }
+      }
+    }
+    guard faults.isEmpty else { throw UnfitSources(faults: faults) }
+    try rewind()
+  }
+
   private func fault(misfit: Int?) -> Failure {
     guard let misfit else {
       let name: String = layout.key.first { storage[$0].isNull }.map { layout.columns[$0].name } ?? ""
@@ -89,11 +110,13 @@ final class RowFeed {
           "choose a key that every record has, or leave such records out with `where: \(name) IS NOT NULL`")
     }
     let column: TableLayout.Column = layout.columns[misfit]
+    let type: String =
+      column.rule.isDate ? "pattern of its dates" : "type \(column.rule.forced?.rawValue ?? "")"
     return Failure(
       .validate, .data,
-      "\(place): `\(column.name)` is \(Stored(storage[misfit]).json.text.excerpt()), which doesn't fit the type \(column.rule.forced?.rawValue ?? "")",
-      hint: column.rule.isAmbiguous
-        ? "set `decimal` to say how its numbers are written"
-        : "change its entry in `types`, or leave such records out with `where`")
+      "\(place): `\(column.name)` is \(Stored(storage[misfit]).json.text.excerpt()), which doesn't fit the \(type)",
+      hint: column.field.map { column.rule.isUnread(cursor.cells[$0].kind) } == true
+        ? "set `decimal` or `thousands` to say how its numbers are written"
+        : "change its entry in `types`, list that text in `nulls`, or leave such records out with `where`")
   }
 }

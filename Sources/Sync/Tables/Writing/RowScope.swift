@@ -1,30 +1,68 @@
+import Formats
 import Model
 import SQLite
 
 /// The stored rows that a run may remove, as a SQL condition.
-enum RowScope {
+struct RowScope {
   static let everyRow: String = "1"
 
-  /// Nil for no row.
-  static func condition(for reach: Harvest.Reach, map: ColumnMap, in database: Database) throws -> String? {
+  let map: ColumnMap
+  let layout: TableLayout
+  let database: Database
+
+  /// For the rows that any of these reaches; nil for no row.
+  func condition(for reaches: [Harvest.Reach]) throws -> String? {
+    let parts: [String] = try reaches.enumerated().compactMap {
+      try condition(for: $1, named: "_freshet_scope_\($0)")
+    }
+    if parts.isEmpty { return nil }
+    return parts.contains(RowScope.everyRow) ? RowScope.everyRow : "(" + parts.joined(separator: " OR ") + ")"
+  }
+
+  private func condition(for reach: Harvest.Reach, named name: String) throws -> String? {
     switch reach {
-    case .everyRow: return everyRow
+    case .everyRow: return RowScope.everyRow
     case .noRow: return nil
-    case .rows(let fields, let values, let isInverse):
-      let columns: [String] = fields.compactMap { field in
-        map.entries.first { $0.identity == field }?.name.quotedName
+    case .rows(let fields, let only, let except):
+      let columns: [TableLayout.Column] = fields.compactMap { field in
+        map.entries.firstIndex { $0.identity == field }.map { layout.columns[$0] }
       }
       guard columns.count == fields.count else { return nil }
-      let names: String = fields.indices.map { "value_\($0)" }.joined(separator: ", ")
-      try database.execute(
-        "DROP TABLE IF EXISTS temp._freshet_scope; CREATE TEMP TABLE _freshet_scope (\(names))")
-      let insert: String =
-        "INSERT INTO _freshet_scope VALUES (\(fields.map { _ in "?" }.joined(separator: ", ")))"
-      for row in values { _ = try database.rows(insert, values: row) }
-      // As text, since `types` or a later value may have changed how the column stores a number.
-      func asText(_ names: [String]) -> String { names.map { "CAST(\($0) AS TEXT)" }.joined(separator: ", ") }
-      let listed: String = asText(fields.indices.map { "value_\($0)" })
-      return "(\(asText(columns))) \(isInverse ? "NOT IN" : "IN") (SELECT \(listed) FROM temp._freshet_scope)"
+      let stored: String = RowScope.comparable(columns.map(\.name.quotedName))
+      let isSpared: String = "(\(stored)) NOT IN (\(try list(except, of: columns, named: name + "_except")))"
+      let isOwn: String =
+        try only.map { "(\(stored)) IN (\(try list($0, of: columns, named: name)))" }
+        ?? columns.map { "\($0.name.quotedName) IS NOT NULL" }.joined(separator: " AND ")
+      return "\(isOwn) AND \(isSpared)"
     }
+  }
+
+  /// A query for these values as the columns would store them, which `types` can change.
+  private func list(_ values: [[Stored]], of columns: [TableLayout.Column], named name: String) throws
+    -> String
+  {
+    let names: [String] = columns.indices.map { "value_\($0)" }
+    try database.execute(
+      "DROP TABLE IF EXISTS temp.\(name); CREATE TEMP TABLE \(name) (\(names.joined(separator: ", ")))")
+    let insert: String = "INSERT INTO \(name) VALUES (\(names.map { _ in "?" }.joined(separator: ", ")))"
+    for row in values {
+      _ = try database.rows(
+        insert,
+        values: zip(row, columns).map { value, column in
+          var text: String = value.json.scalarText ?? ""
+          return text.withUTF8 {
+            column.rule.value(of: Cell(kind: Harvest.kind(of: value), bytes: $0)).map(Stored.init)
+          } ?? value
+        })
+    }
+    return "SELECT \(RowScope.comparable(names)) FROM temp.\(name)"
+  }
+
+  /// As text, and 52.0 as 52, since a later value may have changed how the column stores a number.
+  private static func comparable(_ names: [String]) -> String {
+    names.map {
+      "CAST(iif(typeof(\($0)) = 'real' AND \($0) = CAST(\($0) AS INTEGER), CAST(\($0) AS INTEGER), \($0)) AS TEXT)"
+    }
+    .joined(separator: ", ")
   }
 }

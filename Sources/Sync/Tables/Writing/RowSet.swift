@@ -1,3 +1,5 @@
+import SQLite
+
 /// A set of row numbers, at about one bit each where they lie close together, as SQLite's do.
 struct RowSet {
   private var words: [Int64: UInt64] = [:]
@@ -33,4 +35,16 @@ struct RowSet {
 
   private func bits(at index: Int64) -> UInt64 { index == current.index ? current.bits : words[index] ?? 0 }
   private static func bit(_ row: Int64) -> UInt64 { 1 &<< UInt64(truncatingIfNeeded: row) }
+}
+
+extension TableSchema {
+  /// From a query for row numbers.
+  func rows(of query: String, where isWanted: (Int64) -> Bool = { _ in true }) throws -> RowSet {
+    let statement: Statement = try database.prepare(query)
+    var rows = RowSet()
+    while try statement.step() {
+      if case let row = statement.integer(at: 0), isWanted(row) { rows.insert(row) }
+    }
+    return rows
+  }
 }

@@ -7,10 +7,10 @@ package enum Cursors {
   package static func of(_ job: Job) -> [(source: String, value: String)] {
     guard case .table(let table) = job.work, table.cursor != nil,
       let database: Database = try? Database(path: table.database, access: .readOnly),
-      let sources: [String: SourceState] = try? SourceState.all(of: table.table, in: database)
+      let sources: [String: SourceState] = try? SourceState.all(of: table, in: database)
     else { return [] }
     return sources.values.sorted { $0.name < $1.name }.compactMap { source in
-      source.cursor?.json.scalarText.map { (source.name, $0) }
+      source.cursor.value?.json.scalarText.map { (source.name, $0) }
     }
   }
 }

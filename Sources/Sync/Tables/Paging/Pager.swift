@@ -1,3 +1,4 @@
+import Formats
 import HTTP
 import Model
 
@@ -5,7 +6,8 @@ import Model
 struct Pager {
   /// Enough to ask for a page, also in a later run.
   enum Position: Equatable {
-    case url(URL)
+    /// A link in the answer to a GET is for a GET, even where a redirect made one of the job's POST.
+    case url(URL, isPlainGet: Bool)
     case value(JSON)
   }
 
@@ -19,9 +21,8 @@ struct Pager {
   }
 
   struct Page {
-    let url: URL
-    let response: Response
-    let envelope: [String: JSON]
+    let answer: WebFetch.Result
+    let reading: Reading
     let recordCount: Int
 
     /// The last record's value at `lastPath`.
@@ -29,31 +30,55 @@ struct Pager {
 
     /// The same for two pages with the same records.
     let recordsDigest: () throws -> String
+
+    var url: URL { answer.url }
+    var response: Response { answer.response }
+    var envelope: [String: JSON] { reading.envelope }
   }
 
   private let paging: Paging
+  private let hasFilter: Bool
+  private let hasBody: Bool
   private var seen: Set<String> = []
   private(set) var pages: Int = 0
   private var records: Int = 0
   private(set) var total: Int?
 
+  /// A total that has changed under the read doesn't say when it has all.
+  private var hasTotalChanged: Bool = false
+
+  /// Whether a row could have moved from a page that was still to come to one that was past.
+  private(set) var maySlip: Bool = false
+
   /// The words in which the last page said outright that another follows.
   private var promise: String?
 
-  static let urlSigns: [String] = [
-    "next", "links.next", "@odata.nextLink", "links.next.href", "_links.next.href", "next_url",
+  /// Where a next URL is followed unasked. OData's may be any relative reference.
+  private static let oDataLinks: [String] = [
+    "@odata.nextLink", "@nextLink", "odata.nextLink", "nextLink", "d.__next",
   ]
-  static let moreSigns: [String] = ["has_more", "hasMore"]
-  static let tokenSigns: [String] = [
-    "next_cursor", "nextCursor", "nextPageToken", "next_page_token", "next_token", "nextToken", "NextToken",
-    "next_page",
-    "response_metadata.next_cursor", "meta.next_token", "meta.next_cursor", "pagination.next_cursor",
-    "paging.next.after",
+  private static let links: [String] = [
+    "next", "links.next", "links.next.href", "_links.next.href", "next_url",
   ]
 
-  /// The counts are of what an earlier run has read.
-  init(_ paging: Paging, pages: Int = 0, records: Int = 0) {
-    (self.paging, self.pages, self.records) = (paging, pages, records)
+  init(_ table: TableJob) {
+    paging = table.paging
+    hasFilter = table.filter != nil
+    hasBody = if case .locations(_, let http) = table.source, case .json = http.body { true } else { false }
+  }
+
+  /// Goes on from what an earlier run has read.
+  mutating func resume(pages: Int, records: Int, total: Int?) {
+    (self.pages, self.records, self.total) = (pages, records, total)
+    hasTotalChanged = total == nil
+  }
+
+  var steadyTotal: Int? { hasTotalChanged ? nil : total }
+
+  /// Whether the headers could say that there is more, even beside the same body as before.
+  static func speaksOfPages(_ response: Response) -> Bool {
+    response.nextLink != nil
+      || response.headers.contains { $0.isNamed("Content-Range") || PagingName($0.name) != nil }
   }
 
   private var rule: PageRule? { if case .rule(let rule) = paging { rule } else { nil } }
@@ -68,9 +93,6 @@ struct Pager {
     return [own, rule.more, rule.done, rule.total].compactMap { $0 }
   }
 
-  var signs: [String] {
-    paging == .off ? [] : Pager.moreSigns + Pager.urlSigns + Pager.tokenSigns
-  }
   var lastPath: String? { if case .last(let path, _) = rule?.style { path } else { nil } }
 
   /// Many servers answer 404 for the page after the last. Nil where that is a failure.
@@ -88,7 +110,7 @@ struct Pager {
   /// The request for a position; nil is the first page. A next URL is used untouched.
   func query(for position: Position?, from first: Query) -> Query {
     switch (position, rule?.style) {
-    case (.url(let url), _): Query(url: url, document: first.document)
+    case (.url(let url, let isPlainGet), _): Query(url: url, document: first.document, isPlainGet: isPlainGet)
     case (.value(let value), .token(_, let place)), (.value(let value), .headerToken(_, let place)),
       (.value(let value), .last(_, let place)),
       (.value(let value), .number(_, let place)), (.value(let value), .offset(let place)):
@@ -109,7 +131,7 @@ struct Pager {
     guard let position else { return .end(doubt: try doubt(atEnd: page)) }
     let (mark, fault): (String, String) =
       switch (position, rule?.style) {
-      case (.url(let url), _): (url.text, "leads to a page that was read before")
+      case (.url(let url, _), _): (url.text, "leads to a page that was read before")
       case (_, .number), (_, .offset): (try page.recordsDigest(), "repeats the records of an earlier one")
       case (.value(let value), _): (value.text, "leads to a page that was read before")
       }
@@ -119,7 +141,26 @@ struct Pager {
 
         hint: "the server may be ignoring `param`; check `pages` against its documentation")
     }
+    maySlip = maySlip || isByPosition(position)
     return .next(position)
+  }
+
+  /// A link or a token is often a page's number or an offset by another name.
+  private func isByPosition(_ position: Position) -> Bool {
+    switch (position, rule?.style) {
+    case (_, .number), (_, .offset): return true
+    case (_, .last): return false
+    case (.value(let value), _): return [pages, pages + 1, records, records + 1].contains(value.count ?? -1)
+    case (.url(let url, _), _):
+      let parts: [Substring] = url.text.percentDecoded.lowercased().split { "?&/=".contains($0) }
+      return zip(parts, parts.dropFirst()).contains { name, value in
+        let bare: String = name.filter(\.isLetter)
+        return Int(value) != nil && !bare.contains("per")
+          && (bare == "p"
+            || ["page", "paged", "pagenumber", "offset", "skip", "start", "startat", "startindex"].contains(
+              where: bare.hasSuffix))
+      }
+    }
   }
 
   private mutating func isToldToStop(by page: Page) throws(Failure) -> Bool {
@@ -146,12 +187,16 @@ struct Pager {
     }
 
     guard let path: String = rule.total else { return false }
-    guard let count: Int = try required(path, as: "total").scalarText.flatMap({ Int($0) }) else {
+    guard let count: Int = try required(path, as: "total").count else {
       throw Failure(
         .validate, .data, "`\(path)` on page \(pages) is not a number of records", hint: "check `total`")
     }
+    hasTotalChanged = hasTotalChanged || total ?? count != count
     total = count
-    return records >= count
+    guard records >= count, !hasTotalChanged || page.recordCount == 0 else { return false }
+    // One row that went and one that came leave the total as it was, and the count one too high.
+    maySlip = maySlip || pages > 1
+    return true
   }
 
   private func next(after page: Page, style: PageRule.Style) throws(Failure) -> Position? {
@@ -184,44 +229,56 @@ struct Pager {
   }
 
   private func link(in page: Page) throws(Failure) -> Position? {
-    let inBody: String? = Pager.urlSigns.lazy.compactMap { page.envelope[$0]?.string }.first {
-      Pager.isAddress($0, beside: page.url)
-    }
-    return try follow(
-      page.response.nextLink ?? inBody ?? page.envelope["@odata.nextLink"]?.string, from: page)
+    let envelope: JSON = .object(page.envelope.map { JSON.Member($0, $1) })
+    func text(at path: String) -> String? { envelope.value(at: FieldPath(path))?.string }
+    let inBody: String? =
+      Pager.links.lazy.compactMap(text).first { Pager.isAddress($0, beside: page.url) }
+      ?? Pager.oDataLinks.lazy.compactMap(text).first
+    return try follow(page.response.nextLink ?? inBody, from: page)
   }
 
   private func follow(_ reference: String?, from page: Page) throws(Failure) -> Position? {
     guard let reference, !reference.trimmed.isEmpty else { return nil }
-    return .url(try WebFetch.follow(reference, from: page.url, as: "points for its next page"))
+    return .url(
+      try WebFetch.follow(reference, from: page.url, as: "points for its next page"),
+      isPlainGet: page.answer.becameGet)
   }
 
   /// There is no way on. That must never pass quietly for the end if the reply says otherwise.
   private func doubt(atEnd page: Page) throws(Failure) -> String? {
-    let sign: String? = Pager.moreSigns.first { page.envelope[$0]?.isTruthy == true }
-    if let promise: String = promise ?? sign.map({ "\($0): true" }) {
+    let signs = PagingSigns(
+      envelope: page.envelope, headers: page.response.headers, records: page.reading.shape?.records,
+      url: page.url)
+    let way: String =
+      signs.ways(records: records, hasBody: hasBody).first.map { JSON(["pages": $0.rule]).asSettings }
+      ?? "`pages`"
+    let flag: String? = ["has_more", "hasMore"].first { page.envelope[$0]?.isTruthy == true }
+    if let promise: String = promise ?? flag.map({ "\($0): true" }) {
       throw Failure(
         .validate, .data, "page \(pages) has `\(promise)`, but there is no way to the next page",
-
         hint: rule == nil
-          ? "say how with `pages`, or take only the first with `pages: none`" : "check `path` in `pages`")
+          ? "say how, as with \(way), or take only the first with `pages: none`" : "check `path` in `pages`")
     }
-    // An empty page is an end of its own, and so is a path that is there but holds no token.
-    guard shortfall == nil, page.recordCount > 0 else { return shortfall }
-    if let path: String = rule?.done {
-      return "page \(pages) has neither `\(path)` nor a way to the next page; check `pages`"
+    if let shortfall { return shortfall }
+    if let rule {
+      // An empty page is an end of its own, and so is a path that is there but holds no token.
+      guard page.recordCount > 0 else { return nil }
+      if let path: String = rule.done {
+        return "page \(pages) has neither `\(path)` nor a way to the next page; check `pages`"
+      }
+      guard pages == 1, !envelopePaths.contains(where: { page.envelope[$0] != nil }) else { return nil }
     }
-    guard !envelopePaths.contains(where: { page.envelope[$0] != nil }),
-      let token: String = (["next"] + Pager.tokenSigns).first(where: { page.envelope[$0]?.isToken == true })
+    // A feed is a window on its source, and a filter may leave records out.
+    guard page.reading.shape?.format != .feed,
+      let sign: PagingSigns.Sign = signs.evidenceOfMore(
+        pages: pages, records: records, isLastPageEmpty: page.recordCount == 0,
+        trustsTotals: !page.reading.isOneRecord && !(hasFilter && pages > 1))
     else { return nil }
-    let cure: String = rule == nil ? "say how with `pages`, or set `pages: none`" : "check `pages`"
-    return "`\(token)` suggests more pages, which were not read; \(cure)"
+    let cure: String =
+      pages > 1
+      ? "to take those pages for all, name their way in `pages`"
+      : "read on with \(way), checking that against the API's manual, or set `pages: none`"
+    return
+      "\(sign.words), so there seems to be more than the \(records.counted("record")) read, and no row was removed; \(cure)"
   }
-}
-
-extension JSON {
-  var isTruthy: Bool { !["false", "0", "", "no", nil].contains(scalarText?.lowercased()) }
-
-  /// Servers end with null, false, an empty string or an empty object.
-  var isToken: Bool { ![.null, .bool(false), .string(""), .object([]), .array([])].contains(self) }
 }

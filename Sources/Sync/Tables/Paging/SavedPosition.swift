@@ -19,17 +19,17 @@ extension Pager.Position {
     guard let url: URL = URL(text), Pager.Position.digest(of: url) == saved["digest"].string else {
       return nil
     }
-    self = .url(url)
+    self = .url(url, isPlainGet: saved["get"].isTrue)
   }
 
   func saved(hiding secrets: Redactor) -> JSON {
     switch self {
     case .value(let value): return JSON(["value": value])
-    case .url(let url):
+    case .url(let url, let isPlainGet):
       let sealed: String = secrets.replacing(in: url.text) { secret, echo in
         " \(SHA256.hex(of: echo == secret ? secret : secret.percentEncoded)) "
       }
-      return JSON(["url": sealed, "digest": Pager.Position.digest(of: url)])
+      return JSON(["url": sealed, "digest": Pager.Position.digest(of: url), "get": isPlainGet])
     }
   }
 

@@ -16,8 +16,13 @@ final class Backlog: Sendable {
 
     /// Null after the last page.
     let next: JSON
-    let cursor: CursorValue?
+    let total: Int?
+
+    /// As in `ReadEvidence`.
+    let highest: JSON
+    let highestBeforeStart: JSON
     let shape: Shape?
+    let warnings: [Warning]
   }
 
   /// What a file's entries come to.
@@ -85,8 +90,9 @@ final class Backlog: Sendable {
       return nil
     }
     return Mark(
-      pages: pages.count, next: note["next"], cursor: CursorValue(note["cursor"]),
-      shape: Shape(json: note["shape"]))
+      pages: pages.count, next: note["next"], total: note["total"].integer, highest: note["cursor"],
+      highestBeforeStart: note["cursor_before_start"], shape: Shape(json: note["shape"]),
+      warnings: note["warnings"].elements.compactMap(Warning.init))
   }
 
   /// Returns the number of rows before each page but the first.
@@ -102,7 +108,8 @@ final class Backlog: Sendable {
   func add(_ rows: StagedRows, of source: String, at mark: Mark, until stop: StopSignal) throws {
     let saved: (fields: JSON, blocks: any ByteStore) = try rows.saved()
     let note: JSON = JSON([
-      "source": source, "pages": mark.pages, "next": mark.next, "cursor": mark.cursor?.json,
+      "source": source, "pages": mark.pages, "next": mark.next, "total": mark.total, "cursor": mark.highest,
+      "cursor_before_start": mark.highestBeforeStart, "warnings": mark.warnings,
       "shape": mark.shape, "fields": saved.fields,
     ])
     try file.withLock { file in

@@ -1,0 +1,197 @@
+import Model
+
+/// Looks over a file that has been read for rows that may be no records. It changes nothing: each
+/// warning names the key that would.
+struct CSVReview {
+  private let reader: CSVReader
+  private let dialect: CSVDialect
+  private let options: ReadingOptions
+  private let header: CSVRow?
+
+  /// The first rows under the header.
+  private let head: ArraySlice<CSVRow>
+
+  private static let totalWords: Set<String> = [
+    "total", "totals", "subtotal", "sum", "totale", "totaal", "totalt", "gesamt", "insgesamt", "summe", "合計",
+    "合计",
+  ]
+
+  init(of reader: CSVReader, dialect: CSVDialect, options: ReadingOptions) {
+    self.reader = reader
+    self.dialect = dialect
+    self.options = options
+    let rows: ArraySlice<CSVRow> = dialect.sample.rows.dropFirst(dialect.sample.titleRows).prefix(
+      CSVSample.usualSize)
+    header = options.hasHeaderRow ? rows.first : nil
+    head = rows.dropFirst(header == nil ? 0 : 1)
+  }
+
+  private var width: Int { reader.headings.count }
+
+  func warnings(about rows: StagedRows) throws -> [Warning] {
+    let isHeaderOpen: Bool = options.header == nil && options.skip == nil
+    return [
+      isHeaderOpen ? missingHeader ?? secondHeader ?? possibleTitle : nil,
+      options.header == nil ? repeatedHeader : nil,
+      options.comment == nil ? note : nil,
+      options.footer == nil ? try footer() : nil,
+      options.quote == nil ? quoting : nil,
+      pointsAmongSemicolons(in: rows),
+    ].compactMap { $0 }
+  }
+
+  /// Years or other rising numbers are the usual headings of a wide table.
+  private var missingHeader: Warning? {
+    guard let header, header.hasNumber else { return nil }
+    let columns: [Int] = head.isEmpty ? Array(header.cells.indices) : head.numericColumns
+    let numbers: [Int] = columns.filter(header.hasNumber).compactMap { Int(header.cells[$0]) }
+    func isYear(_ number: Int?) -> Bool { (1800...2200).contains(number ?? 0) }
+    let areYears: Bool =
+      numbers.allSatisfy(isYear) && !head.allSatisfy { $0.cells.contains { isYear(Int($0)) } }
+    let steps: Set<Int> = Set(zip(numbers, numbers.dropFirst()).map { $1 &- $0 })
+    let isSeries: Bool =
+      numbers.count == columns.count && (areYears || (numbers.count > 2 && steps.count == 1 && steps != [0]))
+    guard !isSeries, !columns.isEmpty, columns.allSatisfy(header.hasNumber) else { return nil }
+    return Warning(
+      "line \(header.line) was taken for the header, but looks like a record; set `header: false` or a list of names if it is one, else `header: true`",
+      topic: "header", remedy: JSON(["header": false]))
+  }
+
+  /// A row of units or of more headings, or a header with a block of other rows above it.
+  private var secondHeader: Warning? {
+    guard let header, width > 1 else { return nil }
+    for (index, row) in zip(head.indices, head).dropLast() where !row.hasNumber && row.cells != header.cells {
+      let isFirst: Bool = index == head.startIndex
+      guard isFirst || (row.isSetApart(from: head[index - 1]) && row.isAllNames(of: width)) else { continue }
+      let below: ArraySlice<CSVRow> = head[(index + 1)...]
+      let columns: [Int] = below.numericColumns.filter { column in
+        below.count { $0.hasWords(at: column) } * 10 <= below.count
+      }
+      let fillsGaps: Bool = zip(header.cells, row.cells).count { $0.isEmpty && !$1.isEmpty } > 1
+      let areNames: Bool = columns.count(where: row.hasWords) * 2 >= columns.count
+      guard !columns.isEmpty, areNames || fillsGaps, isFirst || !below[index + 1].isSetApart(from: row) else {
+        continue
+      }
+      guard isFirst else {
+        return Warning(
+          "line \(row.line) looks like the header of another table; set `skip: \(row.line - 1)` to start there, or `skip: \(header.line - 1)` to keep it as a record",
+          topic: "header")
+      }
+      let names: [String] = zip(reader.headings, row.cells + repeatElement("", count: width)).map {
+        $0.isEmpty ? $1 : $0
+      }
+      let areUsable: Bool = !names.contains("") && Set(names.map(\.folded)).count == names.count
+      return Warning(
+        "line \(row.line) looks like units or a second header, but was stored as a record; to leave it out, set `skip: \(row.lastLine)` and give `header` the names, else set `header: true`",
+        topic: "header", remedy: areUsable ? JSON(["skip": row.lastLine, "header": names]) : .null)
+    }
+    return nil
+  }
+
+  /// In a table of words alone, nothing shows which row holds the names.
+  private var possibleTitle: Warning? {
+    guard let header, header.isProse, let first: CSVRow = head.first, head.count > 1,
+      first.isAllNames(of: width),
+      !first.isProse, first.isSetApart(from: header)
+    else { return nil }
+    return Warning(
+      "line \(header.line) was taken for the header, but may be a title; set `skip: \(first.line - 1)` if it is one, else `skip: \(header.line - 1)`",
+      topic: "header")
+  }
+
+  private var repeatedHeader: Warning? {
+    reader.oddities.repeatedHeader.map {
+      Warning(
+        "line \($0) repeats the header, as in files that were joined, and was stored as a record; set `header: true` to leave such lines out",
+        topic: "repeated header", remedy: JSON(["header": true]))
+    }
+  }
+
+  private var note: Warning? {
+    reader.oddities.note.map {
+      Warning(
+        "line \($0) looks like a note, but was stored as a record; set `comment: \"#\"` to leave such lines out, or `comment: none`",
+        topic: "comment", remedy: JSON(["comment": "#"]))
+    }
+  }
+
+  private var quoting: Warning? {
+    if let line: Int = reader.oddities.backslash {
+      return Warning(
+        "line \(line) has \\\" in a quoted cell, which was stored as written; set `quote: backslash` if it stands for a quote, else `quote: double`",
+        topic: "quote", remedy: JSON(["quote": "backslash"]))
+    }
+    return reader.oddities.swallowedRows.map {
+      Warning(
+        "a quote on line \($0) joins lines that look like rows of their own; set `quote: none` if they are, else `quote: double`",
+        topic: "quote", remedy: dialect.syntax.delimiter == 9 ? JSON(["quote": "none"]) : .null)
+    }
+  }
+
+  private func footer() throws -> Warning? {
+    let tail: [CSVRow] = try reader.tail()
+    guard width > 1, tail.count > 1 else { return nil }
+    let isNoteWarnedOf: Bool = options.comment == nil && reader.oddities.note != nil
+    let rows: [CSVRow] = tail.indices.dropFirst().reversed().prefix {
+      isFooter(tail[$0], under: tail[..<$0]) && !(isNoteWarnedOf && tail[$0].cells[0].hasPrefix("#"))
+    }.map { tail[$0] }
+    guard let first: CSVRow = rows.last, rows.count < CSVReader.tailSize / 2 else { return nil }
+    let (subject, was) =
+      rows.count == 1
+      ? ("line \(first.line)", "was") : ("the \(rows.count) rows from line \(first.line) on", "were")
+    return Warning(
+      "\(subject) (`\(first.cells.filter { !$0.isEmpty }.joined(separator: " ").excerpt(40))`) may be a total or a note, but \(was) stored; set `footer: \(rows.count)` to leave that out, or `footer: 0` to keep it",
+      topic: "footer", remedy: JSON(["footer": rows.count]))
+  }
+
+  private func isFooter(_ row: CSVRow, under above: ArraySlice<CSVRow>) -> Bool {
+    let earlier: [CSVRow] = head.filter { $0.line < above[above.startIndex].line } + above
+    let records: [CSVRow] = earlier.filter { $0.filled > 1 && !isTotal($0) }
+    // Where totals come all through the table, they are part of it.
+    if isTotal(row) {
+      return earlier.prefix { $0.line <= records.last?.line ?? 0 }.allSatisfy { !isTotal($0) }
+    }
+    guard let last: CSVRow = records.last else { return false }
+    let isLabelled: Bool = row.cells.indices.contains { column in
+      let text: String = row.cells[column]
+      return row.hasWords(at: column) && last.hasNumber(at: column)
+        && (text.contains(" ") || !text.contains(where: \.isNumber))
+        && options.nulls?.texts(in: column < width ? reader.headings[column] : "")?.contains(text) != true
+        && !records.contains { $0.hasWords(at: column) }
+    }
+    guard !isLabelled else { return true }
+    guard row.filled == 1, row.hasWords(at: 0), row.cells[0].contains(where: \.isLetter),
+      earlier.allSatisfy({ $0.filled > 1 || $0.line > last.line })
+    else {
+      return row.cells[0].isEmpty && row.hasNumber && isSum(row, of: records)
+    }
+    return row.cells.count < width || row.cells[0].contains(":")
+      || row.cells[0].split(separator: " ").count > 2
+      || row.isSetApart(from: last)
+  }
+
+  private func isTotal(_ row: CSVRow) -> Bool {
+    let words: [Substring] = row.cells.first { !$0.isEmpty }?.lowercased().split { !$0.isLetter } ?? []
+    return row.hasNumber && words.count <= 3
+      && words.prefix(2).contains { CSVReview.totalWords.contains(String($0)) }
+  }
+
+  /// A row with numbers and no label, where every other row has its first cell.
+  private func isSum(_ row: CSVRow, of records: [CSVRow]) -> Bool {
+    records.count > 1 && !row.cells.indices.contains(where: row.hasWords)
+      && !records.contains { $0.cells[0].isEmpty }
+  }
+
+  /// Semicolons separate the cells where commas mark decimals, and so where points mark thousands.
+  private func pointsAmongSemicolons(in rows: StagedRows) -> Warning? {
+    let numeric: [Int] = rows.fields.indices.filter { !rows.kinds(ofField: $0).contains(.plainText) }
+    let telling: KindSet = [.plainReal, .commaReal, .groupedPointReal, .groupedCommaReal, .pointGroups]
+    guard dialect.syntax.delimiter == UInt8(ascii: ";"),
+      !numeric.contains(where: { rows.kinds(ofField: $0).containsAny(of: telling) }),
+      let field: Int = numeric.first(where: { rows.kinds(ofField: $0).contains(.pointOrThousands) })
+    else { return nil }
+    return Warning(
+      "a point in `\(rows.fields[field].name.excerpt())` could mark decimals or thousands; set `decimal` to say which",
+      topic: "decimal")
+  }
+}

@@ -1,0 +1,51 @@
+import Model
+import OS
+
+/// Applies what a job says of how values are spelled, to rows of any format: `nulls`, and the dates in `types`.
+package struct Respelling {
+  private struct Rule {
+    let nulls: [[UInt8]]
+    let pattern: DatePattern?
+  }
+
+  private let nulls: ReadingOptions.Nulls?
+  private let types: [ForcedType]
+
+  package init(nulls: ReadingOptions.Nulls?, types: [ForcedType]) {
+    self.nulls = nulls
+    self.types = types
+  }
+
+  /// A date that doesn't fit its pattern stays as it is, since `where` may leave its row out.
+  package func apply(to rows: StagedRows) throws -> StagedRows {
+    let rules: [Rule] = rows.fields.map { field in
+      Rule(
+        nulls: nulls?.texts(in: field.name)?.map { Array($0.trimmed.utf8) } ?? [],
+        pattern: types.first { $0.column.folded == field.name.folded }?.datePattern.map(DatePattern.init))
+    }
+    guard rules.contains(where: { !$0.nulls.isEmpty || $0.pattern != nil }) else { return rows }
+    let result = StagedRows(workFolder: rows.workFolder, stop: rows.stop)
+    for field in rows.fields { _ = try result.index(of: field) }
+    let cursor: RowCursor = try rows.cursor()
+    while try cursor.next() {
+      let mark: Int = result.beginRow(line: cursor.line)
+      for (field, cell) in cursor.cells.enumerated()
+      where cell.kind != .null || rows.kinds(ofField: field).contains(.null) {
+        add(cell, by: rules[field], to: field, of: result)
+      }
+      try result.endRow(mark)
+    }
+    return result
+  }
+
+  private func add(_ cell: Cell, by rule: Rule, to field: Int, of rows: StagedRows) {
+    let bare: UnsafeBufferPointer<UInt8> = cell.bytes.unpadded
+    if rule.nulls.contains(where: bare.elementsEqual) || (rule.pattern != nil && bare.isEmpty) {
+      rows.add(Cell.null.bytes, as: .null, to: field)
+    } else if var date: String = rule.pattern?.iso(from: String(utf8: bare)) {
+      date.withUTF8 { rows.add($0, as: .date, to: field) }
+    } else {
+      rows.add(cell.bytes, as: cell.kind, to: field)
+    }
+  }
+}

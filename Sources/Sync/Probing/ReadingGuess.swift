@@ -1,0 +1,97 @@
+import Formats
+import Model
+
+/// Finds the keys with which a reply reads without a warning, by doing as each warning says and reading again.
+struct ReadingGuess {
+  private(set) var keys: [JSON.Member] = []
+  private(set) var table: TableJob
+  private(set) var sample: Sample
+
+  /// Why each key is there, where there is more to say than its usual reason.
+  private var reasons: [String: String] = [:]
+
+  /// A larger reply is no page of an API, so it isn't worth holding whole.
+  private static let documentLimit: Int = 16 << 20
+
+  private static let usualReasons: [String: String] = [
+    "format": "it is a JSON Feed", "encoding": "the text is not UTF-8; check the accents above",
+    "records": "where the records are", "name_column": "keeps the name that each record has there",
+    "shape": "each list is a column", "header": "where the columns' names come from",
+    "skip": "these lines are above the records", "footer": "the last rows look like a total or notes",
+    "comment": "such lines look like notes", "quote": "as the cells seem to be quoted",
+    "nulls": "these stand among numbers", "types": "as numbers, different values would become one",
+    "lenient": "the feed needs mending",
+  ]
+
+  /// `define` makes a job of some keys, as the config would.
+  init(_ reply: Reply, define: ([JSON.Member]) throws -> TableJob, in run: RunContext) throws {
+    let document: JSON? =
+      reply.body.size <= ReadingGuess.documentLimit
+      ? JSON(parsing: try reply.body.prefix(ReadingGuess.documentLimit)) : nil
+    if document.map(JSONFeed.isJSONFeed) == true { keys = JSON(["format": "feed"]).members }
+    table = try define(keys)
+    do {
+      sample = try Sample(reply, as: table, in: run)
+    } catch let error as FormatError {
+      let lists: [(path: String, count: Int)] = document?.listsOfObjects ?? []
+      if error.remedy != .null {
+        keys = error.remedy.members
+      } else if lists.count > 1, let longest: String = lists.max(by: { $0.count < $1.count })?.path {
+        keys = JSON(["records": longest]).members
+        reasons["records"] =
+          "the longest list; there is also \(lists.map(\.path).filter { $0 != longest }.listed())"
+      } else {
+        throw error
+      }
+      table = try define(keys)
+      sample = try Sample(reply, as: table, in: run)
+    }
+    // Each round settles one matter of layout, or all those of values.
+    for _ in 0..<8 {
+      let remedies: [JSON] =
+        sample.reading.warnings.first { $0.remedy != .null }.map { [$0.remedy] }
+        ?? sample.warnings.map(\.remedy)
+      let more: [JSON.Member] = remedies.reduce(keys) { $0.merging($1.members) }
+      guard more != keys, let table: TableJob = try? define(more),
+        let sample = try? Sample(reply, as: table, in: run)
+      else { break }
+      (keys, self.table, self.sample) = (more, table, sample)
+    }
+    if let path: String = sample.reading.shape?.records, path != ".", table.reading.records == nil {
+      keys.insert(JSON.Member("records", path.json), at: 0)
+      table = try define(keys)
+    }
+  }
+
+  var guesses: [Survey.Guess] {
+    keys.map {
+      Survey.Guess(
+        key: $0.name, value: $0.value, isSure: true,
+        reason: reasons[$0.name] ?? ReadingGuess.usualReasons[$0.name] ?? "")
+    }
+  }
+}
+
+extension [JSON.Member] {
+  /// A mapping such as `nulls` gains the other's entries; any other value is replaced.
+  fileprivate func merging(_ others: [JSON.Member]) -> [JSON.Member] {
+    others.reduce(into: self) { members, other in
+      guard let index: Int = members.firstIndex(where: { $0.name == other.name }) else {
+        return members.append(other)
+      }
+      members[index].value =
+        other.value.members.isEmpty
+        ? other.value : .object(members[index].value.members.merging(other.value.members))
+    }
+  }
+}
+
+extension JSON {
+  fileprivate var listsOfObjects: [(path: String, count: Int)] {
+    members.flatMap { member in
+      member.value.elements.contains { !$0.members.isEmpty }
+        ? [(member.name, member.value.elements.count)]
+        : member.value.listsOfObjects.map { ("\(member.name).\($0.path)", $0.count) }
+    }
+  }
+}

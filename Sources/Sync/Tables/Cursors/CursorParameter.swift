@@ -1,0 +1,74 @@
+import Model
+import OS
+
+/// Writes a cursor the way that its server wants it.
+struct CursorParameter {
+  let rule: CursorRule
+  let patterns: [DatePattern]
+  let stop: StopSignal
+
+  /// What to send: `highest` less the lookback, or `start` where there is none.
+  func value(after highest: CursorValue?) throws -> JSON? {
+    guard let value: CursorValue = highest ?? rule.start.flatMap({ CursorValue($0, patterns: patterns) })
+    else { return nil }
+    let written: JSON? = try written(value, less: highest == nil ? nil : rule.lookback)
+    guard let sent: JSON = written ?? (highest == nil ? value.json : nil) else {
+      throw Failure(
+        .fetch, .config, "the cursor's value \(value.json.text.excerpt()) is neither a time nor a number",
+        hint: "remove `lookback` and `format`, or check `field`")
+    }
+    return rule.template.map { .string($0.replacing("{}", with: sent.scalarText ?? "")) } ?? sent
+  }
+
+  /// How far the job's zone is ahead of UTC. An hour that a clock shows twice is sent as the one
+  /// before it, since the server might take it for the second.
+  func offset(at time: Instant) throws -> Span {
+    guard let zone: NamedZone = rule.timezone.flatMap(NamedZone.init) else { return .zero }
+    return min(try zone.offset(at: time, until: stop), try zone.offset(at: time + .hours(1), until: stop))
+  }
+
+  private func written(_ value: CursorValue, less lookback: Span?) throws -> JSON? {
+    guard rule.format != nil || lookback != nil else { return value.json }
+    let back: Span = lookback ?? .zero
+    guard let stamp: Instant = value.time else { return nil }
+    guard let format: String = rule.format else {
+      if case .number(let number) = value.rank {
+        return CursorParameter.lowered(value, number: number, by: back)
+      }
+      let ownStyle: String? =
+        CursorParameter.inOwnStyle(value.text, less: back)
+        ?? patterns.first { $0.read(value.text)?.offset == nil && value.isLocalTime }?.write(
+          stamp - back, offset: .zero)
+      return .string(ownStyle ?? (stamp - back).iso)
+    }
+    let offset: Span = try offset(at: value.isLocalTime ? stamp - offset(at: stamp) : stamp - back)
+    let time: Instant = (value.isLocalTime ? stamp - offset : stamp) - back
+    switch format {
+    case "unix": return Int(time.milliseconds).flooredQuotient(by: 1000).json
+    case "unix_ms": return Int(time.milliseconds).json
+    default: return .string(DatePattern(format).write(time, offset: offset))
+    }
+  }
+
+  private static func lowered(_ value: CursorValue, number: Double, by back: Span) -> JSON? {
+    let step: Int64 = abs(number) >= 1e11 ? back.milliseconds : (back.milliseconds + 999) / 1000
+    guard
+      let whole = Int64(value.text.cut(at: ".")?.before ?? value.text)
+        ?? Int64(exactly: number.rounded(.down)),
+      whole > .min / 2
+    else { return nil }
+    let earlier = String(whole < 0 ? whole - step : max(0, whole - step))
+    return value.json.string == nil ? .number(earlier) : .string(earlier)
+  }
+
+  /// An earlier time with the same separator, precision and offset, which the server is known to use.
+  private static func inOwnStyle(_ text: String, less lookback: Span) -> String? {
+    let length: Int? = [19, 16, 10].first {
+      text.utf8.count >= $0 && Instant(iso: String(text.prefix($0))) != nil
+    }
+    guard let length, let wall = Instant(iso: String(text.prefix(length))) else { return nil }
+    let earlier = String((wall - lookback).iso.prefix(length))
+    return (text.dropFirst(10).first == " " ? earlier.replacing("T", with: " ") : earlier)
+      + text.dropFirst(length)
+  }
+}

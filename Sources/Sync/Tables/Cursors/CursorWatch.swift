@@ -1,0 +1,53 @@
+import Formats
+import Model
+import OS
+
+/// Follows the values of a cursor's field through the pages of one read.
+struct CursorWatch {
+  /// What shows that a value is older than the read.
+  enum Proof {
+    /// It is on the first page.
+    case firstPage
+
+    /// It is a time before the first request, by the server's clock in UTC and in the job's zone.
+    case clock(utc: Instant, local: Instant)
+    case none
+  }
+
+  var proof: Proof = .firstPage
+  private(set) var highest: CursorValue?
+  private var proven: CursorValue?
+  private var hasOnlyRisen: Bool = true
+  private let patterns: [DatePattern]
+
+  /// Whether the field is a row's key, or what the pages go by. While such values only rise, no row
+  /// can come to lie on a page that is past.
+  private let isOrder: Bool
+
+  init(patterns: [DatePattern], isOrder: Bool) {
+    self.patterns = patterns
+    self.isOrder = isOrder
+  }
+
+  var highestBeforeStart: CursorValue? { isOrder && hasOnlyRisen ? highest : proven }
+
+  /// Goes on from what an earlier run saw. Whatever comes now may be newer than its pages.
+  mutating func resume(highest: JSON, beforeStart: JSON) {
+    self.highest = CursorValue(highest, patterns: patterns)
+    proven = CursorValue(beforeStart, patterns: patterns)
+    hasOnlyRisen = false
+    proof = .none
+  }
+
+  mutating func observe(_ cell: Cell) {
+    guard let value = CursorValue(cell.json, patterns: patterns) else { return }
+    hasOnlyRisen = hasOnlyRisen && highest.map(value.isBelow) != true
+    highest = CursorValue.higher(highest, value)
+    switch proof {
+    case .firstPage: proven = highest
+    case .clock(let utc, let local) where value.isStamped(by: value.isLocalTime ? local : utc):
+      proven = CursorValue.higher(proven, value)
+    case .clock, .none: break
+    }
+  }
+}

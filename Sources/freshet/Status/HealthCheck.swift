@@ -1,0 +1,41 @@
+import Model
+import RunLog
+
+/// The verdict of `status --check`. It is never good on what it couldn't see.
+struct HealthCheck {
+  /// One line for each thing that is wrong.
+  private(set) var problems: [Text] = []
+  private let overview: Overview
+
+  init(_ overview: Overview, isStrict: Bool) {
+    self.overview = overview
+    if let problem: String = overview.configProblems.first {
+      problems.append(Text("the config is invalid: \(problem)"))
+    }
+    if overview.jobs.allSatisfy({ $0.lastRunAt == nil }) {
+      problems.append("nothing has run yet; `freshet sync` or `freshet agent` starts the jobs")
+    }
+    for status in overview.jobs {
+      if status.health == .failing || status.health == .stale {
+        let cause: String? = status.health == .failing ? status.lastFailure?.outcome.failure?.words : nil
+        problems.append(
+          Text(status.job, .bold) + " is " + status.health.text
+            + ", last success \(status.lastSuccessAt?.age(at: overview.now) ?? "never")"
+            + Text(cause.map { ": \($0)" } ?? ""))
+      }
+      if isStrict {
+        problems += status.warnings.map { Text(status.job, .bold) + Text(" has a warning: \($0)") }
+      }
+    }
+  }
+
+  var lines: [Text] {
+    guard problems.isEmpty else { return problems }
+    let warned: Int = overview.jobs.count { !$0.warnings.isEmpty }
+    return [
+      Text(
+        "ok: \(overview.jobs.count.counted("job")), none failing or stale"
+          + (warned == 0 ? "" : "; \(warned.grouped) with warnings"))
+    ]
+  }
+}

@@ -1,0 +1,315 @@
+import Model
+import TestSupport
+import Testing
+
+/// A text that is doubtful as it stands, the keys that its warning names, and what it gives with them.
+struct Doubtful: CustomTestStringConvertible {
+  let text: String
+  let named: String
+  let keys: String
+  let rows: [String]
+
+  /// The other answer, which keeps the result and silences the warning.
+  let confirmation: String?
+
+  init(
+    _ text: String, names named: String, with keys: String, gives rows: [String],
+    or confirmation: String? = nil
+  ) {
+    (self.text, self.named, self.keys, self.rows, self.confirmation) = (text, named, keys, rows, confirmation)
+  }
+
+  var testDescription: String { text.excerpt() }
+
+  func check(as name: String) throws {
+    let project = try Project(from: name)
+    let outcome = try project.sync(name, holding: text)
+    #expect(
+      outcome.standingWarnings?.count == 1 && outcome.doubts.contains(named),
+      "\(outcome.doubts) \(outcome.complaint)")
+    let doubtful = try project.rows()
+    for (keys, wanted) in [(keys, rows), (confirmation, doubtful)] {
+      guard let keys else { continue }
+      let settled = try Project(from: name, keys)
+      #expect(try settled.sync(name, holding: text).doubts == "")
+      #expect(try settled.rows() == wanted)
+    }
+  }
+}
+
+@Suite struct TextAroundATable {
+  static let table = "year,rain\n2024,1\n2025,2\n"
+  static let rows = ["2024,1", "2025,2"]
+
+  @Test(arguments: [
+    "Rain in Leeds, 2024 to 2025\n\n", "Rain in Leeds, 2024\n", "Station,Leeds\nUnit,mm\n\n",
+    "# Source: A, B\n", "# \"open\n#a,b\n\n",
+    String(repeating: "# a note\n", count: 40), String(repeating: "# a note, with a comma\n", count: 5000),
+    String(repeating: "A line of text\n", count: 300) + "\n",
+    String(repeating: "Text, more, and more\n", count: 100) + "\n",
+  ]) func aPreambleOfAnyLengthIsLeftOut(preamble: String) throws {
+    let project = try Project(from: "a.csv")
+    let outcome = try project.sync("a.csv", holding: preamble + Self.table)
+    #expect(try project.rows() == Self.rows && project.columns() == ["year INTEGER", "rain INTEGER"])
+    #expect(preamble.hasPrefix("#") ? outcome.doubts == "" : outcome.doubts.contains("`skip`"))
+  }
+
+  @Test(arguments: [
+    ("#,name\n1,a\n", 1), ("#id,name\n#1,a\nb,c\n", 2), ("# made today\n# x,y\n1,2\n", 1),
+    ("name,city\n\nAl,Leeds\nBo,York\n", 2),
+    ("country,2019,2020\nUK,5,6\nFR,7,8\n", 2), ("country,2020\nUK,5\nFR,7\n", 2),
+    ("name,n\nAl,1\nBo Diddley,\n", 2),
+    ("kind,n\nTotal,3\na,1\nTotal,5\n", 3), ("id,note\n1,\"a, b\nc, d\"\n2,x\n", 2),
+    ("id,price\n1,1.10\n2,1.25\n3,2.5\n", 3),
+    ("zip,n\n10001,1\n00601,2\nK1A0B1,3\n", 3), ("ip,phone\n10.0.0.1,555 123 456\n10.0.0.2,555 123 457\n", 2),
+  ]) func aCleanFileGivesNoWarning(text: String, count: Int) throws {
+    let outcome = try Project(from: "a.csv").sync("a.csv", holding: text)
+    #expect(outcome.doubts == "" && outcome.changes.added == count)
+  }
+
+  @Test(arguments: [
+    Doubtful(table + "Total,3\n", names: "`footer: 1`", with: "footer: 1", gives: rows, or: "footer: 0"),
+    Doubtful(table + "End of report\n", names: "`footer: 1`", with: "footer: 1", gives: rows),
+    Doubtful(
+      table + "All years,3\n\nSource: the Met Office,\n", names: "`footer: 2`", with: "footer: 2", gives: rows
+    ),
+    Doubtful(
+      "town,n\na,1\nb,2\nGrand total,3\n", names: "`footer: 1`", with: "footer: 1",
+      gives: [#""a",1"#, #""b",2"#]),
+    Doubtful(
+      "year,rain\nAD,mm\n2024,1\n2025,2\n", names: "`skip: 2`", with: "skip: 2, header: [year, rain]",
+      gives: rows, or: "header: true"),
+    Doubtful(
+      "year,rain\n2024,1\nyear,rain\n2025,2\n", names: "`header: true`", with: "header: true", gives: rows),
+    Doubtful(
+      "\u{feff}year,rain\n2024,1\n\u{feff}year,rain\n2025,2\n", names: "`header: true`", with: "header: true",
+      gives: rows),
+    Doubtful(
+      "2024,1\n2025,2\n", names: "`header: false`", with: "header: false", gives: rows, or: "header: true"),
+    Doubtful(
+      "Al,30\nBo,25\n", names: "`header: false`", with: "header: [name, age]",
+      gives: [#""Al",30"#, #""Bo",25"#]),
+    Doubtful("year,rain\n2024,1\n# moved\n2025,2\n", names: "`comment", with: "comment: '#'", gives: rows),
+    Doubtful("# name,city\nAl,Leeds\n", names: "`skip: 0`", with: "skip: 0", gives: [#""Al","Leeds""#]),
+    Doubtful(
+      "id\tname\n1\t\"Open\n2\tPlain\n3\tPipe 12\"\n", names: "`quote: none`", with: "quote: none",
+      gives: [#"1,"\"Open""#, #"2,"Plain""#, #"3,"Pipe 12\"""#], or: "quote: double"),
+    Doubtful(
+      "id,name\n1,\"a \\\"big\\\" one\"\n", names: "`quote: backslash`", with: "quote: backslash",
+      gives: [#"1,"a \"big\" one""#],
+      or: "quote: double"),
+  ]) func aRowThatMayBeNoRecordIsWarnedOf(file: Doubtful) throws { try file.check(as: "a.csv") }
+}
+
+@Suite struct NumbersAsPeopleWriteThem {
+  @Test(arguments: [
+    ("k;x;y\na;1.234,50;1.500\nb;20,25;3\n", "", [#""a",1234.5,1500"#, #""b",20.25,3"#]),
+    ("k,x,y\na,\"1,234.50\",\"1,500,000\"\nb,2,3\n", "", [#""a",1234.5,1500000"#, #""b",2.0,3"#]),
+    ("k,x\na,\"1,500\"\nb,\"-12,34,567\"\n", "decimal: '.'", [#""a",1500"#, #""b",-1234567"#]),
+    ("k;x\na;1 234,5\nb;2\u{a0}000\n", "thousands: ' '", [#""a",1234.5"#, #""b",2000.0"#]),
+    ("k,x\na,-.18\nb,.5\n", "", [#""a",-0.18"#, #""b",0.5"#]),
+    ("y,m,x\n2025, 9,  424.38\n2025,10,        \n", "", ["2025,9,424.38", "2025,10,null"]),
+    ("k,x\na, 9\nb,x7\n", "", [#""a"," 9""#, #""b","x7""#]),
+    ("k,x\nNA,NA\nb, .. \nc,5\n", "nulls: {x: [NA, '..']}", [#""NA",null"#, #""b",null"#, #""c",5"#]),
+    (
+      "d,t\n28/12/2025,1 Mar 2026 09:30 +0100\n,\n3/1/2026,\n",
+      "types: {d: 'date %d/%m/%Y', t: 'date %d %b %Y %H:%M %z'}",
+      [#""2025-12-28","2026-03-01T08:30:00Z""#, #""2026-01-03",null"#]
+    ),
+  ]) func areRead(text: String, keys: String, rows: [String]) throws {
+    let project = try Project(from: "a.csv", keys)
+    #expect(try project.sync("a.csv", holding: text).doubts == "")
+    #expect(try project.rows() == rows)
+  }
+
+  @Test(arguments: [
+    Doubtful(
+      "n\n9\n100\nNA\n", names: "`nulls: {n: [NA]}`", with: "nulls: [NA]", gives: ["9", "100", "null"],
+      or: "nulls: []"),
+    Doubtful(
+      "n\n9\n-\n100\n", names: "`nulls", with: "nulls: '-'", gives: ["9", "null", "100"],
+      or: "types: {n: text}"),
+    Doubtful(
+      "v\n1.1\n1.10\n1.2\n", names: "`types`", with: "types: {v: text}",
+      gives: [#""1.1""#, #""1.10""#, #""1.2""#], or: "types: {v: real}"),
+    Doubtful(
+      "k,n\na,\"1,500\"\n", names: "`thousands`", with: "thousands: ','", gives: [#""a",1500"#],
+      or: "types: {n: text}"),
+    Doubtful(
+      "k;n\na;1.500\nb;3\n", names: "`decimal`", with: "decimal: ','", gives: [#""a",1500"#, #""b",3"#],
+      or: "decimal: '.'"),
+    Doubtful(
+      "k;n\na;1 500\nb;3\n", names: "`thousands`", with: "thousands: ' '", gives: [#""a",1500"#, #""b",3"#]),
+    Doubtful(#"[{"n":9},{"n":"n/a"}]"#, names: "`nulls", with: "nulls: [n/a]", gives: ["9", "null"]),
+  ]) func areWarnedOfWhereTheyAreInDoubt(file: Doubtful) throws { try file.check(as: "a") }
+
+  @Test(arguments: ["31/02/2026", "2026-01-03", "3/1/26", "3/1/2026 x"]) func aDateThatDoesNotFitFails(
+    date: String
+  ) throws {
+    let outcome = try Project(from: "a.csv", "types: {d: 'date %d/%m/%Y'}").sync(
+      "a.csv", holding: "d\n\(date)\n")
+    #expect(outcome.complaint.contains("doesn't fit the pattern"))
+  }
+
+  @Test(arguments: ["key: id", "", "key: id, history: true"], [true, false])
+  func aColumnIsNumbersAgainOnceItCanBe(keys: String, byNulls: Bool) throws {
+    let project = try Project(from: "a.csv", keys)
+    try project.sync("a.csv", holding: "id,n\n1,9\n2,100\n")
+    #expect(try project.sync("a.csv", holding: "id,n\n1,9\n2,100\n3,NA\n").doubts.contains("`nulls"))
+    try byNulls
+      ? project.define(from: "a.csv", "nulls: [NA], " + keys)
+      : project.write("a.csv", "id,n\n1,9\n2,100\n3,5\n")
+    #expect(try project.sync().doubts == "")
+    #expect(
+      try project.query("SELECT max(n) FROM t") == ["100"]
+        && project.columns() == ["id INTEGER", "n INTEGER"])
+    #expect(try project.sync("j", RunOptions(isFull: true)).summary == "unchanged")
+    #expect(try project.query("PRAGMA integrity_check") == [#""ok""#])
+  }
+
+  @Test func aMarkerThatOnlyTheTableStillHasIsWarnedOfAndThenCleared() throws {
+    let project = try Project(from: "a.csv", "append: at")
+    try project.sync("a.csv", holding: "n\n9\nNA\n")
+    #expect(try project.sync("a.csv", holding: "n\n100\n").doubts.contains("`nulls"))
+    try project.define(from: "a.csv", "append: at, nulls: [NA]")
+    #expect(
+      try project.sync().doubts == "" && project.query("SELECT n FROM t") == ["9", "null", "100", "100"])
+  }
+
+  @Test func aTypeThatTheUserDeclaredStays() throws {
+    let project = try Project(from: "a.csv", "key: id")
+    try project.execute("CREATE TABLE t (id INTEGER, zip TEXT)")
+    for id in 1...2 { try project.sync("a.csv", holding: "id,zip\n\(id),10001\n") }
+    #expect(try project.rows() == [#"1,"10001""#, #"2,"10001""#])
+  }
+
+  @Test func aKeyOfDatesIsRespelledRatherThanDoubled() throws {
+    let project = try Project(from: "a.csv", "key: d")
+    try project.sync("a.csv", holding: "d,n\n28/12/2025,1\n")
+    try project.define(from: "a.csv", "key: d, types: {d: 'date %d/%m/%Y'}")
+    #expect(try project.sync().state.isSuccess && project.rows() == [#""2025-12-28",1"#])
+  }
+
+  @Test func theMarkForThousandsIsRemembered() throws {
+    let project = try Project(from: "a.csv", "key: k")
+    try project.sync("a.csv", holding: "k\tx\na\t1.234,50\n")
+    try project.sync("a.csv", holding: "k\tx\nb\t1.500\n")
+    #expect(try project.query("SELECT x FROM t") == ["1234.5", "1500.0"])
+  }
+}
+
+@Suite struct TablesInsideJSON {
+  @Test(arguments: [
+    Doubtful(
+      #"{"a1":{"n":1},"a2":{"n":2}}"#, names: #"`records: "*"` and `name_column: id`"#,
+      with: "records: '*', name_column: id",
+      gives: [#""a1",1"#, #""a2",2"#], or: "records: ."),
+    Doubtful(
+      #"{"ok":true,"data":{"x":{"id":1},"y":{"id":2},"z":{"id":3}}}"#,
+      names: #"`records: "data.*"` and `name_column: key`"#,
+      with: "records: data.*", gives: ["1", "2", "3"], or: "shape: rows"),
+    Doubtful(
+      #"[["name","pop"],["A",5]]"#, names: "`header: true`", with: "header: true", gives: [#""A",5"#],
+      or: "header: false"),
+    Doubtful("[[1,2],[3]]", names: "`header`", with: "header: [a, b]", gives: ["1,2", "3,null"]),
+    Doubtful(
+      #"[{"pages":1},[{"id":1}]]"#, names: "`records: 1`", with: "records: 1", gives: ["1"], or: "records: ."),
+    Doubtful(
+      #"{"time":["a","b"],"temp":[1.5,null]}"#, names: "`shape: columns`", with: "shape: columns",
+      gives: [#""a",1.5"#, #""b",null"#],
+      or: "shape: rows"),
+    Doubtful(
+      #"{"lat":5,"units":{"t":"C"},"hourly":{"time":[1,2],"t":[3,4]}}"#,
+      names: "`records: hourly` and `shape: columns`",
+      with: "records: hourly, shape: columns, columns: [t]", gives: ["3", "4"]),
+    Doubtful(
+      #"{"rows":[[1,"a"]],"facets":[],"suggested":[{"name":"x"}],"columns":["id","name"]}"#,
+      names: "`header: {path: columns}`",
+      with: "header: {path: columns}, key: id", gives: [#"1,"a""#]),
+    Doubtful(
+      #"{"rows":[[1,"a"]],"facets":[]}"#, names: "`header`", with: "header: [id, name]", gives: [#"1,"a""#]),
+  ]) func areWarnedOfWithTheKeysToWrite(file: Doubtful) throws { try file.check(as: "a.json") }
+
+  @Test(arguments: [
+    #"{"id":1,"billing":{"city":"a"},"shipping":{"city":"b"},"tags":["x","y"]}"#,
+    #"{"type":"Point","coordinates":[[1,2],[3,4]]}"#,
+    #"{"base":"EUR","rates":{"USD":1.1,"GBP":0.8}}"#,
+  ]) func areNotSeenInAnOrdinaryRecord(text: String) throws {
+    #expect(try Project(from: "a.json").sync("a.json", holding: text).doubts == "")
+  }
+
+  @Test(arguments: [
+    ("rates.*", #"{"rates":{"USD":1.5,"GBP":null}}"#, [#""USD",1.5"#, #""GBP",null"#]),
+    (
+      "*.items", #"{"a":{"items":[{"n":1},{"n":2}]},"b":{},"c":{"items":[{"n":3}]}}"#,
+      [#""a",1"#, #""a",2"#, #""c",3"#]
+    ),
+    ("groups.*.*", #"{"groups":[{"a":{"name":7}},{"b":{"name":8}}]}"#, [#""a",7"#, #""b",8"#]),
+    ("$.rates[*].x", #"{"rates":[]}"#, []), ("*", "<r><a><name>1</name></a></r>", [#""a",1"#]),
+  ]) func aStarStandsForEveryMember(records: String, text: String, rows: [String]) throws {
+    let project = try Project(from: "a", "records: '\(records)', name_column: name")
+    #expect(try project.sync("a", holding: text).complaint == "" && project.rows() == rows)
+  }
+
+  @Test(arguments: [
+    ("records: '*', name_column: k", #"{"a":{"n":1}}"#, #"{"error":"quota"}"#),
+    ("records: a.*.b", #"{"a":[{"b":[1]}]}"#, #"{"a":[{"c":1}]}"#),
+    ("shape: columns", #"{"a":[1]}"#, #"{"a":[1,2],"b":[1]}"#),
+    ("shape: columns", #"{"a":[1]}"#, #"{"error":"quota"}"#),
+    ("header: [a]", "[[1]]", "[[1,2]]"),
+    ("records: r, header: {path: c}", #"{"r":[[1]],"c":["a"]}"#, #"{"r":[[1]]}"#),
+  ]) func whatDoesNotFitThoseKeysFails(keys: String, good: String, bad: String) throws {
+    let project = try Project(from: "a.json", keys)
+    #expect(try project.sync("a.json", holding: good).state == .changed)
+    #expect(try project.sync("a.json", holding: bad).summary == "failed validate/data")
+  }
+
+  @Test(
+    arguments: [#"{"id":"req-1","orders":[]}"#, #"{"request_id":"a","took":3,"orders":[]}"#], ["", "key: id"])
+  func aFirstReplyWithAnEmptyListLeavesTheShapeOpen(first: String, keys: String) throws {
+    let project = try Project(from: "a.json", keys)
+    #expect(try project.sync("a.json", holding: first).summary == "unchanged")
+    #expect(
+      try project.sync("a.json", holding: #"{"id":"req-2","orders":[{"id":7}]}"#).doubts == ""
+        && project.rows() == ["7"])
+  }
+
+  @Test func anEnvelopeThatWasTakenForARecordDoesNotBlockTheRecords() throws {
+    let project = try Project(from: "a.json")
+    try project.sync("a.json", holding: #"{"shop":"acme","orders":[]}"#)
+    #expect(try project.sync("a.json", holding: #"{"shop":"acme","orders":[{"n":7}]}"#).complaint == "")
+    #expect(try project.query("SELECT n FROM t") == ["7"])
+  }
+
+  @Test func nothingStoredFromAReplyWithContentIsSaid() throws {
+    let outcome = try Project(from: "a.json").sync("a.json", holding: #"{"data":[],"ids":[1,2]}"#)
+    #expect(outcome.summary == "unchanged" && outcome.doubts.contains("`records: ids`"))
+  }
+}
+
+@Suite struct TextEncodings {
+  func rows(_ bytes: [UInt8], type: String = "text/plain") throws -> [String] {
+    let server = try Server { _ in Server.Reply(bytes: bytes, headers: ["Content-Type": type]) }
+    let project = try Project(from: server.url())
+    try project.sync()
+    return try project.rows()
+  }
+
+  @Test func validUTF8IsKeptHoweverManyStrayBytesLieBesideIt() throws {
+    #expect(try rows("a\nZürich\nx".bytes + [0xe9, 32, 0xe8, 32, 0xe0]) == [#""Zürich""#, #""xé è à""#])
+    #expect(
+      try rows(#"[{"a":"Zoë"},{"a":"東"},{"a":""#.bytes + [0xe6, 0x9d] + #""}]"#.bytes).prefix(2) == [
+        #""Zoë""#, #""東""#,
+      ])
+  }
+
+  @Test func aLabelMeansWhatItDoesToABrowser() throws {
+    #expect(
+      try rows(
+        #"[{"a":""#.bytes + [0x93, 0x8c] + #"\n"}]"#.bytes, type: "application/json; charset=Shift_JIS") == [
+          #""東\n""#
+        ])
+    #expect(try rows("a\n".bytes + [0x8c, 0x63], type: "text/csv; charset=EUC-KR") == [#""똠""#])
+    #expect(try rows("a\nZoë".bytes, type: "text/csv; charset=ISO-8859-1") == [#""Zoë""#])
+  }
+}
