@@ -1,7 +1,7 @@
 # `make run` and `make test` need only Swift 6.2 or later on Debian or Ubuntu.
 
 BUILD_PACKAGES := pkg-config libsqlite3-dev libcurl4-openssl-dev libyaml-dev zlib1g-dev libxml2-dev \
-	libssl-dev ca-certificates sqlite3
+	libssl-dev ca-certificates sqlite3 tzdata
 TEST_PACKAGES := $(BUILD_PACKAGES) openssl gzip procps util-linux mount time python3 rsync rclone systemd zsh fish
 
 BENCH_PACKAGES := python3 python3-venv time nginx curl rclone
@@ -104,7 +104,7 @@ deb: build
 	  "Architecture: $$(dpkg --print-architecture)" 'Section: net' 'Priority: optional' \
 	  'Maintainer: The freshet project <freshet@localhost>' \
 	  "Depends: $$(dpkg-shlibdeps -O root/usr/bin/freshet | cut -d= -f2-), ca-certificates" \
-	  'Suggests: sqlite3, rsync, rclone' \
+	  'Suggests: sqlite3, rsync, rclone, tzdata' \
 	  'Description: keeps tables, files and folders fresh from APIs, URLs and commands' > root/DEBIAN/control
 	dpkg-deb --root-owner-group --build .build/deb/root .build
 
