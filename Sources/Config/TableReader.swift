@@ -45,10 +45,14 @@ enum TableReader {
   private static func type(_ entry: Entry, key: [String]) -> ForcedType? {
     if entry.node.scalar?.lowercased().hasPrefix("date") == true {
       return entry.parsed(
-        as: "`date` and a pattern with the year in it", fix: #"write it like "date %d/%m/%Y""#
+        as: "`date` and a pattern that has the year, and no week or name of a zone",
+        fix: #"write it like "date %d/%m/%Y", with %I beside %p, and %z for an offset"#
       ) { text in
         guard let pattern: String = text.cut(at: " ")?.after.trimmed,
-          ["%Y", "%y", "%F", "%D"].contains(where: pattern.contains)
+          ["%Y", "%y", "%F", "%D"].contains(where: pattern.contains),
+          // strptime reads these, and then makes no use of them.
+          !["%V", "%U", "%W", "%G", "%g", "%Z"].contains(where: pattern.contains),
+          !pattern.lowercased().contains("%p") || !["%H", "%k", "%R", "%T"].contains(where: pattern.contains)
         else { return nil }
         return ForcedType(column: entry.key, type: .text, datePattern: pattern)
       }

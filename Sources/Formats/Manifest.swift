@@ -57,6 +57,11 @@ package enum Manifest {
           "entry \(index + 1) of the manifest names no file: \((item.name.map { JSON.object([JSON.Member($0, item.value)]) } ?? item.value).text.excerpt(120))",
           hint: "an entry is a name and its URL, or {name, url, sha256} with a digest of 64 hex digits")
       }
+      guard !["directory", "dir"].contains(item.value["type"].string) else {
+        throw FormatError(
+          "entry \(index + 1) of the manifest is a folder, `\((entry.name ?? "").excerpt())`",
+          hint: "a manifest lists files; mirror a tree of folders with rclone")
+      }
       entries.append(entry)
     }
     return entries

@@ -84,6 +84,9 @@ package struct Reading {
   package var shape: Shape?
   package var envelope: [String: JSON] = [:]
   package var isOneRecord: Bool = false
+
+  /// What an `error` beside the records says.
+  package var complaint: JSON?
   package var warnings: [Warning] = []
 
   /// Set if the records weren't where they should be. It is for the caller to throw, since what the

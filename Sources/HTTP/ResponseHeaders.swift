@@ -15,6 +15,17 @@ extension Response {
       ? nil : modified
   }
 
+  /// The ETag, unless it is made of a date that isn't settled, as nginx's is.
+  package var settledTag: String? {
+    guard settledDate == nil, let modified: Instant = self["Last-Modified"].flatMap(Instant.init(httpDate:))
+    else {
+      return self["ETag"]
+    }
+    return self["ETag"].flatMap {
+      $0.contains("\"\(String(modified.milliseconds / 1000, radix: 16))-") ? nil : $0
+    }
+  }
+
   /// How long the server wants no more requests for: by `Retry-After`, or because a rate limit is
   /// used up.
   package func orderedWait(now: Instant) -> Span? {

@@ -9,4 +9,19 @@ extension String {
     ]
     .contains(where: name.contains)
   }
+
+  /// Whether it can name nothing else: `api_key`, but not `project_key` or `assignee`.
+  package var namesOnlyCredential: Bool {
+    let name: String = lowercased().filter(\.isLetter)
+    let keys: [String] = [
+      "api", "access", "auth", "app", "secret", "private", "client", "consumer", "subscription", "license",
+      "service",
+      "registration",
+    ].map { $0 + "key" }
+    let others: [String] = [
+      "token", "secret", "password", "passwd", "pwd", "signature", "credential", "credentials", "jwt", "auth",
+      "appid",
+    ]
+    return ["key", "sig", "pass"].contains(name) || (keys + others).contains(where: name.hasSuffix)
+  }
 }

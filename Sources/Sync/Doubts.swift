@@ -45,7 +45,7 @@ extension RunContext {
     guard job.isStrict, let doubt: Warning = doubts.given.first(where: \.isAboutData) else { return }
     throw Failure(
       .validate, .data, doubt.text,
-      hint: "the job has `strict: true`, so a warning keeps its data from landing")
+      hint: "that is what would have landed, but the job has `strict: true`, so nothing did")
   }
 }
 

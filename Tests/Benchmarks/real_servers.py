@@ -85,6 +85,11 @@ def main(binary: Path) -> None:
     with serving([programs / "datasette", "source.db", "--host", "127.0.0.1", "--port", str(port)], port, folder) as address:
         pages = {"by": "token", "path": "next", "param": "_next"}
         follow(binary, "Datasette", folder, {"from": f"{address}/source/things.json?_shape=objects", "records": "rows", "pages": pages}, STEPS)
+        for shape in ("arrays", "objects", "array"):
+            added = empty(SCRATCH / "added")
+            for words in (["add", f"{address}/source/things.json?_shape={shape}&_facet=price", "--name", "things"], ["sync"]):
+                check(subprocess.run([binary, *words], cwd=added, capture_output=True).stderr == b"", f"{words} gives no warning")
+            check(rows(added / "data.db") == rows(folder / "source.db"), f"what `add` wrote for {shape} syncs whole")
 
     # The first limit is waited out within the run. The second defers it, and the next run resumes.
     for rate, steps in (("5/s", STEPS), ("8/m", STEPS[:1])):

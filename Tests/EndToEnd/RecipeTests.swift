@@ -13,6 +13,9 @@ import Testing
     Server.Reply(json.text, headers: headers)
   }
 
+  /// They listen until the test ends.
+  let servers = Locked([Server]())
+
   /// Syncs twice, and returns the project and the second sync's requests.
   func follow(_ heading: String, first: [String] = [], _ handler: @escaping Server.Handler) throws -> (
     project: Project, later: [Server.Request]
@@ -28,6 +31,7 @@ import Testing
     #expect(try project.freshet(["sync"] + first).stderr == "")
     server.answer(handler)
     #expect(try project.freshet(["sync"] + first).stderr == "")
+    servers.withLock { $0.append(server) }
     return (project, server.requests)
   }
 
@@ -56,6 +60,27 @@ import Testing
       later.map { $0["since"].flatMap { Instant(iso: $0) } } == [
         Instant(iso: Recipes.day(5)).map { $0 - .minutes(1) }
       ])
+  }
+
+  @Test func gitHubLosesAnIssueAndItsComments() throws {
+    let isGone = Locked(false)
+    let (project, _) = try follow("GitHub issues and their comments", first: ["issues"]) { request in
+      let numbers = isGone.withLock { $0 } ? [2, 3] : [1, 2, 3]
+      guard request.path.hasSuffix("/comments") else {
+        return Recipes.reply(
+          numbers.map {
+            JSON(["id": $0, "number": $0, "updated_at": Recipes.day($0), "pull_request": JSON.null])
+          }.json)
+      }
+      let number = Int(request.path.split(separator: "/")[4]) ?? 0
+      return numbers.contains(number) ? #"[{"id":\#(number)0}]"# : Server.Reply(status: 410)
+    }
+    isGone.withLock { $0 = true }
+    #expect(
+      try project.freshet(["sync", "comments", "--full"]).exitCode == 0
+        && project.number("SELECT count(*) FROM comments") == 3)
+    #expect(try project.freshet(["sync", "--full"]).exitCode == 0)
+    #expect(try project.query("SELECT issue, id FROM comments ORDER BY id") == ["2,20", "3,30"])
   }
 
   @Test func stripe() throws {
@@ -135,19 +160,23 @@ import Testing
   }
 
   @Test func socrata() throws {
+    let uploads = Locked(0)
     let (project, later) = try follow("Socrata") { request in
-      guard request["$order"] == ":id", request["$select"]?.contains(":*") == true else {
-        return Server.Reply(status: 400)
+      guard request["$order"] == ":id" else { return Server.Reply(status: 400) }
+      let offset = Int(request["$offset"] ?? "") ?? 0
+      // The dataset is replaced whole before each read.
+      let upload = uploads.withLock {
+        $0 += offset == 0 ? 1 : 0
+        return $0
       }
-      let matching = Recipes.all.filter { ":updated_at >= '\(Recipes.day($0))'" >= request["$where"] ?? "" }
       return Recipes.reply(
-        matching.dropFirst(Int(request["$offset"] ?? "") ?? 0).prefix(2).map {
-          JSON([":id": "row-\($0)", ":updated_at": Recipes.day($0), "fee": "\($0).5"])
+        Recipes.all.dropFirst(offset).prefix(2).map {
+          JSON(["fee": "\($0).5"]).adding(request["$select"] == nil ? [:] : [":id": "row-\(upload)-\($0)"])
         }.json)
     }
     #expect(
       try project.query("SELECT sum(fee), typeof(fee) FROM permits") == [#"17.5,"real""#]
-        && later.map { $0["$offset"] } == ["0", "1"])
+        && later.map { $0["$offset"] } == ["0", "2", "4", "5"])
   }
 
   @Test func ckan() throws {

@@ -43,6 +43,18 @@ import Testing
     #expect(try Self.logQueries.map(project.log) == before && before.allSatisfy { $0.count > 1 })
   }
 
+  @Test func aCursorOfFormat1OutlivesANewSecret() throws {
+    let project = try Project()
+    try project.shell(
+      "cp \(checkout.quotedForShell)/Tests/Fixtures/secret-in-format-1/* . && sqlite3 -bail data.db < data.sql"
+    )
+    let proxy = try Server { _ in "[]" }
+    (project.environment["http_proxy"], project.environment["API_KEY"]) = (proxy.url(), "rotated")
+    #expect(try project.freshet("sync", "orders").exitCode == 0)
+    #expect(
+      proxy.requests.map { [$0["api_key"], $0["since"]] } == [["rotated", "2026-01-02T10:00:00+01:00"]])
+  }
+
   @Test(arguments: formats) func everyJobGoesOnWhereItWas(format: String) throws {
     let project = try restore(format)
     let proxy = try Server { [folder = project.folder] request in

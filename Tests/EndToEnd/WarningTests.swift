@@ -161,6 +161,17 @@ import Testing
     "CSV with units": ({ _ in "# made today\nid,rain\n,mm\n1,5\n2,..\n" }, ["1,5", "2,null"]),
   ]
 
+  @Test(arguments: [
+    "film,year\nUp,2009\nJaws,1975\nTotal Recall,1990\n", "id,boss\n1,3\n2,3\n3,xx\n",
+    #"[["a","b"],["c","d"],["e","f"]]"#,
+  ])
+  func leavesOutNoRowThatMayBeARecord(text: String) throws {
+    let project = try Project()
+    try project.write("a", text)
+    try project.freshet("add", "./a", "--name", "t")
+    #expect(try project.freshet("sync").stderr.contains("warning") && project.rows().count == 3)
+  }
+
   @Test(arguments: sources.keys.sorted()) func syncsWholeWithNoWarning(name: String) throws {
     let source = try #require(Self.sources[name])
     let server = try Server(source.handler)

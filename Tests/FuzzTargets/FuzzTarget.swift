@@ -64,15 +64,23 @@ package enum FuzzTarget: String, CaseIterable, Sendable {
   /// The records must be the same wherever the buffer is cut. The input's length picks the job's keys.
   private func checkRecords(_ input: [UInt8]) -> String? {
     var order = ReadingOrder(options: ReadingOptions())
-    let variant = input.count % 6
+    let variant = input.count % 10
     let formats: [Format?] = self == .json ? [.json, .jsonl] : self == .csv ? [.csv, .csv] : [.xml, .feed]
-    order.options.format = variant == 0 ? nil : formats[variant % 2]
+    order.options.format = variant == 0 ? nil : formats[variant < 6 ? variant % 2 : 0]
     order.options.flattens = variant == 2
     if variant == 3 {
       order.options.columns = [.init(name: "a", path: "a"), .init(name: "b", path: "b.0.c")]
     }
     if variant == 4 { (order.options.records, order.envelopePaths) = ("data", ["next", "data.0.a"]) }
     if variant == 5 { (order.key, order.options.header, order.options.decimal) = (["a"], .absent, 44) }
+    if variant == 6 {
+      (order.options.records, order.options.nameColumn, order.options.quote) = ("*", "k", .backslash)
+    }
+    if variant == 7 {
+      (order.options.comment, order.options.footer, order.options.header) = (.character(35), 1, .firstRow)
+    }
+    if variant == 8 { (order.options.arrangement, order.options.thousands) = (.columns, .character(32)) }
+    if variant == 9 { (order.options.header, order.options.records) = (.path("columns"), "rows") }
     let whole = try? Self.records(input, order)
     order.windowSize = 16 + input.count % 13
     return (try? Self.records(input, order)) == whole ? nil : "the records depend on where the buffer is cut"

@@ -7,12 +7,15 @@ extension FuzzTarget {
         #"[{"a":1,"b":[{"c":"x\n\u00e9\ud83d\ude00"}],"d":{"e":-1.5e3,"f":null}},{"a":18446744073709551615}]"#,
         #"{"next":"/2","data":[{"a":true,"b":{ "c" : [ ] }},{"a":0.1000000000000000055}],"ok":false}"#,
         "\u{feff}{\"a\":\"é\"}\r\n{\"a\":9007199254740993}\n\n[1]\n",
+        #"{"rows":[[1,"a"],[2]],"columns":["a","b"],"t":[1.5,null],"k1":{"a":1},"k2":{"a":2}}"#,
+        #"[["a","b"],["1",null]]"#,
       ]
     case .csv:
       [
         "a,b,A,,a_2\r\n1,\"x,\"\"y\"\"\n\",00601,1e-5,\r\n\r\n2,東\n",
         "sep=;\n# Title\n\na;b\n1,5;1.234\r2;-0\r",
         "\u{feff}a\tb\n9007199254740993\t0E8\n", "a, b\n\"Al\" Y, 2,\nx, 3,\n",
+        "A title, too\n\na,b\n,mm\n# note\n\"x \\\"y\\\"\",1 234\nz,\"1,234.5\"\na,b\nTotal,-.5\n",
       ]
     case .xml:
       [
@@ -52,6 +55,7 @@ extension FuzzTarget {
           c: {manifest: m.json, folder: c, parallel: 2, watch: true, filter: cat, alert_after: 3}
           d: {from: "http://h/f", file: f, sha256: sums, headers: {A: b}, auth: {basic: {user: u}}}
           e: {run: cat, table: e, delimiter: tab, decimal: ",", skip: 1, header: [x], append: at}
+          f: {from: a.csv, table: f, nulls: {a: [NA]}, thousands: " ", comment: "#", footer: 1, quote: none, types: {d: date %F}, strict: true}
         """,
       ]
     case .duration:

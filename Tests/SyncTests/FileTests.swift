@@ -170,6 +170,12 @@ extension Server {
     if manifest.contains(Manifests.two) { #expect(again.requests == 1) }
   }
 
+  @Test func aListingWithAFolderIsRefused() throws {
+    let project = try Project(
+      job: "manifest: list, folder: out", files: ["list": #"[{"name":"sub","type":"directory"}]"#])
+    #expect(try project.sync().complaint.contains("is a folder") && !project.has("out/sub"))
+  }
+
   @Test func oneBadFileStopsNothingAndOnlyItIsFetchedAgain() throws {
     let server = try Server()
     let list = [("a", "a", Manifests.one), ("copy", "a", Manifests.one), ("b", "b", Manifests.two)].map {

@@ -87,6 +87,19 @@ import Testing
     #expect(server.requests.map { $0.headers["if-modified-since"] != nil } == [false, isUsed])
   }
 
+  @Test(arguments: [(#""65937d25-9""#, "05", false), (#""65937d25-9""#, "06", true), (#""a1""#, "05", true)])
+  func norIsAnETagThatIsMadeOfIt(tag: String, second: String, isUsed: Bool) throws {
+    let time = "Tue, 02 Jan 2024 03:04"
+    let server = try Server { _ in
+      Server.Reply(
+        records([1]),
+        headers: ["ETag": tag, "Last-Modified": "\(time):05 GMT", "Date": "\(time):\(second) GMT"])
+    }
+    let project = try Project(from: server.url())
+    for _ in 1...2 { try project.sync() }
+    #expect(server.requests.map { $0.headers["if-none-match"] != nil } == [false, isUsed])
+  }
+
   @Test func oneFilesDateIsNotSentForAnotherBehindTheSameRedirect() throws {
     let server = try Server()
     let project = try Project(job: "from: '\(server.url())', file: f")

@@ -34,6 +34,9 @@ extension Project {
     (#""IsTruncated":true"#, "pages: {"),
     (#""links":[{"rel":"self","href":"/1"},{"rel":"next","href":"/2"}]"#, "{by: url, path: links.1.href}"),
     (#""LastEvaluatedKey":{"id":{"S":"a"}}"#, "path: LastEvaluatedKey"),
+    (#""total":null,"page":1,"size":1"#, "{by: number, param: page}"),
+    (#""offset":0,"limit":1"#, "{by: offset, param: offset}"),
+    (#""next_page":"Pmk6MQ""#, "path: next_page, param: cursor"),
     (#""numFound":9"#, "total: numFound"),
     (#""continuationToken":"x""#, "param: continuationToken"),
     (#""total":{"value":9}"#, "total: total.value"),
@@ -51,7 +54,8 @@ extension Project {
     #""count":1"#, #""total":99.5"#, #""total":1,"total_pages":1,"page":1,"per_page":25"#,
     #""next":null,"cursor":"""#,
     #""has_more":false,"next_cursor":"x""#, #""next_billing_date":"2027-01-01","country":9,"account":40"#,
-    #""author":{"count":5,"next":"x"}"#, #""offset":0,"limit":100,"size":20"#,
+    #""author":{"count":5,"next":"x"}"#, #""offset":0,"limit":100,"size":1"#, #""size":1"#,
+    #""page":1,"size":1,"total":1"#,
     #""next_cursor":0,"last":true"#,
     #""nextSyncToken":"x","truncated":false"#, #""page_count":1,"max_results":50,"last_updated":1700000000"#,
   ]) func areNotSeenInOtherFields(fields: String) throws {
@@ -141,6 +145,63 @@ extension Project {
     #expect(try project.sync().requests == 4, "with nothing to remove, once is enough")
   }
 
+  @Test(arguments: [("", 6), ("v", 6), ("key", 3)]) func aLinkIsTakenToGoByKeyOnlyIfItShowsThat(
+    form: String, requests: Int
+  ) throws {
+    let source = Locked([10, 20, 30, 40, 50, 60])
+    let server = try Server { request in
+      let (all, mark) = (source.withLock { $0 }, Int(request["n"]?.filter(\.isNumber) ?? "") ?? 0)
+      let start = form == "key" ? all.count { $0 <= mark } : mark
+      let ids = Array(all.dropFirst(start).prefix(2))
+      let next = form == "key" ? "\(ids[ids.count - 1])" : "\(form)\(start + 2)"
+      return page(ids, start + 2 < all.count ? #""next":"?n=\#(next)""# : "")
+    }
+    let project = try Project(from: server.url(), "key: id, delete_missing: true")
+    try project.sync()
+    source.withLock { _ = $0.removeFirst() }
+    #expect(try project.sync().requests == requests && project.ids() == [20, 30, 40, 50, 60])
+  }
+
+  @Test func withoutAKeyARecordThatComesAgainIsCheckedByASecondRead() throws {
+    let server = try Server()
+    let project = try Project(from: server.url(), "pages: {by: number, param: p}")
+    server.script(page([1, 2]), page([2, 3]), page([]), page([0, 1]), page([2, 3]), page([]))
+    #expect(try project.sync().doubts == "" && project.ids() == [0, 1, 2, 3])
+    server.answer { [page([0, 1, 2]), page([2, 3]), page([])][(Int($0["p"] ?? "") ?? 1) - 1] }
+    #expect(try project.sync().doubts == "" && project.ids() == [0, 1, 2, 2, 3])
+    server.script(page([0, 1, 2]), page([2, 3]), page([]), page([9, 0, 1, 2]), page([2, 3]), page([]))
+    #expect(try project.sync().doubts.contains("stored twice"))
+  }
+
+  @Test(
+    arguments: [
+      ("", Server.Reply(#"{"error":"timeout","users":[]}"#)), (#","count":3"#, Server.Reply(status: 204)),
+      (#","count":3"#, Server.Reply(#"{"users":null}"#)), ("", Server.Reply(#"{"users":[{"error":"x"}]}"#)),
+    ], ["key: id, delete_missing: true", "pages: {by: url, path: next}"])
+  func aPageThatFailedDoesNotPassForTheEnd(pages: (count: String, last: Server.Reply), keys: String) throws {
+    let last = Locked(page([3]))
+    let server = try Server {
+      $0["p"] == nil ? page([1, 2], #""next":"?p=2""# + pages.count) : last.withLock { $0 }
+    }
+    let project = try Project(from: server.url(), keys)
+    try project.sync()
+    last.withLock { $0 = pages.last }
+    let outcome = try project.sync()
+    #expect(try project.ids() == [1, 2, 3] && (outcome.doubts + outcome.complaint).contains("page 2"))
+  }
+
+  @Test func nullIsAnEmptyList() throws {
+    let server = try Server()
+    let project = try Project(from: server.url(), "pages: {by: number, param: p}")
+    server.script("null", Server.Reply(records([1])), "null")
+    #expect(try project.sync().changes.added == 0 && project.sync().doubts == "" && project.ids() == [1])
+  }
+
+  @Test func aHeadersTotalCountsBesideALoneRecord() throws {
+    let server = try Server { _ in Server.Reply(#"{"topics":["a","b"]}"#, headers: ["X-Total-Count": "12"]) }
+    #expect(try Project(from: server.url()).sync().doubts.contains("`X-Total-Count` is 12"))
+  }
+
   @Test func theFirstReadLandsIfTheSecondFails() throws {
     let server = try Server()
     let project = try Project(
@@ -180,7 +241,7 @@ extension Project {
     try project.sync()
     try project.makeFullReadDue()
     let first = page([1], #""next":"/two""#)
-    server.script(first, Server.Reply(status: 501), page([2]), first, page([2]))
+    server.script(first, Server.Reply(status: 501), page([2]), first, page([2]), first, page([2]))
     #expect(try project.sync().state == .failed)
     #expect(try project.sync().doubts.contains("stays due") && project.ids() == [1, 2, 9])
     #expect(
@@ -225,7 +286,8 @@ extension Project {
       ))
   }
 
-  @Test(arguments: [("api_key", "5"), ("account", nil)]) func outliveASecretButNotAnotherAccount(
+  @Test(arguments: [("api_key", "5"), ("account", nil), ("project_key", nil), ("assignee", nil)])
+  func outliveASecretButNotAnotherAccount(
     parameter: String, since: String?
   ) throws {
     let server = try Server { _ in page([5]) }

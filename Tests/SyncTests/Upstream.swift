@@ -6,9 +6,10 @@ import TestSupport
 /// One mutable list for each parent, served in pages. It changes, fails and throttles between any two requests.
 final class Upstream: Sendable {
   enum Style: String, CaseIterable, Sendable {
-    case whole, link, url, token, tokenAndTotal, headerToken, last, number, offset, numberedLink
+    case whole, link, url, token, tokenAndTotal, headerToken, last, number, offset, numberedLink,
+      offsetInToken
 
-    var goesByPosition: Bool { [.number, .offset, .numberedLink].contains(self) }
+    var goesByPosition: Bool { [.number, .offset, .numberedLink, .offsetInToken].contains(self) }
 
     /// A total that stays the same while one row goes and one comes ends a read early too.
     var letsRowsSlip: Bool { goesByPosition || self == .tokenAndTotal }
@@ -19,6 +20,7 @@ final class Upstream: Sendable {
       case .link: "pages: {by: link}"
       case .url: "pages: {by: url, path: onward}"
       case .token: "pages: {by: token, path: onward, param: after}"
+      case .offsetInToken: "pages: {by: token, path: onward, param: at}"
       case .tokenAndTotal: "pages: {by: token, path: onward, param: after, total: total}"
       case .headerToken: "pages: {by: token, header: X-Onward, param: after}"
       case .last: "pages: {by: last, path: id, param: after}"
@@ -47,7 +49,6 @@ final class Upstream: Sendable {
     /// How many reads of each parent this run has begun, and which of them is left alone.
     var reads: [Int: Int] = [:]
     var undisturbedRead = 1
-    var acceptedLeft = 0
 
     mutating func mutate(parent: Int) {
       let key = [parent, dice.roll(1...14)]
@@ -78,6 +79,7 @@ final class Upstream: Sendable {
     let parent = Int(request.path.dropFirst()) ?? 0
     let isFirstPage =
       request["after"] == nil && request["page"] ?? "1" == "1" && request["offset"] ?? "0" == "0"
+      && request["at"] == nil
     return state.withLock { state in
       if !state.isQuiet {
         let mayChange = isFirstPage || !style.letsRowsSlip || state.reads[parent] != state.undisturbedRead
@@ -95,10 +97,9 @@ final class Upstream: Sendable {
   }
 
   private static func fault(in state: inout State) -> Server.Reply? {
-    if state.acceptedLeft == 0, state.dice.chance(0.02) { state.acceptedLeft = state.dice.pick([1, 4]) }
-    if state.acceptedLeft > 0 {
-      state.acceptedLeft -= 1
-      return Server.Reply(#"{"rows":[]}"#, status: 202, headers: ["Retry-After": "0"])
+    if state.dice.chance(0.03) {
+      return Server.Reply(
+        #"{"rows":[]}"#, status: 202, headers: ["Retry-After": state.dice.pick(["0", "60"])])
     }
     guard state.dice.chance(0.08) else { return nil }
     return state.dice.pick([
@@ -118,8 +119,10 @@ final class Upstream: Sendable {
           != false
     }.sorted { $0.key[1] < $1.key[1] }
     let number = Int(request["page"] ?? "") ?? 1
+    let offset =
+      Int(request["offset"] ?? request["at"]?.filter(\.isNumber) ?? "") ?? (number - 1) * Upstream.pageSize
     let rest = matching.filter { $0.key[1] > Int(request["after"] ?? "") ?? 0 }
-      .dropFirst(Int(request["offset"] ?? "") ?? (number - 1) * Upstream.pageSize)
+      .dropFirst(offset)
     let shown = rest.prefix(style == .whole ? .max : Upstream.pageSize)
     let last = rest.count > shown.count ? shown.last?.key[1] : nil
     let since = request["since"].map { "&since=" + $0.percentEncoded } ?? ""
@@ -128,7 +131,8 @@ final class Upstream: Sendable {
       JSON(["id": $0.key[1], "v": $0.value.value]).adding(
         stamps == .none ? [:] : ["at": stamp($0.value.stamp)])
     }
-    var body = JSON(["rows": rows, "onward": style == .url ? link : last.map { "\($0)" }])
+    let token = last.map { style == .offsetInToken ? "t\(offset + shown.count)" : "\($0)" }
+    var body = JSON(["rows": rows, "onward": style == .url ? link : token])
     if style == .tokenAndTotal { body = body.adding(["total": matching.count]) }
     var reply = Server.Reply(body.text)
     if let link, [.link, .numberedLink].contains(style) {

@@ -59,7 +59,9 @@ struct Doubtful: CustomTestStringConvertible {
     ("name,city\n\nAl,Leeds\nBo,York\n", 2),
     ("country,2019,2020\nUK,5,6\nFR,7,8\n", 2), ("country,2020\nUK,5\nFR,7\n", 2),
     ("name,n\nAl,1\nBo Diddley,\n", 2),
+    ("door,phone\n12,4412345678\n12 A,+4412345679\n3-5,(0) 20 7946\n", 3), ("id,share\n1,5%\n2,7%\n", 2),
     ("kind,n\nTotal,3\na,1\nTotal,5\n", 3), ("id,note\n1,\"a, b\nc, d\"\n2,x\n", 2),
+    ("rain\n0.0\n0.00\n0.5\n0.50\n", 4),
     ("id,price\n1,1.10\n2,1.25\n3,2.5\n", 3),
     ("zip,n\n10001,1\n00601,2\nK1A0B1,3\n", 3), ("ip,phone\n10.0.0.1,555 123 456\n10.0.0.2,555 123 457\n", 2),
   ]) func aCleanFileGivesNoWarning(text: String, count: Int) throws {
@@ -89,6 +91,15 @@ struct Doubtful: CustomTestStringConvertible {
     Doubtful(
       "Al,30\nBo,25\n", names: "`header: false`", with: "header: [name, age]",
       gives: [#""Al",30"#, #""Bo",25"#]),
+    Doubtful(
+      "a,,1\nb,2,\nc,,3\n", names: "`header: false`", with: "header: false",
+      gives: [#""a",null,1"#, #""b",2,null"#, #""c",null,3"#]),
+    Doubtful(
+      "Staff,,\nname,dept,city\nAl,HR,Oslo\n", names: "`skip`", with: "skip: 1", gives: [#""Al","HR","Oslo""#]
+    ),
+    Doubtful(
+      "Leeds,,,,\nyear,max, ,min, \n1978,1,*,2,*\n", names: "`skip`", with: "skip: 1",
+      gives: [#"1978,1,"*",2,"*""#]),
     Doubtful("year,rain\n2024,1\n# moved\n2025,2\n", names: "`comment", with: "comment: '#'", gives: rows),
     Doubtful("# name,city\nAl,Leeds\n", names: "`skip: 0`", with: "skip: 0", gives: [#""Al","Leeds""#]),
     Doubtful(
@@ -109,6 +120,7 @@ struct Doubtful: CustomTestStringConvertible {
     ("k;x\na;1 234,5\nb;2\u{a0}000\n", "thousands: ' '", [#""a",1234.5"#, #""b",2000.0"#]),
     ("k,x\na,-.18\nb,.5\n", "", [#""a",-0.18"#, #""b",0.5"#]),
     ("y,m,x\n2025, 9,  424.38\n2025,10,        \n", "", ["2025,9,424.38", "2025,10,null"]),
+    ("k, x, y\na, 1, b\nc,\"2\", d\n", "", [#""a",1,"b""#, #""c",2,"d""#]),
     ("k,x\na, 9\nb,x7\n", "", [#""a"," 9""#, #""b","x7""#]),
     ("k,x\nNA,NA\nb, .. \nc,5\n", "nulls: {x: [NA, '..']}", [#""NA",null"#, #""b",null"#, #""c",5"#]),
     (
@@ -141,7 +153,17 @@ struct Doubtful: CustomTestStringConvertible {
     Doubtful(
       "k;n\na;1 500\nb;3\n", names: "`thousands`", with: "thousands: ' '", gives: [#""a",1500"#, #""b",3"#]),
     Doubtful(#"[{"n":9},{"n":"n/a"}]"#, names: "`nulls", with: "nulls: [n/a]", gives: ["9", "null"]),
+    Doubtful("n\n9\n#DIV/0!\n", names: "`nulls", with: "nulls: '#DIV/0!'", gives: ["9", "null"]),
   ]) func areWarnedOfWhereTheyAreInDoubt(file: Doubtful) throws { try file.check(as: "a") }
+
+  @Test(arguments: ["−0.75", "(0.75)", "0.75-", "+0.75", "<5", "$3", "-€3", "12 %", "2.5 p", "about 3"])
+  func aSpellingThatIsNotReadIsNamed(number: String) throws {
+    let text = "k,n\na,1.5\nb,\(number)\nc,2.25\nd,3\n"
+    try Doubtful(
+      text, names: number, with: "types: {n: text}",
+      gives: [#""a","1.5""#, #""b","\#(number)""#, #""c","2.25""#, #""d","3""#]
+    ).check(as: "a.csv")
+  }
 
   @Test(arguments: ["31/02/2026", "2026-01-03", "3/1/26", "3/1/2026 x"]) func aDateThatDoesNotFitFails(
     date: String
@@ -174,6 +196,14 @@ struct Doubtful: CustomTestStringConvertible {
     try project.define(from: "a.csv", "append: at, nulls: [NA]")
     #expect(
       try project.sync().doubts == "" && project.query("SELECT n FROM t") == ["9", "null", "100", "100"])
+  }
+
+  @Test(arguments: ["%Y-W%V", "%F %T %Z", "%F %H:%M %p"]) func aPatternThatWouldLosePartOfADateIsRefused(
+    pattern: String
+  ) {
+    #expect(throws: (any Error).self) {
+      try Project(from: "a.csv", "types: {d: 'date \(pattern)'}").sync("a.csv", holding: "d\n")
+    }
   }
 
   @Test func aTypeThatTheUserDeclaredStays() throws {
@@ -211,6 +241,12 @@ struct Doubtful: CustomTestStringConvertible {
     Doubtful(
       #"[["name","pop"],["A",5]]"#, names: "`header: true`", with: "header: true", gives: [#""A",5"#],
       or: "header: false"),
+    Doubtful(
+      #"[["a","b"],["c","d"]]"#, names: "`header: true` if", with: "header: [x, y]",
+      gives: [#""a","b""#, #""c","d""#]),
+    Doubtful(
+      #"{"id":"T1","sum":2,"cards":[{"n":1}]}"#, names: "`records: .`", with: "records: ., columns: [sum]",
+      gives: ["2"], or: "records: cards"),
     Doubtful("[[1,2],[3]]", names: "`header`", with: "header: [a, b]", gives: ["1,2", "3,null"]),
     Doubtful(
       #"[{"pages":1},[{"id":1}]]"#, names: "`records: 1`", with: "records: 1", gives: ["1"], or: "records: ."),
@@ -223,7 +259,7 @@ struct Doubtful: CustomTestStringConvertible {
       names: "`records: hourly` and `shape: columns`",
       with: "records: hourly, shape: columns, columns: [t]", gives: ["3", "4"]),
     Doubtful(
-      #"{"rows":[[1,"a"]],"facets":[],"suggested":[{"name":"x"}],"columns":["id","name"]}"#,
+      #"{"rows":[[1,"a"]],"facets":[],"by":{"results":[{"name":"x"}]},"columns":["id","name"]}"#,
       names: "`header: {path: columns}`",
       with: "header: {path: columns}, key: id", gives: [#"1,"a""#]),
     Doubtful(
@@ -256,6 +292,7 @@ struct Doubtful: CustomTestStringConvertible {
     ("records: a.*.b", #"{"a":[{"b":[1]}]}"#, #"{"a":[{"c":1}]}"#),
     ("shape: columns", #"{"a":[1]}"#, #"{"a":[1,2],"b":[1]}"#),
     ("shape: columns", #"{"a":[1]}"#, #"{"error":"quota"}"#),
+    ("format: xml, key: id", "<r><a><id>1</id></a><a><id>2</id></a></r>", "<r>Error in parameters</r>"),
     ("header: [a]", "[[1]]", "[[1,2]]"),
     ("records: r, header: {path: c}", #"{"r":[[1]],"c":["a"]}"#, #"{"r":[[1]]}"#),
   ]) func whatDoesNotFitThoseKeysFails(keys: String, good: String, bad: String) throws {

@@ -43,7 +43,9 @@ struct CSVReview {
   /// Years or other rising numbers are the usual headings of a wide table.
   private var missingHeader: Warning? {
     guard let header, header.hasNumber else { return nil }
-    let columns: [Int] = head.isEmpty ? Array(header.cells.indices) : head.numericColumns
+    let columns: [Int] = (head.isEmpty ? Array(header.cells.indices) : head.numericColumns).filter {
+      header.hasNumber(at: $0) || header.hasWords(at: $0)
+    }
     let numbers: [Int] = columns.filter(header.hasNumber).compactMap { Int(header.cells[$0]) }
     func isYear(_ number: Int?) -> Bool { (1800...2200).contains(number ?? 0) }
     let areYears: Bool =
@@ -68,8 +70,10 @@ struct CSVReview {
         below.count { $0.hasWords(at: column) } * 10 <= below.count
       }
       let fillsGaps: Bool = zip(header.cells, row.cells).count { $0.isEmpty && !$1.isEmpty } > 1
-      let areNames: Bool = columns.count(where: row.hasWords) * 2 >= columns.count
-      guard !columns.isEmpty, areNames || fillsGaps, isFirst || !below[index + 1].isSetApart(from: row) else {
+      let named: Int = columns.count(where: row.hasWords)
+      let areNames: Bool = named * 2 >= columns.count || (named > 0 && row.cells[0].isEmpty)
+      guard areNames && !columns.isEmpty || fillsGaps, isFirst || !below[index + 1].isSetApart(from: row)
+      else {
         continue
       }
       guard isFirst else {
@@ -136,12 +140,16 @@ struct CSVReview {
       isFooter(tail[$0], under: tail[..<$0]) && !(isNoteWarnedOf && tail[$0].cells[0].hasPrefix("#"))
     }.map { tail[$0] }
     guard let first: CSVRow = rows.last, rows.count < CSVReader.tailSize / 2 else { return nil }
+    // Such as the film Total Recall.
+    let mayBeRecord: Bool =
+      isTotal(first) && !label(of: first).allSatisfy { $0 == "grand" || CSVReview.totalWords.contains($0) }
+      && !isLabelled(first, under: head.filter { $0.line < first.line })
     let (subject, was) =
       rows.count == 1
       ? ("line \(first.line)", "was") : ("the \(rows.count) rows from line \(first.line) on", "were")
     return Warning(
-      "\(subject) (`\(first.cells.filter { !$0.isEmpty }.joined(separator: " ").excerpt(40))`) may be a total or a note, but \(was) stored; set `footer: \(rows.count)` to leave that out, or `footer: 0` to keep it",
-      topic: "footer", remedy: JSON(["footer": rows.count]))
+      "\(subject) (`\(first.cells.filter { !$0.isEmpty }.joined(separator: " ").excerpt(40))`) may be a total, a note or an error, but \(was) stored; set `footer: \(rows.count)` to leave that out, or `footer: 0` to keep it",
+      topic: "footer", remedy: mayBeRecord ? .null : JSON(["footer": rows.count]))
   }
 
   private func isFooter(_ row: CSVRow, under above: ArraySlice<CSVRow>) -> Bool {
@@ -152,14 +160,7 @@ struct CSVReview {
       return earlier.prefix { $0.line <= records.last?.line ?? 0 }.allSatisfy { !isTotal($0) }
     }
     guard let last: CSVRow = records.last else { return false }
-    let isLabelled: Bool = row.cells.indices.contains { column in
-      let text: String = row.cells[column]
-      return row.hasWords(at: column) && last.hasNumber(at: column)
-        && (text.contains(" ") || !text.contains(where: \.isNumber))
-        && options.nulls?.texts(in: column < width ? reader.headings[column] : "")?.contains(text) != true
-        && !records.contains { $0.hasWords(at: column) }
-    }
-    guard !isLabelled else { return true }
+    guard !isLabelled(row, under: records) else { return true }
     guard row.filled == 1, row.hasWords(at: 0), row.cells[0].contains(where: \.isLetter),
       earlier.allSatisfy({ $0.filled > 1 || $0.line > last.line })
     else {
@@ -170,10 +171,25 @@ struct CSVReview {
       || row.isSetApart(from: last)
   }
 
+  /// Whether it begins with words where the records have numbers.
+  private func isLabelled(_ row: CSVRow, under records: [CSVRow]) -> Bool {
+    guard let column: Int = row.cells.firstIndex(where: { !$0.isEmpty }), case let text = row.cells[column]
+    else {
+      return false
+    }
+    return row.hasWords(at: column) && records.last?.hasNumber(at: column) == true
+      && (text.contains(" ") || !text.contains(where: \.isNumber))
+      && options.nulls?.texts(in: column < width ? reader.headings[column] : "")?.contains(text) != true
+      && !records.contains { $0.hasWords(at: column) }
+  }
+
+  private func label(of row: CSVRow) -> [String] {
+    row.cells.first { !$0.isEmpty }?.lowercased().split { !$0.isLetter }.map(String.init) ?? []
+  }
+
   private func isTotal(_ row: CSVRow) -> Bool {
-    let words: [Substring] = row.cells.first { !$0.isEmpty }?.lowercased().split { !$0.isLetter } ?? []
-    return row.hasNumber && words.count <= 3
-      && words.prefix(2).contains { CSVReview.totalWords.contains(String($0)) }
+    let words: [String] = label(of: row)
+    return row.hasNumber && words.count <= 3 && words.prefix(2).contains(where: CSVReview.totalWords.contains)
   }
 
   /// A row with numbers and no label, where every other row has its first cell.

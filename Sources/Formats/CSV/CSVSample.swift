@@ -93,7 +93,11 @@ struct CSVSample {
     }
     let isOverNumbers: Bool =
       rows[first].isAllNames(of: width) && rows[(first + 1)...].contains(where: \.hasNumber)
-    return isSetApart && rows[first].filled > 1 || isOverNumbers && isPlainlyShort ? first : nil
+    // A spreadsheet pads its title to the table's width.
+    let isPadded: Bool =
+      width > 2 && rows[..<first].allSatisfy { $0.filled == 1 && $0.cells.count == width }
+      && !rows[first].hasNumber && rows[first].filled * 2 > width && first + 1 < rows.count
+    return isSetApart && rows[first].filled > 1 || isPadded || isOverNumbers && isPlainlyShort ? first : nil
   }
 
   /// A title with a comma in it can be as wide as its table. The header is then the last row of names

@@ -51,7 +51,7 @@ final class CSVScanner {
   private let quote: ReadingOptions.Quote
   private let comment: UInt8?
 
-  /// Set once the space after a delimiter has been missing before a value.
+  /// Set once the space after a delimiter has been missing before a value without quotes.
   private(set) var hasMissedSpace: Bool = false
   private var position: UnsafePointer<UInt8>
   private var rowStart: UnsafePointer<UInt8>
@@ -169,7 +169,7 @@ final class CSVScanner {
       guard isSpaced else { continue }
       if cursor.pointee == 32 {
         cursor += 1
-      } else if cursor.pointee > 32, cursor.pointee != delimiter {
+      } else if cursor.pointee > 32, cursor.pointee != delimiter, cursor.pointee != 34 {
         hasMissedSpace = true
       }
     }

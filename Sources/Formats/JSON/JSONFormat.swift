@@ -33,6 +33,7 @@ struct JSONFormat {
       reading.warnings = reading.warnings.filter { $0.topic != doubt.topic } + [doubt]
     }
     reading.isOneRecord = reader.isListed == false
+    reading.complaint = reader.complaint?.value
     if guess.isSure {
       reading.shape = Shape(
         format: guess.shape.format, records: guess.shape.records, isListed: reader.isListed)

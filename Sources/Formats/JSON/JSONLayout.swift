@@ -9,6 +9,7 @@ struct JSONLayout {
   private var emptyLists: [String] = []
   private var nulls: [String] = []
   private var topNames: [String] = []
+  private var longestList: Int = 0
   private var hasNumberAsId: Bool = false
 
   /// Whether it says that its count is 0.
@@ -53,7 +54,8 @@ struct JSONLayout {
     let first: UInt8? = try stream.peek()
     guard first == UInt8(ascii: "{") else {
       let isList: Bool = first == UInt8(ascii: "[")
-      return Guess(shape: Shape(format: .json, records: ".", isListed: isList), isSure: isList)
+      let isListed: Bool = isList || first == UInt8(ascii: "n")
+      return Guess(shape: Shape(format: .json, records: ".", isListed: isListed), isSure: isList)
     }
     var layout: JSONLayout = JSONLayout()
     try layout.survey(stream, path: [], key: order.keyFields)
@@ -77,7 +79,7 @@ struct JSONLayout {
         hint: "if those are the records, set `records: errors`")
     }
     guard let path: String = layout.lists.first else { return layout.guessWithoutList(order: order) }
-    let rival: String? = isUsualListName(path) ? nil : layout.emptyLists.first(where: isUsualListName)
+    let rival: String? = isUsualListName(path) ? nil : layout.rival(of: path, order: order)
     return Guess(
       shape: Shape(format: .json, records: path, isListed: true), isSure: rival == nil,
       warning: rival.map { choice(taken: "`\(path.excerpt())` was taken for the records", as: path, or: $0) })
@@ -87,12 +89,24 @@ struct JSONLayout {
     usualListNames.contains(path.split(separator: ".").last?.lowercased() ?? "")
   }
 
+  /// A short list among fields that describe no reply may be part of one record, as an order's lines are.
+  private func rival(of path: String, order: ReadingOrder) -> String? {
+    if let empty: String = emptyLists.first(where: JSONLayout.isUsualListName) { return empty }
+    let words: Set<String> = JSONLayout.usualEnvelopeWords.union(JSONLayout.stampWords)
+    let others: Int = topNames.count {
+      !JSONLayout.name($0, has: words) && FieldPath(path).entering($0.utf8) == nil
+    }
+    let isNamed: Bool = order.isPage || order.likelyListNames.map(\.folded).contains(path.folded)
+    return !isNamed && longestList < 10 && others >= (topNames.contains("id") ? 1 : 3) ? "." : nil
+  }
+
   /// A table of rows that are lists often comes with lists that describe it.
   private var rowsBesideOtherLists: String? {
-    guard !lists.contains(where: JSONLayout.isUsualListName), !lists.isEmpty || !emptyLists.isEmpty else {
-      return nil
-    }
-    return listsOfLists.first(where: JSONLayout.isUsualListName)
+    guard let rows: String = listsOfLists.first(where: JSONLayout.isUsualListName),
+      !lists.isEmpty || !emptyLists.isEmpty
+    else { return nil }
+    func depth(_ path: String) -> Int { path.count { $0 == "." } }
+    return lists.contains { JSONLayout.isUsualListName($0) && depth($0) <= depth(rows) } ? nil : rows
   }
 
   private static func choice(
@@ -121,7 +135,9 @@ struct JSONLayout {
       guard first == UInt8(ascii: "[") else { return try stream.skipValue(depth: here.count) }
       var starts: Set<UInt8?> = []
       var last: UInt8?
+      var count: Int = 0
       try stream.forEachElement(depth: here.count) { _ in
+        count += 1
         if case let start = try stream.peek(), start != last { last = starts.insert(start).memberAfterInsert }
         try stream.skipValue(depth: here.count + 1)
       }
@@ -133,6 +149,7 @@ struct JSONLayout {
         } else {
           starts.isEmpty ? \.emptyLists : \.listsOfValues
         }
+      if kind == \.lists { longestList = max(longestList, count) }
       if self[keyPath: kind].count < JSONLayout.nameLimit {
         self[keyPath: kind].append(here.joined(separator: "."))
       }

@@ -64,11 +64,14 @@ final class JSONReader {
       guard hasFoundRecords else { throw ShapeMismatch(found: "nothing at `\(shownPath)`") }
       if order.options.format == .json { try stream.requireEnd() }
     } while try stream.peek() != nil
-    if hasFoundNull,
-      let name: String = JSONReader.errorNames.first(where: { envelope[$0]?.isComplaint == true })
-    {
-      throw ShapeMismatch(found: "null at `\(shownPath)`, and an `\(name)`")
+    if hasFoundNull, let complaint {
+      throw ShapeMismatch(found: "null at `\(shownPath)`, and an `\(complaint.name)`")
     }
+  }
+
+  var complaint: JSON.Member? {
+    JSONReader.errorNames.compactMap { name in envelope[name].map { JSON.Member(name, $0) } }.first(
+      where: \.value.isComplaint)
   }
 
   private var shownPath: String { records?.excerpt() ?? "" }
@@ -136,7 +139,7 @@ final class JSONReader {
     let first: UInt8? = try stream.peek()
     let isMember: Bool = place.match != nil && FieldPath.endsInWildcard(records ?? "")
     // Servers written in Go send null for an empty list.
-    if first == UInt8(ascii: "n"), place.depth > 0, !isMember {
+    if first == UInt8(ascii: "n"), place.depth > 0 || isListed != false && !order.takesLines, !isMember {
       hasFoundNull = true
       return try stream.skipValue(depth: place.depth)
     }

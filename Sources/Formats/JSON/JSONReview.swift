@@ -48,13 +48,19 @@ struct JSONReview {
         topic: "records", remedy: keys)
     }
     guard order.takesLines || items.allSatisfy({ $0.kind == .list }) else { return nil }
-    let header: JSON? = header(over: order.takesLines ? records : items[0], at: path)
-    let advice: String = header.map { JSON(["header": $0]).asSettings } ?? "`header` to a list of names"
-    let width: Int = (order.takesLines ? records : items[0]).count
+    let first: JSONOutline = order.takesLines ? records : items[0]
+    let header: JSON? = header(over: first, at: path)
+    // Over rows of words alone, a first row of words may as well be a record.
+    let isUnsure: Bool =
+      header == .bool(true) && !order.takesLines && items.allSatisfy(JSONReview.areWords)
+    let advice: String =
+      isUnsure
+      ? "`header: true` if the first holds the names, or else `header` to a list of names,"
+      : header.map { JSON(["header": $0]).asSettings } ?? "`header` to a list of names"
+    let numbered: JSON = (0..<min(first.count, Limits.columns)).map { "column_\($0 + 1)" }.json
     return Warning(
       "each record is a list, which was stored as JSON text in `value`; set \(advice) to get columns, or `header: false` to keep that",
-      topic: "records",
-      remedy: JSON(["header": header ?? (0..<min(width, Limits.columns)).map { "column_\($0 + 1)" }.json]))
+      topic: "records", remedy: isUnsure ? .null : JSON(["header": header ?? numbered]))
   }
 
   private func keys(toRead part: JSONOutline, at path: String, isInside: Bool) -> (keys: JSON, size: Int)? {
@@ -64,7 +70,10 @@ struct JSONReview {
       guard values.allSatisfy({ $0.kind == .list && $0.count == first.count }) else { return nil }
       let header: JSON? = header(over: first, at: path)
       guard header != nil || JSONLayout.isUsualListName(path) else { return nil }
-      return (JSON(["records": path]).adding(header.map { ["header": $0] } ?? [:]), part.count)
+      let isSure: Bool = header != .bool(true) || !values.allSatisfy(JSONReview.areWords)
+      return (
+        JSON(["records": path]).adding(header.flatMap { isSure ? ["header": $0] : nil } ?? [:]), part.count
+      )
     }
     let lists: [JSONOutline] = values.filter { $0.kind == .list }
     if lists.count > 1, lists.count * 2 > values.count, lists[0].count > 1,
@@ -91,12 +100,17 @@ struct JSONReview {
     return (JSON(["records": path == "." ? "*" : path + ".*", "name_column": name]), part.count)
   }
 
+  private static func areWords(_ list: JSONOutline) -> Bool {
+    list.children.allSatisfy {
+      $0.value.scalar.string.map { Double($0) == nil && Instant(iso: $0) == nil } ?? false
+    }
+  }
+
   /// The value for `header`, if the reply has the names of such a row's items.
   private func header(over row: JSONOutline, at path: String) -> JSON? {
     func isNames(_ list: JSONOutline) -> Bool {
-      let names: [String] = list.children.compactMap(\.value.scalar.string)
-      return list.kind == .list && list.count == row.count && Set(names).count == row.count
-        && !names.contains { Double($0) != nil || Instant(iso: $0) != nil }
+      list.kind == .list && list.count == row.count && JSONReview.areWords(list)
+        && Set(list.children.map(\.value.scalar.string)).count == row.count
     }
     let beside = document.parts(at: ".").first { part in
       let name: String = part.path.lowercased()

@@ -51,6 +51,7 @@ final class XMLReader {
     if isLoneError, path.endsInStar {
       throw ShapeMismatch(found: "an error at `\(path.text.excerpt())`")
     }
+    if count == 0, isRootEmpty, walk.hasRootText { throw ShapeMismatch(found: "no records, only text") }
     // With only the element's own name to go by, any document would pass for an empty list.
     let needsNoHolder = holders.isEmpty || path.text.hasPrefix("*.")
     let isEmptyList = (hasHolder || (needsNoHolder && isRootEmpty)) && !mentionsError

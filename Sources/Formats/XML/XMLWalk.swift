@@ -7,6 +7,9 @@ final class XMLWalk {
   private let interest: ((String, Bool) -> ReadingOrder.Interest?)?
   private(set) var envelope: [String: JSON] = [:]
 
+  /// Whether the root element has text of its own.
+  private(set) var hasRootText: Bool = false
+
   init(
     _ stream: XMLStream, envelopePaths: [String] = [],
     interest: ((String, Bool) -> ReadingOrder.Interest?)? = nil
@@ -23,6 +26,7 @@ final class XMLWalk {
       switch event {
       case .close: names.removeLast()
       case .text(let text):
+        hasRootText = hasRootText || (names.count == 1 && !text.utf8.allSatisfy(\.isSpace))
         for path in wanted(at: names) {
           envelope[path] = .string(((envelope[path]?.string ?? "") + text.prefix(1 << 16)).trimmed)
         }

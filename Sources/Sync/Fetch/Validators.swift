@@ -31,7 +31,7 @@ struct Validators: Equatable {
 
 extension Validators {
   init(_ response: Response, from url: URL, askedAs first: URL, hiding secrets: Redactor) {
-    let etag: String? = response["ETag"].flatMap { secrets.redact($0) == $0 ? $0 : nil }
+    let etag: String? = response.settledTag.flatMap { secrets.redact($0) == $0 ? $0 : nil }
     // A redirect's query may pick another file, of which this one's date says nothing.
     let isOneFile: Bool = url == first || url.text == url.withoutQuery
     self.init(

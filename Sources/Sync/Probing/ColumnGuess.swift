@@ -16,6 +16,9 @@ enum ColumnGuess {
         key: "key", value: declared.count == 1 ? declared[0].json : declared.json, isSure: true,
         reason: "the reply says so")
     }
+    if rows.count == 0, sample.reading.shape?.format == .feed {
+      return Survey.Guess(key: "key", value: "id".json, isSure: true, reason: "each item of a feed has one")
+    }
     func rank(_ field: Int) -> Int {
       let name: String = rows.fields[field].name
       let lower: String = name.lowercased()

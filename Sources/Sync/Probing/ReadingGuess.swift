@@ -17,7 +17,7 @@ struct ReadingGuess {
     "format": "it is a JSON Feed", "encoding": "the text is not UTF-8; check the accents above",
     "records": "where the records are", "name_column": "keeps the name that each record has there",
     "shape": "each list is a column", "header": "where the columns' names come from",
-    "skip": "these lines are above the records", "footer": "the last rows look like a total or notes",
+    "skip": "these lines are above the records",
     "comment": "such lines look like notes", "quote": "as the cells seem to be quoted",
     "nulls": "these stand among numbers", "types": "as numbers, different values would become one",
     "lenient": "the feed needs mending",
@@ -51,6 +51,10 @@ struct ReadingGuess {
       let remedies: [JSON] =
         sample.reading.warnings.first { $0.remedy != .null }.map { [$0.remedy] }
         ?? sample.warnings.map(\.remedy)
+      // What a footer leaves out may be a server's word that it stopped early.
+      if let text: String = sample.warnings.first(where: { $0.topic == "footer" })?.text {
+        reasons["footer"] = text.ranges(of: ", but w").last.map { String(text[..<$0.lowerBound]) }
+      }
       let more: [JSON.Member] = remedies.reduce(keys) { $0.merging($1.members) }
       guard more != keys, let table: TableJob = try? define(more),
         let sample = try? Sample(reply, as: table, in: run)

@@ -42,7 +42,8 @@ struct SecretMasker {
     }
     let query: [String]? = url.cut(at: "?")?.after.split(separator: "&").map { pair in
       guard let parts: (before: String, after: String) = pair.cut(at: "="), !parts.after.isEmpty,
-        parts.before.namesCredential
+        parts.before.namesOnlyCredential
+          || parts.before.namesCredential && !(0..<100_000).contains(Int(parts.after) ?? -1)
       else { return String(pair) }
       return "\(parts.before)=\(placeholder(for: parts.after.percentDecoded, named: parts.before))"
     }

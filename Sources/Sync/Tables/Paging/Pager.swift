@@ -28,6 +28,8 @@ struct Pager {
     /// The last record's value at `lastPath`.
     let lastValue: JSON
 
+    let edge: PageEdge?
+
     /// The same for two pages with the same records.
     let recordsDigest: () throws -> String
 
@@ -52,6 +54,9 @@ struct Pager {
 
   /// The words in which the last page said outright that another follows.
   private var promise: String?
+
+  /// The count of all records that the page before the latest gave, if it was above those read.
+  private var totalSign: PagingSigns.Sign?
 
   /// Where a next URL is followed unasked. OData's may be any relative reference.
   private static let oDataLinks: [String] = [
@@ -141,26 +146,27 @@ struct Pager {
 
         hint: "the server may be ignoring `param`; check `pages` against its documentation")
     }
-    maySlip = maySlip || isByPosition(position)
+    maySlip = maySlip || !isByKey(position, after: page)
+    totalSign = signs(in: page).total(above: records)
     return .next(position)
   }
 
-  /// A link or a token is often a page's number or an offset by another name.
-  private func isByPosition(_ position: Position) -> Bool {
-    switch (position, rule?.style) {
-    case (_, .number), (_, .offset): return true
-    case (_, .last): return false
-    case (.value(let value), _): return [pages, pages + 1, records, records + 1].contains(value.count ?? -1)
-    case (.url(let url, _), _):
-      let parts: [Substring] = url.text.percentDecoded.lowercased().split { "?&/=".contains($0) }
-      return zip(parts, parts.dropFirst()).contains { name, value in
-        let bare: String = name.filter(\.isLetter)
-        return Int(value) != nil && !bare.contains("per")
-          && (bare == "p"
-            || ["page", "paged", "pagenumber", "offset", "skip", "start", "startat", "startindex"].contains(
-              where: bare.hasSuffix))
-      }
+  /// A link or a token may hide a page's number or an offset, so it is known to go by key only where all that
+  /// is new in it is from the last record, and could be neither of those.
+  private func isByKey(_ position: Position, after page: Page) -> Bool {
+    func parts(of url: URL) -> Set<String> {
+      Set(url.text.split { "?&/".contains($0) }.map { String($0).percentDecoded })
     }
+    let news: [String]
+    switch (position, rule?.style) {
+    case (_, .number), (_, .offset): return false
+    case (_, .last): return true
+    case (.value(let value), _): news = [value.scalarText ?? value.text]
+    case (.url(let url, _), _):
+      news = parts(of: url).subtracting(parts(of: page.url)).map { $0.cut(at: "=")?.after ?? $0 }
+    }
+    let counts: [Int?] = [pages, pages + 1, records, records + 1]
+    return !news.isEmpty && news.allSatisfy { page.edge?.holds($0) == true && !counts.contains(Int($0)) }
   }
 
   private mutating func isToldToStop(by page: Page) throws(Failure) -> Bool {
@@ -244,11 +250,26 @@ struct Pager {
       isPlainGet: page.answer.becameGet)
   }
 
-  /// There is no way on. That must never pass quietly for the end if the reply says otherwise.
-  private func doubt(atEnd page: Page) throws(Failure) -> String? {
-    let signs = PagingSigns(
+  private func signs(in page: Page) -> PagingSigns {
+    PagingSigns(
       envelope: page.envelope, headers: page.response.headers, records: page.reading.shape?.records,
       url: page.url)
+  }
+
+  /// A page that failed can look like the empty one after the last.
+  private func doubt(aboutEmpty page: Page) -> String? {
+    if let complaint: JSON = page.reading.complaint {
+      return
+        "page \(pages) has no records but an error, \(complaint.text.excerpt(80)), so no row was removed; if that is how the list ends, say so with `more`, `done` or `total` in `pages`, or with `pages: none`"
+    }
+    guard !hasFilter, let sign: PagingSigns.Sign = totalSign, !signs(in: page).hasTotal else { return nil }
+    return
+      "page \(pages) is empty after \(records.counted("record")), though the page before said that \(sign.words), so no row was removed"
+  }
+
+  /// There is no way on. That must never pass quietly for the end if the reply says otherwise.
+  private func doubt(atEnd page: Page) throws(Failure) -> String? {
+    let signs: PagingSigns = signs(in: page)
     let way: String =
       signs.ways(records: records, hasBody: hasBody).first.map { JSON(["pages": $0.rule]).asSettings }
       ?? "`pages`"
@@ -260,6 +281,7 @@ struct Pager {
           ? "say how, as with \(way), or take only the first with `pages: none`" : "check `path` in `pages`")
     }
     if let shortfall { return shortfall }
+    if page.recordCount == 0, let doubt: String = doubt(aboutEmpty: page) { return doubt }
     if let rule {
       // An empty page is an end of its own, and so is a path that is there but holds no token.
       guard page.recordCount > 0 else { return nil }
@@ -272,7 +294,7 @@ struct Pager {
     guard page.reading.shape?.format != .feed,
       let sign: PagingSigns.Sign = signs.evidenceOfMore(
         pages: pages, records: records, isLastPageEmpty: page.recordCount == 0,
-        trustsTotals: !page.reading.isOneRecord && !(hasFilter && pages > 1))
+        trustsTotals: !(hasFilter && pages > 1), isOneRecord: page.reading.isOneRecord)
     else { return nil }
     let cure: String =
       pages > 1

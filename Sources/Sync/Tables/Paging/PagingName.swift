@@ -20,6 +20,10 @@ struct PagingName {
     case pageCount
     case total
     case page
+    case offset
+
+    /// How many records a page may have.
+    case size
 
     /// A part of a link.
     case relation
@@ -90,7 +94,11 @@ struct PagingName {
       return has(any: PagingName.tokens) && !has(any: ["start", "current"]) || words == ["page", "token"]
         ? .token : nil
     }
-    guard !has(any: ["per", "limit", "current"]) || words == ["current", "page"] else { return nil }
+    if words == ["offset"] { return .offset }
+    if has(any: ["per"]) || words.isSubset(of: ["page", "size", "limit"]) && words != ["page"] {
+      return .size
+    }
+    guard !has(any: ["limit", "current"]) || words == ["current", "page"] else { return nil }
     if has(any: ["page", "pages"]) {
       if has(any: ["size"]) || has(any: PagingName.things) { return nil }
       return has(any: ["pages", "total", "count", "last", "max"]) ? .pageCount : .page

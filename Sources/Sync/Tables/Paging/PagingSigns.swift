@@ -59,7 +59,10 @@ struct PagingSigns {
   }
 
   /// Why there seems to be more than the pages and records so far, if there does.
-  func evidenceOfMore(pages: Int, records: Int, isLastPageEmpty: Bool, trustsTotals: Bool = true) -> Sign? {
+  /// A total inside a lone record may count anything.
+  func evidenceOfMore(
+    pages: Int, records: Int, isLastPageEmpty: Bool, trustsTotals: Bool = true, isOneRecord: Bool = false
+  ) -> Sign? {
     if let flag: Sign = signs.first(where: { $0.role == ($0.value.isTruthy ? .more : .last) }),
       !isLastPageEmpty || flag.role == .more
     {
@@ -71,10 +74,20 @@ struct PagingSigns {
     let isDenied: Bool =
       pageCount != nil || first(.last) != nil || first(.more) { $0.name.has(any: ["more", "next"]) } != nil
     guard !isDenied else { return nil }
-    let total: Sign? = trustsTotals ? total(above: records) : nil
+    let total: Sign? = total(above: records).flatMap {
+      trustsTotals && ($0.isHeader || !isOneRecord) ? $0 : nil
+    }
     guard !isLastPageEmpty else { return total }
     let isAllHere: Bool = pages > 1 || first(.total) { $0.name.has(any: ["total"]) } != nil
-    return token(.next) ?? total ?? (isAllHere ? nil : token(.token))
+    return token(.next) ?? total ?? (isAllHere ? nil : token(.token) ?? size(filledBy: records))
+  }
+
+  var hasTotal: Bool { first(.total) != nil }
+
+  /// A page that says which it is, and is full. Beside a limit, `size` is that of what was sent.
+  private func size(filledBy records: Int) -> Sign? {
+    let size: Sign? = first(.size) { $0.name.words != ["size"] } ?? first(.page).flatMap { _ in first(.size) }
+    return (first(.page) ?? first(.offset)) != nil && size?.value.count == records ? size : nil
   }
 
   /// The ways in which the source may be paged, the likeliest first. `last` is the key of the reply's
@@ -130,7 +143,7 @@ struct PagingSigns {
     signs.first { $0.role == role && isWanted($0) }
   }
 
-  private func total(above records: Int) -> Sign? { first(.total) { $0.value.count ?? 0 > records } }
+  func total(above records: Int) -> Sign? { first(.total) { $0.value.count ?? 0 > records } }
 
   /// Some servers end with 0 or -1, and some echo what they were sent.
   private func token(_ role: PagingName.Role) -> Sign? {
@@ -148,8 +161,12 @@ struct PagingSigns {
     let stem: Substring =
       own.lowercased().hasPrefix("next") ? own.dropFirst(4).drop { $0 == "_" || $0 == "-" } : own[...]
     var seen: Set<String> = ["", "next"]
+    let usual: String = stem.prefix(1).lowercased() + stem.dropFirst()
+    // A page's number is sent as `page`, but a token seldom is.
+    if usual == "page", sign.value.count == nil { return ["cursor", "page", own, "page_token", "after"] }
     return [
-      stem.prefix(1).lowercased() + stem.dropFirst(), own, sign.value.count == 2 ? "page" : "", "cursor",
+      stem == "ContinuationToken" ? "continuation-token" : usual, usual, own,
+      sign.value.count == 2 ? "page" : "", "cursor",
       "_next", "page_token",
       "pagination_token", "after",
     ].filter { seen.insert($0).inserted } + ["next"]

@@ -11,6 +11,7 @@ struct ValueReview {
     var numbers: Int = 0
     var words: [[UInt8]] = []
     var wordCount: Int = 0
+    var unreadNumber: String?
 
     /// Decimals that end in 0, by their value, and a bit for each count of decimals.
     var padded: [Double: [UInt8]] = [:]
@@ -37,13 +38,16 @@ struct ValueReview {
     let ambiguous: [String] = columns.filter { $0.rule.isAmbiguous && $0.rule.forced == nil }.map {
       "`\($0.name.excerpt())`"
     }
+    let kinds: KindSet = columns.filter(\.rule.isAmbiguous).reduce([]) { $0.union($1.rule.kinds) }
+    let commasGroup: Bool =
+      kinds.contains(.commaGroups) && !kinds.containsAny(of: [.commaReal, .unaskedCommaReal])
     let marks: [Warning] =
       ambiguous.isEmpty
       ? []
       : [
         Warning(
-          "\(ambiguous.listed()) stayed text: a mark in the numbers could be for decimals or for thousands; set `decimal` or `thousands` to say which, or `types` to keep the text",
-          topic: "decimal")
+          "\(ambiguous.listed()) stayed text, since the job doesn't say whether the marks in its numbers are for decimals or for thousands; set `decimal` or `thousands`, or `types` to keep the text",
+          topic: "decimal", remedy: commasGroup ? JSON(["thousands": ","]) : .null)
       ]
     return try keys + marks + missingValues() + lostZeros()
   }
@@ -75,11 +79,24 @@ struct ValueReview {
       let word: UnsafeBufferPointer<UInt8> = cell.bytes.unpadded
       tally.wordCount += 1
       guard !tally.words.contains(where: word.elementsEqual) else { return }
-      tally.isOpen =
-        word.count <= 20 && !word.contains(where: \.isDigit) && tally.words.count < ValueReview.wordLimit
+      let hasReals: Bool = tally.column.rule.kinds.contains(.plainReal)
+      guard !ValueReview.isDressedNumber(word, mayHaveFlag: hasReals) else {
+        tally.unreadNumber = tally.unreadNumber ?? String(utf8: word)
+        return
+      }
+      // Letters and digits together make a code, unless they are apart and the rest have decimals.
+      let isCode: Bool =
+        word.contains(where: \.isDigit) && !MissingValue.isMarker(String(utf8: word.prefix(21)))
+        && !(word.contains(32) && hasReals)
+      tally.isOpen = word.count <= 20 && !isCode && tally.words.count < ValueReview.wordLimit
       tally.words.append(Array(word.prefix(20)))
     }
     return tallies.filter(\.isOpen).compactMap { tally in
+      if let number: String = tally.unreadNumber {
+        return Warning(
+          "`\(tally.column.name.excerpt())` has \(number.json.text) among its numbers, a spelling that isn't read, so it doesn't sort or add up as numbers; respell it with `filter`, or make it text in `types`",
+          topic: "types \(tally.column.name)", remedy: ValueReview.asText(tally.column))
+      }
       let words: [String] = tally.words.map { String(utf8: $0) }
       let markers: [String] = words.filter(MissingValue.isMarker)
       let isRare: Bool = words.count - markers.count <= 2 && tally.wordCount * 2 <= tally.numbers
@@ -88,6 +105,22 @@ struct ValueReview {
       guard isRare, !hasStrayRows, nulls?.texts(in: tally.column.name) == nil else { return nil }
       return ValueReview.warning(about: words, in: tally.column.name, areMarkers: false)
     }
+  }
+
+  /// Such as `(0.75)`, `−3`, `12%`, `<5` or `2.5 p`. A plus before many digits is a phone number's.
+  private static func isDressedNumber(_ word: UnsafeBufferPointer<UInt8>, mayHaveFlag: Bool) -> Bool {
+    guard word.count <= 30, word.contains(where: \.isDigit) else { return false }
+    let text = String(utf8: word)
+    let flag: Int =
+      mayHaveFlag ? text.cut(at: " ").map { $0.after.allSatisfy(\.isLetter) ? $0.after.count : 0 } ?? 0 : 0
+    let figure: String = text.dropLast(flag <= 3 ? flag : 0).filter {
+      !$0.isCurrencySymbol && !"−–()%<>≤≥~*+ ".contains($0)
+    }
+    let digits: Substring = figure.hasSuffix("-") ? figure.dropLast() : figure.drop { $0 == "-" }
+    let isDressed: Bool = digits.count < text.count(where: { $0 != " " }) - (text.hasPrefix("-") ? 1 : 0)
+    return isDressed && text.contains(digits)
+      && !(text.hasPrefix("+") && digits.count > 6 && !text.contains("."))
+      && digits.allSatisfy { $0.isNumber || $0 == "." || $0 == "," }
   }
 
   /// As reals, the versions 1.1 and 1.10 are one.
@@ -103,12 +136,14 @@ struct ValueReview {
     try scan(&tallies) { tally, cell in
       guard let count: Int = decimals(of: cell) else { return }
       tally.lengths |= 1 << min(count, 63)
+      // No version is 1.05, 1.00 or 1.2500.
+      if count > 3 || count > 1 && cell.bytes.unpadded.dropLast(count - 1).last == 48 { tally.isOpen = false }
       guard count > 1, cell.bytes.unpadded.last == 48, tally.padded.count < ValueReview.paddedLimit else {
         return
       }
       tally.padded[Numbers.real(cell.bytes.unpadded)] = Array(cell.bytes.unpadded)
     }
-    tallies.removeAll { $0.lengths.nonzeroBitCount < 2 || $0.padded.isEmpty }
+    tallies.removeAll { !$0.isOpen || $0.lengths.nonzeroBitCount < 2 || $0.padded.isEmpty }
     try scan(&tallies) { tally, cell in
       guard decimals(of: cell) != nil, let twin: [UInt8] = tally.padded[Numbers.real(cell.bytes.unpadded)],
         !twin.elementsEqual(cell.bytes.unpadded)

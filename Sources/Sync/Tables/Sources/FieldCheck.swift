@@ -16,6 +16,16 @@ struct FieldCheck {
     if rows.count > 0, plan.table.hasManySources { try checkKey(in: rows) }
   }
 
+  static func check(_ page: StagedRows, asPage number: Int, after earlier: StagedRows?) throws(Failure) {
+    guard let earlier, earlier.count > 0, page.count > 0, !page.fields.isEmpty else { return }
+    let usual: Set<Field.Identity> = Set(earlier.fields.map(\.identity))
+    guard !page.fields.contains(where: { usual.contains($0.identity) }) else { return }
+    throw Failure(
+      .validate, .data,
+      "page \(number) has none of the fields of those before it, only \(page.fields.map { $0.name.excerpt() }.listed())",
+      hint: "it may be an error message; if not, name the fields in `columns`")
+  }
+
   private func checkFields(of rows: StagedRows, shape: Shape?) throws(Failure) {
     // Under `columns` a field is there whether or not a record has it. Only a lone record that has
     // none is suspect, since an error message seldom comes as a list.

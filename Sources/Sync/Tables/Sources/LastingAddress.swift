@@ -30,7 +30,7 @@ struct LastingAddress {
         let parameter =
           text.hasSuffix("=") ? String(text.reversed().prefix { $0 != "?" && $0 != "&" }.reversed()) : ""
         // A whole address may be kept in a secret's variable.
-        if name.namesCredential || parameter.namesCredential, !value.isWebAddress { continue }
+        if name.namesOnlyCredential || parameter.namesOnlyCredential, !value.isWebAddress { continue }
         hasHiddenPart = true
       }
       text += value

@@ -35,6 +35,11 @@ final class SourceRead {
   private var watch: CursorWatch
   private var lastValue: (json: JSON, row: Int) = (.null, -1)
 
+  private var edge: PageEdge?
+
+  /// Whether a page of a job with no key had the last record of the page before.
+  private var hasRecurringRecord: Bool = false
+
   /// Where the latest reply was found, unless that would put a secret into its links.
   private var home: URL?
 
@@ -57,7 +62,7 @@ final class SourceRead {
     case .command(let command):
       try readOnlyReply(Reply(body: CommandRun.capture(command, in: run)), mayBeEmpty: true)
     case .file(let location): try readFile(location)
-    case .web(let url): if let fetch: WebFetch = plan.fetch { try readPages(from: url, with: fetch) }
+    case .web(let url): if let fetch: WebFetch = plan.fetch { try readSteadily(url, with: fetch) }
     }
     result.evidence.maySlip = pager.maySlip
     result.evidence.highest = watch.highest
@@ -83,6 +88,21 @@ final class SourceRead {
       fetched, mayBeEmpty: mayBeEmpty, unlessDigestIs: maySkip ? known?.contentDigest : nil)
     result.digest = digest
     if let page { try take(page) } else { result.evidence.result = .unchanged }
+  }
+
+  /// With no key, only a second read tells a record that was pushed onto the next page from one that is there twice.
+  private func readSteadily(_ url: URL, with fetch: WebFetch) throws {
+    let fresh: (Yield, Pager) = (result, pager)
+    try readPages(from: url, with: fetch)
+    guard hasRecurringRecord else { return }
+    let earlier: String? = result.digest
+    (result, pager) = fresh
+    (edge, hasRecurringRecord) = (nil, false)
+    try readPages(from: url, with: fetch)
+    guard hasRecurringRecord, result.digest != earlier else { return }
+    let text: String =
+      "the source changed while its pages were read, so a record may be stored twice; give the job a `key`"
+    result.warnings.include([Warning(text, topic: "recurring", about: .read)])
   }
 
   private func readPages(from url: URL, with fetch: WebFetch) throws {
@@ -156,10 +176,13 @@ final class SourceRead {
       (result.evidence.result, result.digest, result.validators) = (.unchanged, digest, answer.validators)
       return nil
     }
+    try FieldCheck.check(page.rows, asPage: pager.pages + 1, after: result.rows)
+    if table.key.isEmpty, pager.maySlip, try edge?.recurs(in: page.rows) == true { hasRecurringRecord = true }
+    edge = table.paging == .off ? nil : try PageEdge(of: page.rows)
     let step: Pager.Step = try pager.step(
       after: Pager.Page(
         answer: answer, reading: page.reading, recordCount: page.rows.count,
-        lastValue: lastValue.row == page.rows.count - 1 ? lastValue.json : .null,
+        lastValue: lastValue.row == page.rows.count - 1 ? lastValue.json : .null, edge: edge,
         recordsDigest: { [run] in try SHA256.hex(of: page.rows.saved().blocks, until: run.stop) }))
     let next: Pager.Position? = step.position
     heed(step)
