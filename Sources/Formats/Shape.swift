@@ -21,6 +21,9 @@ package struct Shape: Equatable, Sendable {
   /// By the field's path in a record. Once made, a choice holds, since stored rows follow it.
   package var forms: [String: Form]
 
+  /// For a job with `footer`, how many of a CSV's last rows looked like no records.
+  package var footerRows: Int?
+
   package init(format: Format, records: String? = nil, isListed: Bool? = nil, forms: [String: Form] = [:]) {
     self.format = format
     self.records = records
@@ -35,11 +38,13 @@ extension Shape: JSONConvertible {
     self.init(
       format: format, records: json["records"].string,
       isListed: json["listed"] == .null ? nil : json["listed"].isTrue)
+    footerRows = json["footer_rows"].integer
     for member in json["forms"].members { forms[member.name] = member.value.string.flatMap(Form.init) }
   }
 
   package var json: JSON {
-    let layout = JSON(["format": format.rawValue, "records": records, "listed": isListed])
+    var layout = JSON(["format": format.rawValue, "records": records, "listed": isListed])
+    if let footerRows { layout = layout.adding(["footer_rows": footerRows]) }
     let members = forms.sorted { $0.key < $1.key }.map { JSON.Member($0.key, $0.value.rawValue.json) }
     return members.isEmpty ? layout : layout.adding(["forms": JSON.object(members)])
   }

@@ -172,6 +172,14 @@ import Testing
     #expect(try project.freshet("sync").stderr.contains("warning") && project.rows().count == 3)
   }
 
+  @Test func settlesNoEncodingByGuess() throws {
+    let project = try Project()
+    try project.shell(#"printf 'id,town\n1,Zürich\n2,caf\351\n' > a.csv"#)
+    try project.freshet("add", "a.csv", "--name", "t")
+    #expect(try project.freshet("sync").stderr.contains("`encoding`"))
+    #expect(try project.rows() == [#"1,"Zürich""#, #"2,"café""#])
+  }
+
   @Test(arguments: sources.keys.sorted()) func syncsWholeWithNoWarning(name: String) throws {
     let source = try #require(Self.sources[name])
     let server = try Server(source.handler)

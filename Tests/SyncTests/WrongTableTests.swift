@@ -110,6 +110,30 @@ struct Doubtful: CustomTestStringConvertible {
       gives: [#"1,"a \"big\" one""#],
       or: "quote: double"),
   ]) func aRowThatMayBeNoRecordIsWarnedOf(file: Doubtful) throws { try file.check(as: "a.csv") }
+
+  @Test(arguments: [
+    ("Total,3\n", "2026,4\n", "drop a record"), ("End of report\n", "2026,4\n", "drop a record"),
+    ("Total,3\n", "Total,3\nSource: the Met Office\n", "store one"),
+    ("Total,3\n", "2026,4\nTotal,7\n", nil), ("2026,4\n", "2026,5\n2027,1\n", nil),
+    ("2026,4\n", "Total,3\n", nil),
+  ]) func aFooterThatChangesIsWarnedOf(first: String, later: String, named: String?) throws {
+    let project = try Project(from: "a.csv", "footer: 1")
+    #expect(try project.sync("a.csv", holding: Self.table + first).doubts == "")
+    for text in [later, later + "\n"] {
+      let doubts = try project.sync("a.csv", holding: Self.table + text).doubts
+      #expect(named.map { doubts.contains($0) } ?? doubts.isEmpty, "\(doubts)")
+    }
+    #expect(try project.sync("a.csv", holding: Self.table + first).doubts == "")
+  }
+
+  @Test(arguments: [
+    ("day,Rain,wind\n,mm,kmh\n", nil), ("date,wet,gusts\n,mm,kmh\n", nil),
+    ("day,wind,rain\n,kmh,mm\n", "`wind` in column 2"), ("Leeds\nday,wind,snow\n", "`wind` in column 2"),
+  ]) func namesThatTheSourceHasMovedAreWarnedOf(top: String, named: String?) throws {
+    let project = try Project(from: "a.csv", "skip: 2, header: [day, rain, wind]")
+    let doubts = try project.sync("a.csv", holding: top + "1,2,3\n").doubts
+    #expect(named.map { doubts.contains($0) } ?? doubts.isEmpty, "\(doubts)")
+  }
 }
 
 @Suite struct NumbersAsPeopleWriteThem {

@@ -44,8 +44,28 @@ struct CSVDialect {
         "the text above line \(skip + 1) was taken for a title; set `skip` to confirm or change that",
         topic: "skip",
         remedy: JSON(["skip": skip]))
+    } else if case .names(let names) = options.header {
+      warning = try movedName(of: names, in: text)
     }
     hasTrailingDelimiter = options.hasHeaderRow && sample.width > 1 && sample.hasTrailingDelimiter
+  }
+
+  /// Given names go by position, so the source's own header, if they stand in for it, must agree.
+  private func movedName(of names: [String], in text: ReplyText) throws -> Warning? {
+    let top = try CSVSample(of: text, syntax: syntax, skip: max(0, skip - 4), size: 5, findingTitleBy: nil)
+    let given: [[UInt8]] = names.map(\.folded)
+    let known: Set<[UInt8]> = Set(given).subtracting([[]])
+    for row in top.rows where row.line <= skip + 1 {
+      let cells: [[UInt8]] = row.cells.map(\.folded)
+      let inPlace: Set<[UInt8]> = Set(zip(cells, given).filter(==).map(\.0))
+      guard known.intersection(cells).count > 1,
+        let moved: Int = cells.firstIndex(where: { known.contains($0) && !inPlace.contains($0) })
+      else { continue }
+      return Warning(
+        "line \(row.line) has `\(row.cells[moved].excerpt())` in column \(moved + 1), but `header` has it elsewhere, so values may be in the wrong columns; give `header` the names in the source's order",
+        topic: "header")
+    }
+    return nil
   }
 
   private static func sample(

@@ -20,8 +20,15 @@ enum CSVFormat {
         hint: "if it is a table with no rows, set `format: csv`")
     }
     reading.warnings += dialect.warning.map { [$0] } ?? []
-    reading.warnings += try CSVReview(of: reader, dialect: dialect, options: order.options).warnings(
-      about: rows)
-    if isCertain || rows.count > before { reading.shape = Shape(format: .csv) }
+    let review = try CSVReview(of: reader, dialect: dialect, options: order.options)
+    let usualFooter: Int? = order.knownShape?.footerRows
+    // The first row is never taken for a footer, so a file with no records shows nothing of its end.
+    let hasRecords: Bool = rows.count > before
+    reading.warnings += review.warnings(about: rows, usualFooter: hasRecords ? usualFooter : nil)
+    guard isCertain || hasRecords else { return }
+    reading.shape = Shape(format: .csv)
+    if order.options.footer ?? 0 > 0 {
+      reading.shape?.footerRows = usualFooter ?? (hasRecords ? review.footerRows.count : nil)
+    }
   }
 }

@@ -49,20 +49,22 @@ struct CSVReader {
       headings.firstIndex(of: probe.path).map { ($0, probe) }
     }
     let headingStart: UInt8? = headings[0].utf8.first?.lowercased
-    while hasRow, count < limit {
+    while hasRow {
       starts[count % CSVReader.tailSize] = (scanner.offset, scanner.line)
       count &+= 1
       // Most rows are told from the odd ones by their first byte.
       let start: UInt8? = scanner.cells[0].bytes.first?.lowercased
       let mayBeOdd: Bool =
         start == headingStart || start == UInt8(ascii: "#") || start == 0xef || scanner.lineCount > 1
-      if !mayBeOdd || isRecord() { try add(to: targets, classifier: classifier, watched: watched) }
+      if count <= limit, !mayBeOdd || isRecord() {
+        try add(to: targets, classifier: classifier, watched: watched)
+      }
       hasRow = try scanner.next()
     }
     oddities.backslash = scanner.lineWithBackslash
   }
 
-  /// The last rows that were read.
+  /// The last rows, with those that `footer` left out.
   func tail() throws -> [CSVRow] {
     guard count > 0 else { return [] }
     let first = starts[count < CSVReader.tailSize ? 0 : count % CSVReader.tailSize]

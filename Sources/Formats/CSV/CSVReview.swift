@@ -11,12 +11,15 @@ struct CSVReview {
   /// The first rows under the header.
   private let head: ArraySlice<CSVRow>
 
+  /// The last rows that look like no records, from the end up.
+  private(set) var footerRows: [CSVRow] = []
+
   private static let totalWords: Set<String> = [
     "total", "totals", "subtotal", "sum", "totale", "totaal", "totalt", "gesamt", "insgesamt", "summe", "合計",
     "合计",
   ]
 
-  init(of reader: CSVReader, dialect: CSVDialect, options: ReadingOptions) {
+  init(of reader: CSVReader, dialect: CSVDialect, options: ReadingOptions) throws {
     self.reader = reader
     self.dialect = dialect
     self.options = options
@@ -24,17 +27,18 @@ struct CSVReview {
       CSVSample.usualSize)
     header = options.hasHeaderRow ? rows.first : nil
     head = rows.dropFirst(header == nil ? 0 : 1)
+    if width > 1, options.footer != 0 { footerRows = footerRows(in: try reader.tail()) }
   }
 
   private var width: Int { reader.headings.count }
 
-  func warnings(about rows: StagedRows) throws -> [Warning] {
+  func warnings(about rows: StagedRows, usualFooter: Int?) -> [Warning] {
     let isHeaderOpen: Bool = options.header == nil && options.skip == nil
     return [
       isHeaderOpen ? missingHeader ?? secondHeader ?? possibleTitle : nil,
       options.header == nil ? repeatedHeader : nil,
       options.comment == nil ? note : nil,
-      options.footer == nil ? try footer() : nil,
+      options.footer == nil ? footer : changedFooter(from: usualFooter),
       options.quote == nil ? quoting : nil,
       pointsAmongSemicolons(in: rows),
     ].compactMap { $0 }
@@ -132,13 +136,24 @@ struct CSVReview {
     }
   }
 
-  private func footer() throws -> Warning? {
-    let tail: [CSVRow] = try reader.tail()
-    guard width > 1, tail.count > 1 else { return nil }
+  private func footerRows(in tail: [CSVRow]) -> [CSVRow] {
     let isNoteWarnedOf: Bool = options.comment == nil && reader.oddities.note != nil
-    let rows: [CSVRow] = tail.indices.dropFirst().reversed().prefix {
+    return tail.indices.dropFirst().reversed().prefix {
       isFooter(tail[$0], under: tail[..<$0]) && !(isNoteWarnedOf && tail[$0].cells[0].hasPrefix("#"))
     }.map { tail[$0] }
+  }
+
+  /// `footer` goes by count, so it drops a record when the total goes, and stores the total when a note comes.
+  private func changedFooter(from usual: Int?) -> Warning? {
+    guard let usual, let chosen: Int = options.footer, footerRows.count != usual, footerRows.count != chosen
+    else { return nil }
+    return Warning(
+      "the last rows that look like a total or a note were \(usual) and are now \(footerRows.count), so `footer: \(chosen)` may \(footerRows.count < usual ? "drop a record" : "store one"); check the source and set `footer` anew",
+      topic: "footer")
+  }
+
+  private var footer: Warning? {
+    let rows: [CSVRow] = footerRows
     guard let first: CSVRow = rows.last, rows.count < CSVReader.tailSize / 2 else { return nil }
     // Such as the film Total Recall.
     let mayBeRecord: Bool =

@@ -50,7 +50,7 @@ struct ReplyText {
     guard name == nil else { return }
     warning = Warning(
       "byte \((stray + 1).grouped) is not UTF-8, so such bytes were read as Windows-1252; set `encoding` to confirm or change that",
-      topic: "encoding", remedy: JSON(["encoding": "windows-1252"]))
+      topic: "encoding")
   }
 
   /// From that byte of the UTF-8 on.

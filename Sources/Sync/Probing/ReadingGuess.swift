@@ -14,7 +14,7 @@ struct ReadingGuess {
   private static let documentLimit: Int = 16 << 20
 
   private static let usualReasons: [String: String] = [
-    "format": "it is a JSON Feed", "encoding": "the text is not UTF-8; check the accents above",
+    "format": "it is a JSON Feed",
     "records": "where the records are", "name_column": "keeps the name that each record has there",
     "shape": "each list is a column", "header": "where the columns' names come from",
     "skip": "these lines are above the records",
