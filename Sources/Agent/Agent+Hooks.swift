@@ -4,40 +4,29 @@ import OS
 import Schedule
 import Sync
 
-/// The hooks that are due. They run one at a time, in order, on a queue of their own.
+/// The hooks that are due, and a worker for each line of them.
 struct HookQueue {
-  struct Entry {
-    let call: HookCall
-    var tickets: [Ticket] = []
-  }
-
   fileprivate final class Worker: @unchecked Sendable {  // `runner` is used only on `queue`.
     let queue: DispatchQueue = DispatchQueue(label: "freshet.hooks")
     let runner: JobRunner = JobRunner()
   }
 
-  fileprivate let worker: Worker = Worker()
-  fileprivate var waiting: [Entry] = []
-  fileprivate var current: (call: HookCall, stop: StopSignal)?
+  fileprivate(set) var lines: HookLines = HookLines()
+  fileprivate var workers: [HookLines.Line: Worker] = [:]
+  fileprivate var stops: [HookLines.Line: StopSignal] = [:]
   fileprivate var hasResumed: Bool = false
   fileprivate var isAbandoned: Bool = false
 
   fileprivate static let timeout: Span = .seconds(60)
 
-  /// Past this many, a hook that is already waiting for the same job and event stands for a new one too.
-  private static let backlogLimit: Int = 1000
+  /// Each keeps its connection open.
+  fileprivate static let idleWorkerLimit: Int = 8
 
-  var isIdle: Bool { current == nil && waiting.isEmpty }
-
-  var calls: [HookCall] { [current?.call].compactMap { $0 } + waiting.map(\.call) }
-
-  func entries(for actions: [Schedule.Action], after run: Run) -> [Entry] {
+  func entries(for actions: [Schedule.Action], after run: Run) -> [HookLines.Entry] {
     actions.compactMap { action in
-      guard case .fire(let event, let failures, let tickets) = action,
-        waiting.count < HookQueue.backlogLimit
-          || !waiting.contains(where: { $0.call.job == run.job && $0.call.event == event })
+      guard case .fire(let event, let failures, let tickets) = action, lines.hasRoom(for: event, of: run.job)
       else { return nil }
-      return Entry(call: HookCall(event, after: run, failures: failures), tickets: tickets)
+      return HookLines.Entry(HookCall(event, after: run, failures: failures), tickets: tickets)
     }
   }
 }
@@ -47,56 +36,72 @@ extension Agent {
   func resumeHooks() {
     guard !hooks.hasResumed else { return }
     hooks.hasResumed = true
-    enqueueHooks((journal?.write { try $0.pendingHooks() } ?? []).map { HookQueue.Entry(call: $0) })
+    enqueueHooks((journal?.write { try $0.pendingHooks() } ?? []).map { HookLines.Entry($0) })
   }
 
-  func enqueueHooks(_ entries: [HookQueue.Entry]) {
+  func enqueueHooks(_ entries: [HookLines.Entry]) {
     guard !hooks.isAbandoned else { return }
     hooks.hasResumed = true
-    for entry in entries { askers.hold(entry.tickets) }
-    hooks.waiting += entries
-    startNextHook()
+    for entry in entries {
+      let line = HookLines.Line(of: schedule.job(named: entry.call.job)?.hooks[entry.call.event])
+      askers.hold(entry.tickets)
+      hooks.lines.add(entry, to: line)
+      startNextHook(in: line)
+    }
   }
 
   /// They stay in the run log, for the next start.
   func abandonHooks() {
     hooks.isAbandoned = true
-    hooks.current?.stop.raise(.interrupted)
-    for entry in hooks.waiting { askers.release(entry.tickets, with: nil) }
-    hooks.waiting = []
+    for stop in hooks.stops.values { stop.raise(.interrupted) }
+    for entry in hooks.lines.dropWaiting() { askers.release(entry.tickets, with: nil) }
     finishIfIdle()
   }
 
-  private func startNextHook() {
-    while hooks.current == nil, !hooks.waiting.isEmpty {
-      let entry: HookQueue.Entry = hooks.waiting.removeFirst()
-      guard var job: Job = config.jobs.first(where: { $0.name == entry.call.job }),
-        let hook: Hook = job.hooks[entry.call.event]
-      else {
-        conclude(entry, with: Outcome(.cancelled))
-        continue
+  private func startNextHook(in line: HookLines.Line) {
+    while let entry: HookLines.Entry = hooks.lines.start(line) {
+      let job: Job? = schedule.job(named: entry.call.job)
+      let hook: Hook? = job?.hooks[entry.call.event]
+      if let job, let hook, HookLines.Line(of: hook) == line {
+        return start(hook, of: job, for: entry, in: line)
       }
-      job.timeout = HookQueue.timeout
-      var assignment: Assignment = Assignment(
-        job: job, options: RunOptions(), workplace: workplace, stop: StopSignal(timeout: job.timeout))
-      assignment.marks = [
-        "FRESHET_JOB": job.name, "FRESHET_EVENT": entry.call.event.rawValue,
-        StateFolder.markVariable: state.mark(of: entry.call),
-      ]
-      hooks.current = (entry.call, assignment.stop)
-      hooks.worker.queue.async { [self, assignment, worker = hooks.worker] in
-        let outcome: Outcome = worker.runner.perform(hook, payload: entry.call.payload, as: assignment)
-        queue.async { [self] in
-          hooks.current = nil
-          conclude(entry, with: outcome)
-          startNextHook()
-          finishIfIdle()
-        }
+      hooks.lines.end(line)
+      // A reload has changed the hook, or removed it.
+      if hook == nil {
+        conclude(entry, with: Outcome(.cancelled))
+      } else {
+        enqueueHooks([entry])
+        askers.release(entry.tickets, with: nil)
+      }
+    }
+    if hooks.stops[line] == nil, hooks.workers.count > HookQueue.idleWorkerLimit { hooks.workers[line] = nil }
+  }
+
+  private func start(_ hook: Hook, of given: Job, for entry: HookLines.Entry, in line: HookLines.Line) {
+    var job: Job = given
+    job.timeout = HookQueue.timeout
+    var assignment = Assignment(
+      job: job, options: RunOptions(), workplace: workplace, stop: StopSignal(timeout: job.timeout))
+    assignment.marks = [
+      "FRESHET_JOB": job.name, "FRESHET_EVENT": entry.call.event.rawValue,
+      StateFolder.markVariable: state.mark(of: entry.call),
+    ]
+    let worker: HookQueue.Worker = hooks.workers[line] ?? HookQueue.Worker()
+    hooks.workers[line] = worker
+    hooks.stops[line] = assignment.stop
+    worker.queue.async { [self, assignment] in
+      let outcome: Outcome = worker.runner.perform(hook, payload: entry.call.payload, as: assignment)
+      queue.async { [self] in
+        hooks.stops[line] = nil
+        hooks.lines.end(line)
+        conclude(entry, with: outcome)
+        startNextHook(in: line)
+        finishIfIdle()
       }
     }
   }
 
-  private func conclude(_ entry: HookQueue.Entry, with outcome: Outcome) {
+  private func conclude(_ entry: HookLines.Entry, with outcome: Outcome) {
     let cause: Failure? =
       outcome.state == .deferred
       ? Failure(.hook, .http, outcome.warnings.joined(separator: "; ")) : outcome.failure

@@ -8,10 +8,11 @@ extension Agent {
     queue.async { [self] in
       let ticket: Ticket = askers.admit(reply)
       defer { askers.release([ticket], with: nil) }
-      guard phase != .finished else { return reply(.refused("freshet is stopping")) }
+      guard phase != .finished else { return reply(.refused(Request.tooLate)) }
       if case .activity = request { return reply(.activity(activity)) }
+      if case .queue = request { return reply(.queue(schedule.waitingForSession)) }
       // Whoever saves the config and then asks must not be faster than the watcher.
-      if watching?.hasConfigChanged == true { reloadConfig() }
+      reloadIfChanged()
       switch request {
       case .sync(let jobs, let options):
         if !options.isDry { resumeHooks() }
@@ -19,7 +20,7 @@ extension Agent {
       case .cancel(let job): apply(.cancelled(job: job, ticket))
       case .pause(let job, let isPaused): apply(.paused(job: job, isPaused))
       case .activate(let jobs, let span): apply(.activated(jobs: jobs, until: now() + span))
-      case .activity: break
+      case .activity, .queue: break
       }
     }
   }

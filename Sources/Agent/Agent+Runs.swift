@@ -10,9 +10,17 @@ struct OpenRun {
   let assignment: Assignment
   private let began: Span = Clock.steady()
 
+  /// The job that it was told to make way for.
+  private(set) var waiter: String?
+
   init(_ run: Run, assignment: Assignment) { (self.run, self.assignment) = (run, assignment) }
 
   var elapsed: Span { Span(milliseconds: Clock.steady().milliseconds - began.milliseconds) }
+
+  mutating func yield(to job: String) {
+    waiter = job
+    assignment.stop.raise(.interrupted)
+  }
 }
 
 /// News from a run, on its way to the run log.
@@ -48,6 +56,9 @@ extension Agent {
     assignment.lastOutputDigest = schedule.plan(of: job.name)?.outputDigest
     assignment.marks = ["FRESHET_JOB": job.name, StateFolder.markVariable: state.mark(of: run)]
     assignment.report = { [self, id = run.id] in post(Bulletin(job: job.name, run: id, news: $0)) }
+    assignment.reportBlocked = { [self] isBlocked in
+      queue.async { [self] in apply(.runBlocked(job: job.name, isBlocked)) }
+    }
     openRuns[job.name] = OpenRun(run, assignment: assignment)
     return assignment
   }
@@ -62,6 +73,9 @@ extension Agent {
       .runEnded(job: job, outcome, jitter: .random(in: 0..<1)), at: time)
     var run: Run = open.run
     (run.outcome, run.finishedAt, run.duration) = (outcome, time, open.elapsed)
+    if let waiter: String = open.waiter, outcome.state == .interrupted {
+      run.outcome.warnings.append("it gave its session to \(waiter), which had to wait, and starts again")
+    }
     guard !open.assignment.options.isDry else { return carryOut(record(actions), ended: run) }
 
     run.retryAt = outcome.failure == nil ? nil : schedule.plan(of: job)?.dueAt

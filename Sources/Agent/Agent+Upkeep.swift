@@ -1,3 +1,4 @@
+import Dispatch
 import Model
 import OS
 import RunLog
@@ -27,15 +28,33 @@ extension Agent {
 
   /// Whether it may start runs and write the log. Locks that something has deleted are taken again.
   func renewLease() -> Bool {
-    guard lease.isResident, !lease.isIntact else { return true }
-    // With the config gone too, the whole project is being removed, and nothing must grow back.
-    guard phase == .working, FileSystem.exists(config.path) else { return false }
+    guard lease.isResident else { return true }
+    // Nothing must grow back in the old place. A deploy may put a new folder there in a moment.
+    guard !isHomeless else {
+      queue.asyncAfter(deadline: .now() + .seconds(2)) { [weak self] in self?.stopIfHomeless() }
+      return false
+    }
+    guard !lease.isIntact else { return true }
+    guard phase == .working else { return false }
     let standing: Lease.Standing? = try? lease.take()
     if standing == .refused {
       notify(.remark("the state folder was replaced, and another agent has it now"))
       stop(grace: .zero)
     }
     return standing == .held
+  }
+
+  /// Whether the project's folder was moved or removed.
+  var isHomeless: Bool {
+    !FileSystem.exists(config.path) && !(FileSystem.exists(config.folder) && lease.isIntact)
+  }
+
+  private func stopIfHomeless() {
+    guard phase == .working, fault == nil, isHomeless else { return }
+    fault = Refusal(
+      "\(config.folder) was moved or removed, so the agent can't go on",
+      hint: "start it again where the config is now")
+    stop(grace: .zero)
   }
 
   /// Puts back the locks, the run log and the socket. Returns false if that has to be tried again.
@@ -58,8 +77,8 @@ extension Agent {
   /// own ghost. Returns those runs.
   private func endLeftovers(in journal: Journal) throws -> [Run] {
     let leftovers: [RunLogWriter.Leftover] = try journal.insist { try $0.leftovers() }
-    let hook: HookCall? = try journal.insist { try $0.pendingHooks().first }
-    let marks: [String] = leftovers.map { state.mark(of: $0.run) } + [hook].compactMap { $0.map(state.mark) }
+    let calls: [HookCall] = try journal.insist { try $0.pendingHooks() }
+    let marks: [String] = leftovers.map { state.mark(of: $0.run) } + calls.map(state.mark)
     if !marks.isEmpty {
       ProcessTable.endLeftovers(
         of: leftovers.flatMap(\.processes), orMarked: marks.map { "\(StateFolder.markVariable)=\($0)" })
@@ -89,7 +108,7 @@ extension Agent {
     for job in config.jobs {
       if let plan: Plan = schedule.plan(of: job.name) { try log.save(plan, of: job.name) }
     }
-    for call in hooks.calls { try log.add(call) }
+    for call in hooks.lines.calls { try log.add(call) }
     if lease.isResident { try log.noteAgentStarted(sessions: config.sessions, at: startedAt) }
   }
 }

@@ -13,8 +13,9 @@ struct Watching {
   /// The config as it was when it was last read, whether or not that went well.
   fileprivate var configStatus: FileStatus?
 
-  /// Counts the changes to its own files, so that only the last of a flurry is acted on.
-  fileprivate var changes: Int = 0
+  /// Apart, so that a busy run log can't have a config read while that is half written.
+  fileprivate var configChanges: Debounce?
+  fileprivate var stateChanges: Debounce?
   fileprivate var lastComplaint: String?
   fileprivate var isConfigBroken: Bool = false
 
@@ -22,20 +23,30 @@ struct Watching {
 }
 
 extension Agent {
-
   /// Reads the config again, as on HUP.
   package func reload() { queue.async { [self] in reloadConfig() } }
 
   func startWatching() {
     watching = Watching(configPath: config.path, configStatus: config.fileStatus)
-    let watcher: FileWatcher? = makeWatcher(seesEachWrite: false) { [weak self] _ in self?.ownFileChanged() }
+    watching?.configChanges = Debounce(queue: queue) { [weak self] in self?.reloadIfChanged() }
+    watching?.stateChanges = Debounce(queue: queue) { [weak self] in self?.lookAfterState() }
+    let watcher: FileWatcher? = makeWatcher(seesEachWrite: false) { [weak self] owners in
+      if owners.contains("config") { self?.watching?.configChanges?.noteChange() }
+      self?.watching?.stateChanges?.noteChange()
+    }
     watching?.ownWatcher = watcher
+    let stateFiles: [String] = [
+      state.agentLock, state.writerLock, state.socket(ofResident: true), state.runLog.path,
+    ]
     watcher?.watch(
-      [config.path, state.agentLock, state.writerLock, state.socket(ofResident: true), state.runLog.path].map
-      { FileWatcher.Target(owner: "", path: $0) })
+      [FileWatcher.Target(owner: "config", path: config.path)]
+        + stateFiles.map { FileWatcher.Target(owner: "state", path: $0) })
     watchSources()
-    if watching?.hasConfigChanged == true { ownFileChanged() }
+    if watching?.hasConfigChanged == true { watching?.configChanges?.noteChange() }
   }
+
+  /// A config that has gone with its folder is no mistake to report.
+  func reloadIfChanged() { if watching?.hasConfigChanged == true, !isHomeless { reloadConfig() } }
 
   /// inotify can't see a mount, or the renaming of a folder further up, so each timed run looks afresh.
   func watchAgain(_ job: Job) { if job.timing.debounce != nil { watching?.sourceWatcher?.refresh(job.name) } }
@@ -77,13 +88,8 @@ extension Agent {
           + (changes.words.map { "; jobs: \($0)" } ?? "")))
   }
 
-  private func ownFileChanged(settling: DispatchTimeInterval = .milliseconds(150)) {
-    watching?.changes += 1
-    queue.asyncAfter(deadline: .now() + settling) { [self, changes = watching?.changes] in
-      guard let watching, watching.changes == changes else { return }
-      if watching.hasConfigChanged { reloadConfig() }
-      if !restoreState() { ownFileChanged(settling: .seconds(2)) }
-    }
+  private func lookAfterState() {
+    if !restoreState() { watching?.stateChanges?.noteChange(quiet: .seconds(2)) }
   }
 
   private func watchSources() {

@@ -43,6 +43,9 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
   var hooks: HookQueue = HookQueue()
   var openRuns: [String: OpenRun] = [:]
   var nextPruning: Span = .zero
+
+  /// Why it stopped by itself.
+  var fault: Refusal?
   private(set) var phase: Phase = .working
   private var alarm: Alarm?
 
@@ -55,7 +58,7 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
     startedAt = now()
     pool = SessionPool(size: config.sessions)
     workplace = Workplace(of: config, environment: lease.state.environment)
-    schedule = Schedule(usesTimer: lease.isResident, zone: .local)
+    schedule = Schedule(usesTimer: lease.isResident, zone: .local, sessions: config.sessions)
   }
 
   var state: StateFolder { lease.state }
@@ -103,10 +106,11 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
   /// Lets all that was asked for end by itself.
   package func stopWhenIdle() { queue.async { [self] in windDown() } }
 
-  /// Also gives the last replies a moment to go out.
-  package func waitUntilStopped() {
+  /// Also gives the last replies a moment to go out. Returns what made it stop, if that was a fault.
+  @discardableResult package func waitUntilStopped() -> Refusal? {
     finished.wait()
     _ = outgoingReplies.wait(timeout: .now() + .seconds(2))
+    return queue.sync { fault }
   }
 
   func apply(_ event: Schedule.Event) { carryOut(record(schedule.handle(event, at: now()))) }
@@ -122,6 +126,7 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
       case .setAlarm(let time): alarm?.set(for: time, now: now())
       case .awaitSession: awaitSession()
       case .stopRun(let job): openRuns[job]?.assignment.stop.raise(.cancelled)
+      case .yield(let job, let waiter): openRuns[job]?.yield(to: waiter)
       case .enlist(let tickets): askers.hold(tickets)
       case .answer(let tickets): askers.release(tickets, with: run.map(Reply.ran))
       case .decline(let tickets, let job, let reason):
@@ -134,7 +139,7 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
   }
 
   func finishIfIdle() {
-    guard phase == .windingDown, schedule.isIdle, hooks.isIdle else { return }
+    guard phase == .windingDown, schedule.isIdle, hooks.lines.isIdle else { return }
     phase = .finished
     _ = schedule.handle(.shutdownBegan, at: now())
     journal?.catchUp()

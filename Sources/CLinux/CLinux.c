@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <linux/magic.h>
 #include <signal.h>
 #include <spawn.h>
@@ -123,4 +124,9 @@ int freshet_terminal_height(int descriptor) {
 
 int freshet_print_digits(char *buffer, size_t size, int digits, double value) {
   return snprintf(buffer, size, "%.*e", digits - 1, value);
+}
+
+int freshet_become_user(uid_t user, gid_t group, const char *name) {
+  if ((name ? initgroups(name, group) : setgroups(0, NULL)) != 0 || setgid(group) != 0) return -1;
+  return setuid(user);
 }

@@ -12,7 +12,8 @@ struct Section {
       if known.contains(entry.key) { return true }
       let fix: String =
         misplaced(entry.key) ?? known.nearest(to: entry.key).map { "did you mean `\($0)`?" }
-        ?? "the keys here are \(known.listed(limit: .max))"
+        ?? (known.count > 12
+          ? "the manual's config.md lists the keys, or leads to them" : "the keys here are \(known.listed())")
       entry.problems.add(line: entry.line, "unknown key `\(entry.key.excerpt())`", fix: fix)
       return false
     }

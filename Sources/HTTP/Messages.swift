@@ -35,8 +35,7 @@ package struct Request: Sendable {
     self.headers = headers
   }
 
-  /// Whether it may be sent again when the server may have acted on it. A source's POST is a query.
-  package var isRepeatable: Bool { !["PUT", "PATCH", "DELETE"].contains(method) }
+  package var isRepeatable: Bool { method.isRepeatableMethod }
 }
 
 /// A reply's status and headers. Its body goes to whoever asked, as it arrives.

@@ -52,6 +52,11 @@ package enum Work: Equatable, Sendable {
     }
   }
 
+  package var origins: Set<String> { Set(locations.compactMap(\.origin)) }
+
+  /// Whether a run can be stopped and made again at no cost but time. A command may take what it prints off a queue.
+  package var isRepeatable: Bool { !locations.isEmpty && http?.method.isRepeatableMethod != false }
+
   /// The database, file or folder that it writes.
   package var destination: String? {
     switch self {
@@ -107,6 +112,9 @@ extension String {
     else { return nil }
     return scheme.lowercased()
   }
+
+  /// Whether a request may be sent again when the server may have acted on it. A source's POST is a query.
+  package var isRepeatableMethod: Bool { !["PUT", "PATCH", "DELETE"].contains(self) }
 
   package var isWebAddress: Bool { urlScheme == "http" || urlScheme == "https" }
 }

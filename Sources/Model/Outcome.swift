@@ -43,7 +43,14 @@ package struct Changes: Equatable, Sendable {
     self.removed = removed
   }
 
+  package init(one action: Change.Action) {
+    self.init(
+      added: action == .added ? 1 : 0, updated: action == .updated ? 1 : 0,
+      removed: action == .removed ? 1 : 0)
+  }
+
   package var isEmpty: Bool { self == Changes() }
+  package var total: Int { added + updated + removed }
 
   package static func += (sum: inout Changes, more: Changes) {
     sum = Changes(
@@ -69,6 +76,7 @@ package struct Changes: Equatable, Sendable {
 package struct Outcome: Equatable, Sendable {
   package var state: RunState
   package var changes: Changes = Changes()
+  package var changeList: [Change] = []
   package var requests: Int = 0
   package var bytes: Int = 0
   package var warnings: [String] = []

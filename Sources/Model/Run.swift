@@ -38,7 +38,7 @@ extension Run: JSONConvertible {
       "seconds": duration?.seconds, "added": outcome.changes.added, "updated": outcome.changes.updated,
       "removed": outcome.changes.removed, "requests": outcome.requests, "bytes": outcome.bytes,
       "warnings": outcome.warnings.isEmpty ? nil : outcome.warnings.joined(separator: "\n"),
-      "output": outcome.output, "failure": failure,
+      "output": outcome.output, "failure": failure, "changes": outcome.changeList,
     ])
   }
 
@@ -58,6 +58,7 @@ extension Run: JSONConvertible {
     outcome.changes = Changes(
       added: json["added"].integer ?? 0, updated: json["updated"].integer ?? 0,
       removed: json["removed"].integer ?? 0)
+    outcome.changeList = json["changes"].elements.compactMap(Change.init)
     outcome.requests = json["requests"].integer ?? 0
     outcome.bytes = json["bytes"].integer ?? 0
     outcome.warnings = json["warnings"].string?.lines ?? []

@@ -3,14 +3,14 @@ extension Collection<String> {
   package func nearest(to word: String) -> String? {
     let typed: [UInt8] = word.folded
     guard !typed.isEmpty, typed.count <= 200 else { return nil }
-    let tolerance: Int = typed.count <= 3 ? 1 : Swift.max(2, typed.count / 3)
+    let tolerance: Int = Swift.max(1, typed.count / 4)
     let ranked: [(candidate: String, distance: Int)] = compactMap { candidate in
       let spelled: [UInt8] = candidate.prefix(200).folded
       let distance: Int = editDistance(typed, spelled)
       if distance <= tolerance { return (candidate, distance) }
       let isRelated: Bool =
         Swift.min(typed.count, spelled.count) >= 3
-        && (spelled.starts(with: typed) || typed.starts(with: spelled))
+        && (typed.starts(with: spelled) || spelled.starts(with: typed) && typed.count * 2 >= spelled.count)
       return isRelated ? (candidate, tolerance + distance) : nil
     }
     return ranked.min { $0.distance < $1.distance }?.candidate

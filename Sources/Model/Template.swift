@@ -61,6 +61,21 @@ package struct Template: Equatable, Sendable, CustomStringConvertible {
     return nil
   }
 
+  /// Who answers at this address, as far as its text tells: a scheme and host, a remote's name, or a
+  /// placeholder. Nil for a path on this machine.
+  package var origin: String? {
+    if let scheme: String = description.urlScheme {
+      let authority: Substring = description.dropFirst(scheme.count + 3).prefix { !"/?#".contains($0) }
+      return scheme == "file" ? nil : "\(scheme)://\(authority.split(separator: "@").last ?? "")".lowercased()
+    }
+    switch parts.first {
+    case .variable(let name), .file(let name): return "$" + name
+    case .literal(let text) where text.hasPrefix("{") || !MirrorTool.isLocal(text):
+      return text.prefix { $0 != ":" && $0 != "/" }.split(separator: "@").last.map(String.init)
+    default: return nil
+    }
+  }
+
   package static func isVariableName(_ name: String) -> Bool {
     name.utf8.first?.isDigit == false && name.utf8.allSatisfy { $0.isLetter || $0.isDigit || $0 == 95 }
   }

@@ -28,6 +28,27 @@ package enum FileSystem {
     return String(cString: resolved)
   }
 
+  /// Every symbolic link that is followed on the way to a path, and last where that leads, be it there or not.
+  static func steps(to path: String) -> [String] {
+    var links: [String] = []
+    var reached: String = "/"
+    var rest: [String] = path.utf8.split(separator: 47).reversed().map { String(utf8: $0) }
+    while let name: String = rest.popLast() {
+      let next: String = name == ".." ? Path.parent(of: reached) : Path.resolve("./" + name, from: reached)
+      var buffer: [CChar] = Array(repeating: 0, count: Int(PATH_MAX))
+      // The kernel gives up at 40 links too.
+      guard links.count < 40, case let size = readlink(next, &buffer, buffer.count), size > 0 else {
+        reached = next
+        continue
+      }
+      let target: [UInt8] = buffer.prefix(size).map { UInt8(truncatingIfNeeded: $0) }
+      links.append(next)
+      rest += target.split(separator: 47).reversed().map { String(utf8: $0) }
+      if target.first == 47 { reached = "/" }
+    }
+    return links + [reached]
+  }
+
   /// Makes a folder, and those above it.
   package static func makeFolder(_ path: String, private isPrivate: Bool = false) throws(SystemError) {
     if status(of: path)?.isFolder == true { return }

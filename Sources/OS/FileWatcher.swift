@@ -84,10 +84,7 @@ package final class FileWatcher: @unchecked Sendable {  // The queue that it is 
   private func attach(_ index: Int) {
     let target: Target = targets[index]
     anchors[index] = target.anchor
-    let links: [String] = sequence(first: target.path) { $0 == "/" ? nil : Path.parent(of: $0) }.filter {
-      FileSystem.status(of: $0, following: false)?.isLink == true
-    }
-    for var path in Set([target.path, FileSystem.realPath(target.path)] + links) {
+    for var path in Set(FileSystem.steps(to: target.path)) {
       while path != "/", FileSystem.status(of: Path.parent(of: path))?.isFolder != true {
         path = Path.parent(of: path)
       }

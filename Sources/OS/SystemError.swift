@@ -14,6 +14,22 @@ package struct SystemError: Error, CustomStringConvertible {
   package var description: String { "can't \(action): \(String(cString: strerror(code)).lowercased())" }
   package var isMissingFile: Bool { code == ENOENT }
 
+  package var isOutOfDescriptors: Bool { code == EMFILE || code == ENFILE }
+
+  package static let descriptorHint: String =
+    "raise the limit on open files (`ulimit -n`, or LimitNOFILE in the unit), or lower `parallel` or `sessions`"
+
+  /// The error that opening a few more files would meet, which libraries report as something else.
+  package static var lackOfDescriptors: SystemError? {
+    do throws(SystemError) {
+      var files: [File] = []
+      for _ in 0..<4 { files.append(try File(reading: "/dev/null")) }
+      return withExtendedLifetime(files) { nil }
+    } catch {
+      return error.isOutOfDescriptors ? SystemError("open a connection", code: error.code) : nil
+    }
+  }
+
   /// Whether the disk is full or read-only.
   package var isOfTheDisk: Bool { [ENOSPC, EDQUOT, EROFS].contains(code) }
 
@@ -27,6 +43,7 @@ package struct SystemError: Error, CustomStringConvertible {
     switch code {
     case ENOSPC, EDQUOT: "free some disk space"
     case EACCES, EPERM: "check its owner and permissions"
+    case EMFILE, ENFILE: SystemError.descriptorHint
     case EROFS: "mount the disk for writing"
     case ENOENT, ENOTDIR: "check the path; a relative one starts at the config's folder"
     default: nil

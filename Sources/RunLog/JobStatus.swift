@@ -22,6 +22,14 @@ package struct JobStatus: Sendable, JSONConvertible {
   package var warnings: [String] = []
   package var running: Run?
 
+  /// Set while it lacks only a session, which only a live process can tell.
+  package var waitingSince: Instant? {
+    didSet { if waitingSince != nil { reason = "waiting for a session" } }
+  }
+
+  /// Those that are due, with any that is running.
+  package var pendingHooks: Int = 0
+
   /// The oldest first.
   package var recentStates: [RunState] = []
   package static let recentLimit: Int = 16
@@ -50,6 +58,7 @@ package struct JobStatus: Sendable, JSONConvertible {
       "last_change_at": lastChangeAt, "next_run_at": nextRunAt, "reason": reason,
       "consecutive_failures": consecutiveFailures, "running": running != nil,
       "warnings": warnings.isEmpty ? nil : warnings.joined(separator: "\n"),
+      "waiting_since": waitingSince, "pending_hooks": pendingHooks,
       "recent": recentStates.map(\.rawValue),
       "last_failure": lastFailure.map { $0.json["failure"].adding(["run_id": $0.id]) },
     ])

@@ -34,6 +34,8 @@ package struct RunLogReader {
     try database?.reading {
       let running: [String: [Run]] = Dictionary(
         grouping: hasWriter ? try runs(where: "state = 'running'") : [], by: \.job)
+      let hooks: [String: Int] = try rows("SELECT job, count(*) AS number FROM pending_hooks GROUP BY job")
+        .reduce(into: [:]) { $0[$1["job"].text ?? ""] = $1["number"].integer }
       return try rows(
         "SELECT job_status.*, last_failure_run FROM job_status JOIN jobs USING (job) ORDER BY position"
       ).map { row in
@@ -44,10 +46,17 @@ package struct RunLogReader {
           $0["state"].text.flatMap(RunState.init).map(trueState)
         }
         status.running = running[status.job]?.first
+        status.pendingHooks = hooks[status.job] ?? 0
         status.lastFailure = try row["last_failure_run"].integer.flatMap { try run(id: $0) }
         return status
       }
     } ?? []
+  }
+
+  /// The latest that has ended, without its failure and its list of changes.
+  package func lastRun(of job: String) throws -> Run? {
+    try rows("SELECT * FROM runs WHERE job = ? AND state != 'running' ORDER BY id DESC LIMIT 1", job).first
+      .flatMap { Run(json: $0.json) }
   }
 
   /// The newest first.
@@ -79,7 +88,19 @@ package struct RunLogReader {
         ? try rows("SELECT * FROM failures WHERE run_id = ? AND stage != 'hook'", row["id"]).first : nil
       guard var run: Run = Run(json: row.json.adding(["failure": failure])) else { return nil }
       run.outcome.state = trueState(run.outcome.state)
+      if !run.outcome.changes.isEmpty { run.outcome.changeList = try changes(ofRun: row["id"]) }
       return run
+    }
+  }
+
+  private func changes(ofRun id: Stored) throws -> [Change] {
+    try rows("SELECT * FROM changes WHERE run_id = ? ORDER BY rowid", id).compactMap { row in
+      let columns: [Row] = try rows("SELECT value FROM json_each(?)", row["columns"])
+      return Change(
+        json: JSON([
+          "target": row["target"], "action": row["action"], "name": row["name"],
+          "columns": columns.map { $0["value"] },
+        ]))
     }
   }
 

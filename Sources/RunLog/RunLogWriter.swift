@@ -89,6 +89,11 @@ package final class RunLogWriter {
       outcome.changes.removed, outcome.requests, outcome.bytes,
       outcome.warnings.isEmpty ? nil : outcome.warnings.joined(separator: "\n"), outcome.output, id)
     try database.run("DELETE FROM run_processes WHERE run_id = ?", id)
+    for change in outcome.changeList {
+      try database.run(
+        "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)", id, run.job, change.target, change.action.rawValue,
+        change.name, change.columns.isEmpty ? nil : change.columns.json.text)
+    }
     if outcome.state.isSuccess {
       try database.run(
         """

@@ -14,12 +14,16 @@ package final class Database {
 
   let handle: OpaquePointer
   package let path: String
+  let identity: FileStatus.Identity?
   private var cachedStatements: [String: Statement] = [:]
   private var collations: Set<String> = []
   private var waitingSince: Span = .zero
 
   /// How long to wait for another connection's lock.
   package var patience: Span = .seconds(15)
+
+  /// If set, it decides in place of `patience`, from the steady time at which the wait began.
+  package var isWorthWaiting: ((_ since: Span) -> Bool)?
 
   /// Ends waits and long statements early.
   package var stop: StopSignal?
@@ -42,6 +46,8 @@ package final class Database {
     }
     handle = opened
     self.path = path
+    identity = FileSystem.status(of: path)?.identity
+    countConnection(as: 1)
 
     let context: UnsafeMutableRawPointer = Unmanaged.passUnretained(self).toOpaque()
     sqlite3_busy_handler(handle, { Database.from($0)?.keepsWaiting(attempt: $1) == true ? 1 : 0 }, context)
@@ -53,6 +59,7 @@ package final class Database {
     sqlite3_progress_handler(handle, 0, nil, nil)
     cachedStatements = [:]
     sqlite3_close_v2(handle)
+    countConnection(as: -1)
   }
 
   package var changedRows: Int { Int(sqlite3_changes64(handle)) }
@@ -154,13 +161,21 @@ package final class Database {
 
   /// Moves the write-ahead log into the main file and empties it, unless readers keep it busy for
   /// longer than `wait`. The main file alone is then a whole copy, and swapping it leaves no stale log behind.
-  package func checkpoint(waiting wait: Span) {
-    let usualPatience: Span = patience
-    patience = wait
-
-    defer { patience = usualPatience }
+  /// Returns whether it got that far.
+  package func checkpoint(waiting wait: Span) -> Bool {
+    let usual: ((Span) -> Bool)? = isWorthWaiting
+    isWorthWaiting = { Clock.steady() < $0 + wait }
+    defer { isWorthWaiting = usual }
     // Only one: before SQLite 3.51.3, a second straight after it can race with another program's commit.
-    sqlite3_wal_checkpoint_v2(handle, "main", SQLITE_CHECKPOINT_TRUNCATE, nil, nil)
+    return sqlite3_wal_checkpoint_v2(handle, "main", SQLITE_CHECKPOINT_TRUNCATE, nil, nil) == SQLITE_OK
+  }
+
+  /// Leaves the emptied log and its index in place on closing. A reader that may not write to the folder
+  /// needs both, and can't make them.
+  package func keepCompanions() throws(SQLiteError) {
+    var keeps: Int32 = 1
+    sqlite3_file_control(handle, "main", SQLITE_FCNTL_PERSIST_WAL, &keeps)
+    try execute("PRAGMA journal_size_limit = 4194304")
   }
 
   /// Makes `COLLATE name` compare text with this function. It can be defined only once.
@@ -197,7 +212,10 @@ package final class Database {
 
   private func keepsWaiting(attempt: Int32) -> Bool {
     if attempt == 0 { waitingSince = Clock.steady() }
-    guard Clock.steady() < waitingSince + patience, stop?.reason == nil else { return false }
+    guard stop?.reason == nil, isWorthWaiting?(waitingSince) ?? (Clock.steady() < waitingSince + patience)
+    else {
+      return false
+    }
     Clock.sleep(Span(milliseconds: Int64(min(attempt + 1, 25))))
     return true
   }

@@ -1,7 +1,7 @@
 import Model
 
 /// A value that owns its text.
-package enum Stored: Equatable, Sendable {
+package enum Stored: Hashable, Sendable {
   case null
   case integer(Int64)
   case real(Double)

@@ -4,6 +4,7 @@ import OS
 
 package struct SQLiteError: Error, CustomStringConvertible {
   private let code: Int32
+  private var systemCode: Int32 = 0
   package let message: String
   package let path: String
 
@@ -17,6 +18,7 @@ package struct SQLiteError: Error, CustomStringConvertible {
     let cause: String = systemCode == 0 ? "" : " (\(String(cString: strerror(systemCode)).lowercased()))"
     message = String(cString: sqlite3_errmsg(connection)) + cause
     self.path = path
+    self.systemCode = systemCode
   }
 
   init(message: String, path: String) {
@@ -45,6 +47,7 @@ package struct SQLiteError: Error, CustomStringConvertible {
 
   package var hint: String? {
     switch code {
+    case _ where systemCode == EMFILE || systemCode == ENFILE: SystemError.descriptorHint
     case SQLITE_BUSY: "another program holds a write transaction on it; end that"
     case SQLITE_FULL, SQLITE_IOERR: "check the disk's free space"
     case SQLITE_READONLY, SQLITE_CANTOPEN, SQLITE_PERM:

@@ -5,7 +5,17 @@ struct Board: Sendable {
   private(set) var slots: [String: Slot] = [:]
   private(set) var followers: [String: [String]] = [:]
   private(set) var timed: JobQueue<Instant> = JobQueue()
-  private(set) var ready: JobQueue<Slot.Urgency> = JobQueue()
+  private(set) var ready: ReadyQueue = ReadyQueue()
+
+  /// In the order in which they started.
+  private var running: [String] = []
+
+  /// How many jobs each crowd has.
+  private(set) var sizes: [Crowd: Int] = [:]
+
+  /// For each job that could start, how many became so before it.
+  private var arrivals: [String: Int] = [:]
+  private var arrivalCount: Int = 0
 
   /// How many jobs are running or waiting.
   private(set) var busyCount: Int = 0
@@ -14,6 +24,17 @@ struct Board: Sendable {
   var unsavedPlans: [String: Plan] = [:]
 
   subscript(job: String) -> Slot? { slots[job] }
+
+  var holders: [Slot] { running.compactMap { slots[$0] } }
+  var holderCount: Int { running.count }
+
+  /// A crowd of all jobs is left out, since it can hold nobody up.
+  func crowds(sharedBy holders: [Slot]) -> [Crowd] {
+    guard let first: Slot = holders.first else { return [] }
+    return (first.crowds + [.failing]).filter { crowd in
+      sizes[crowd] != slots.count && holders.allSatisfy { $0.isIn(crowd) }
+    }
+  }
 
   mutating func setFollowers(from jobs: [Job]) {
     followers = jobs.reduce(into: [:]) { followers, job in
@@ -28,7 +49,13 @@ struct Board: Sendable {
     busyCount += (slot?.isIdle == false ? 1 : 0) - (old?.isIdle == false ? 1 : 0)
     if let slot, let old, slot.plan != old.plan { unsavedPlans[job] = slot.plan }
     timed.set(job, rank: slot?.wakeUp)
-    for name in [job] + (followers[job] ?? []) { ready.set(name, rank: slots[name].flatMap(urgency)) }
+    if old?.running != nil, slot?.running == nil { running.removeAll { $0 == job } }
+    if old?.running == nil, slot?.running != nil { running.append(job) }
+    if old?.crowds != slot?.crowds || old?.isFailing != slot?.isFailing {
+      count(old, as: -1)
+      count(slot, as: 1)
+    }
+    for name in [job] + (followers[job] ?? []) { requeue(name) }
   }
 
   mutating func update(_ job: String, _ change: (inout Slot) -> Void) {
@@ -48,9 +75,28 @@ struct Board: Sendable {
     return names
   }
 
+  private mutating func count(_ slot: Slot?, as step: Int) {
+    for crowd in slot.map({ $0.crowds + ($0.isFailing ? [.failing] : []) }) ?? [] {
+      let size: Int = sizes[crowd, default: 0] + step
+      sizes[crowd] = size > 0 ? size : nil
+    }
+  }
+
+  private mutating func requeue(_ job: String) {
+    guard let slot: Slot = slots[job], let demand: Demand = startableDemand(of: slot) else {
+      if arrivals.removeValue(forKey: job) != nil { ready.set(job, place: nil) }
+      return
+    }
+    arrivalCount += 1
+    let arrival: Int = arrivals[job] ?? arrivalCount
+    arrivals[job] = arrival
+    let urgency = Slot.Urgency(isManual: demand.cause == .manual, queuedAt: demand.queuedAt, arrival: arrival)
+    ready.set(job, place: (slot.likeness, urgency))
+  }
+
   /// Nil unless the job could start now. A follower lets its leader go first if they were asked for
   /// together, or if it has never run and so may need what the leader brings.
-  private func urgency(of slot: Slot) -> Slot.Urgency? {
+  private func startableDemand(of slot: Slot) -> Demand? {
     guard slot.running == nil, let demand: Demand = slot.nextDemand.map({ slot.waiting[$0] }) else {
       return nil
     }
@@ -60,6 +106,6 @@ struct Board: Sendable {
           || (demand.isTimed && slot.plan.endedAt == nil && $0.queuedAt <= demand.queuedAt)
       } == true
     }
-    return mustWait ? nil : Slot.Urgency(isManual: demand.cause == .manual, queuedAt: demand.queuedAt)
+    return mustWait ? nil : demand
   }
 }

@@ -14,5 +14,8 @@ package struct Demand: Equatable, Sendable {
   package let queuedAt: Instant
   package internal(set) var tickets: [Ticket] = []
 
+  /// How many of its runs were stopped to free a session.
+  var yields: Int = 0
+
   var isTimed: Bool { cause == .schedule || cause == .retry }
 }

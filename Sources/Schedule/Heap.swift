@@ -5,6 +5,22 @@ struct Heap<Element: Comparable> {
   var top: Element? { elements.first }
   var count: Int { elements.count }
 
+  /// The least that is wanted, looking no further than it must.
+  func least(while isInRange: (Element) -> Bool, where isWanted: (Element) -> Bool) -> Element? {
+    var found: Element?
+    var open: [Int] = [0]
+    while let index: Int = open.popLast() {
+      guard index < elements.count, isInRange(elements[index]), found.map({ elements[index] < $0 }) != false
+      else { continue }
+      if isWanted(elements[index]) {
+        found = elements[index]
+      } else {
+        open += [2 * index + 2, 2 * index + 1]
+      }
+    }
+    return found
+  }
+
   mutating func insert(_ element: Element) {
     elements.append(element)
     var child: Int = elements.count - 1

@@ -18,7 +18,11 @@ struct JobQueue<Rank: Comparable & Sendable>: Sendable {
   private var nextSerial: Int = 0
 
   var first: (job: String, rank: Rank)? { heap.top.map { ($0.job, $0.rank) } }
-  var count: Int { places.count }
+
+  func first(upTo limit: Rank? = nil, where isWanted: (String) -> Bool) -> String? {
+    heap.least(while: { $0.rank <= limit ?? $0.rank }, where: { places[$0.job] == $0 && isWanted($0.job) })?
+      .job
+  }
 
   /// Nil takes the job out. An unchanged rank keeps its place.
   mutating func set(_ job: String, rank: Rank?) {

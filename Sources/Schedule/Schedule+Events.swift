@@ -21,6 +21,9 @@ extension Schedule {
     /// A session that `awaitSession` asked for is free.
     case sessionGranted
 
+    /// The run has begun, or ceased, to wait for its destination.
+    case runBlocked(job: String, Bool)
+
     /// `jitter` is a random number from 0 to 1.
     case runEnded(job: String, Outcome, jitter: Double)
     case shutdownBegan
@@ -35,6 +38,9 @@ extension Schedule {
     /// Only ever the answer to `sessionGranted`.
     case start(Job, Demand)
     case stopRun(job: String)
+
+    /// Interrupt the run, which will be made again, so that this other job gets a session.
+    case yield(job: String, to: String)
     case savePlan(job: String, Plan)
 
     /// These askers now wait for one more run, which an `answer` or a `decline` will settle.

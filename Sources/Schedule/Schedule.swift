@@ -7,19 +7,33 @@ package struct Schedule: Sendable {
   private let usesTimer: Bool
   private let planner: Planner
   private var board: Board = Board()
+  private var fairness: Fairness
   private var order: [String] = []
   private var isStopping: Bool = false
   private var awaitedSessions: Int = 0
+
+  /// The job for which a run was stopped.
+  private var promised: String?
   private var alarm: Instant?
   private var lastSeen: Instant?
   private var actions: [Action] = []
 
-  package init(usesTimer: Bool, zone: Zone) { (self.usesTimer, planner) = (usesTimer, Planner(zone: zone)) }
+  package init(usesTimer: Bool, zone: Zone, sessions: Int = 3) {
+    self.usesTimer = usesTimer
+    planner = Planner(zone: zone)
+    fairness = Fairness(sessions: sessions, looksAhead: usesTimer)
+  }
 
+  package func job(named name: String) -> Job? { board[name].flatMap { $0.isRemoved ? nil : $0.job } }
   package func plan(of job: String) -> Plan? { board[job]?.plan }
 
   /// Whether no job is running or waiting to.
   package var isIdle: Bool { board.busyCount == 0 }
+
+  /// The jobs that lack only a session, and since when.
+  package var waitingForSession: [String: Instant] {
+    board.ready.jobs.reduce(into: [:]) { $0[$1] = board[$1]?.queuedAt }
+  }
 
   package mutating func handle(_ event: Event, at now: Instant) -> [Action] {
     if let lastSeen, now < lastSeen { clockSteppedBack(to: now) }
@@ -34,14 +48,17 @@ package struct Schedule: Sendable {
     case .activated(let jobs, let until): activate(jobs.isEmpty ? order : jobs, until: until, at: now)
     case .sourceTouched(let job): board.update(job) { $0.touched = ($0.touched?.first ?? now, now) }
     case .sessionGranted: startNext(at: now)
+    case .runBlocked(let job, let isBlocked):
+      board.update(job) { $0.running?.blockedAt = isBlocked ? now : nil }
     case .runEnded(let job, let outcome, let jitter): endRun(of: job, with: outcome, jitter: jitter, at: now)
     case .shutdownBegan: beginShutdown()
     }
-    return settle()
+    return settle(at: now)
   }
 
   private mutating func configure(_ jobs: [Job], remembered: [String: Plan], at now: Instant) {
     let names: Set<String> = Set(jobs.map(\.name))
+    let knownCrowds: Set<Crowd> = Set(board.sizes.keys)
     for name in order where !names.contains(name) {
       dropWaiting(of: name, because: "it has left the config")
       if board[name]?.running == nil {
@@ -57,6 +74,7 @@ package struct Schedule: Sendable {
       let old: Slot? = board[job.name]
       var slot: Slot = old ?? Slot(job: job, plan: Plan(dueAt: nil, reason: ""))
       (slot.job, slot.isRemoved) = (job, false)
+      slot.crowds = Crowd.all(of: job)
       slot.plan = planner.plan(for: job, remembered: old?.plan ?? remembered[job.name], at: now)
       if usesTimer, old == nil, job.timing.debounce != nil, slot.plan.endedAt != nil, slot.takesTriggers {
         (slot.plan.dueAt, slot.plan.reason) = (now, "its source wasn't watched for a while")
@@ -64,6 +82,7 @@ package struct Schedule: Sendable {
       board.set(job.name, to: slot)
       if old == nil, slot.plan != remembered[job.name] { board.unsavedPlans[job.name] = slot.plan }
     }
+    fairness.meet(board.sizes.keys, knownBefore: knownCrowds, at: now)
     if usesTimer { for name in order { answerTrigger(of: name, at: now) } }
   }
 
@@ -119,6 +138,7 @@ package struct Schedule: Sendable {
     board.update(job) { [planner] slot in
       (slot.plan.isTriggered, slot.touched) = (false, nil)
       slot.running?.demand.tickets.append(ticket)
+      slot.running?.isYielding = false
       // A job that is still due would only be queued again.
       guard slot.running == nil, slot.plan.dueAt.map({ $0 <= now + Planner.earlyLimit }) == true else {
         return
@@ -153,19 +173,27 @@ package struct Schedule: Sendable {
 
   private mutating func startNext(at now: Instant) {
     awaitedSessions -= 1
-    guard let name: String = board.ready.first?.job, let slot: Slot = board[name],
-      let next: Int = slot.nextDemand
-    else { return }
-    board.update(name) {
+    guard let slot: Slot = nextToStart(at: now), let next: Int = slot.nextDemand else { return }
+    promised = nil
+    board.update(slot.job.name) {
       $0.running = Slot.Running(
         demand: $0.waiting.remove(at: next), startedAt: now, workSignature: $0.job.workSignature)
     }
     actions.append(.start(slot.job, slot.waiting[next]))
   }
 
+  private func nextToStart(at now: Instant) -> Slot? {
+    if let promised, board.ready.contains(promised) { return board[promised] }
+    return fairness.next(beside: board.holders, on: board, at: now)
+  }
+
   private mutating func endRun(of job: String, with outcome: Outcome, jitter: Double, at now: Instant) {
     guard var slot: Slot = board[job], let running: Slot.Running = slot.running else { return }
     let (before, tickets): (Plan, [Ticket]) = (slot.plan, running.demand.tickets)
+    let hasYielded: Bool =
+      running.isYielding && outcome.state == .interrupted && !isStopping && !slot.isRemoved
+    slot.lastDuration = now - running.startedAt
+    fairness.learn(from: slot, succeeded: outcome.state.isSuccess, at: now)
     slot.running = nil
     // The destination's count catches a change that was committed just before a crash.
     let isChange: Bool =
@@ -199,9 +227,14 @@ package struct Schedule: Sendable {
         answerTrigger(of: follower, tickets: tickets, at: now)
       }
     }
+    if hasYielded, !slot.plan.isPaused || !tickets.isEmpty {
+      var again: Demand = running.demand
+      again.yields += 1
+      slot.waiting.insert(again, at: 0)
+    }
     board.set(job, to: slot)
     if slot.isRemoved { board.set(job, to: nil) }
-    if !tickets.isEmpty { actions.append(.answer(tickets)) }
+    if !tickets.isEmpty, !hasYielded { actions.append(.answer(tickets)) }
   }
 
   /// Queues a follower that owes its leader a run. One that is paused or backing off goes on owing it.
@@ -228,18 +261,35 @@ package struct Schedule: Sendable {
     for name in order {
       board.update(name) { [planner] slot in
         slot.plan = planner.clamping(slot.plan, for: slot.job.timing, at: now)
+        slot.running?.clamp(to: now)
         slot.touched = slot.touched.map { (min($0.first, now), min($0.last, now)) }
       }
     }
   }
 
-  /// Adds whatever the event has made necessary, and hands the actions over.
-  private mutating func settle() -> [Action] {
-    while awaitedSessions < board.ready.count {
+  /// Asks for the sessions that can be used, or has one freed. Returns when to look at that again.
+  private mutating func arrangeSessions(at now: Instant) -> Instant? {
+    guard board.ready.count > 0 else { return nil }
+    let free: Int = fairness.sessions - board.holderCount
+    if free == 1, awaitedSessions == 0, nextToStart(at: now) == nil {
+      return board.holders.compactMap(\.running).map { $0.startedAt + Fairness.lockNotice }.last { $0 > now }
+    }
+    while awaitedSessions < min(board.ready.count, free) {
       awaitedSessions += 1
       actions.append(.awaitSession)
     }
-    let wakeUp: Instant? = usesTimer && !isStopping ? board.timed.first?.rank : nil
+    guard free == 0, let yield: Fairness.Yield = fairness.yield(on: board, at: now) else { return nil }
+    guard yield.at <= now else { return yield.at }
+    board.update(yield.job) { $0.running?.isYielding = true }
+    promised = yield.waiter
+    actions.append(.yield(job: yield.job, to: yield.waiter))
+    return nil
+  }
+
+  /// Adds whatever the event has made necessary, and hands the actions over.
+  private mutating func settle(at now: Instant) -> [Action] {
+    let nextDue: Instant? = usesTimer && !isStopping ? board.timed.first?.rank : nil
+    let wakeUp: Instant? = [arrangeSessions(at: now), nextDue].compactMap { $0 }.min()
     if alarm != wakeUp { actions.append(.setAlarm(wakeUp)) }
     alarm = wakeUp
     defer { (actions, board.unsavedPlans) = ([], [:]) }

@@ -4,10 +4,27 @@ import Model
 struct Slot: Sendable {
   struct Running: Sendable {
     var demand: Demand
-    let startedAt: Instant
+    var startedAt: Instant
 
     /// The job as it was when the run began.
     let workSignature: String
+
+    /// Set while it waits for its destination.
+    var blockedAt: Instant?
+
+    /// Whether it has been told to stop, so as to be made again later.
+    var isYielding: Bool = false
+
+    mutating func clamp(to now: Instant) {
+      startedAt = min(startedAt, now)
+      blockedAt = blockedAt.map { min($0, now) }
+    }
+  }
+
+  /// All that `Fairness` tells waiting jobs apart by.
+  struct Likeness: Hashable, Sendable {
+    let crowds: [Crowd]
+    let traits: [Bool]
   }
 
   /// Manual runs go first, then whoever has waited longest.
@@ -15,8 +32,12 @@ struct Slot: Sendable {
     let isManual: Bool
     let queuedAt: Instant
 
+    /// Keeps the order of those that were queued at one moment.
+    let arrival: Int
+
     static func < (left: Urgency, right: Urgency) -> Bool {
-      left.isManual != right.isManual ? left.isManual : left.queuedAt < right.queuedAt
+      left.isManual != right.isManual
+        ? left.isManual : (left.queuedAt, left.arrival) < (right.queuedAt, right.arrival)
     }
   }
 
@@ -24,6 +45,12 @@ struct Slot: Sendable {
   var plan: Plan
   var running: Running?
   var waiting: [Demand] = []
+
+  /// Its origins and its database.
+  var crowds: [Crowd] = []
+
+  /// How long its last run had a session, if that was since the start.
+  var lastDuration: Span?
 
   /// The first and the latest write to a watched source that no run has answered yet.
   var touched: (first: Instant, last: Instant)?
@@ -40,6 +67,22 @@ struct Slot: Sendable {
   var nextDemand: Int? { waiting.firstIndex { $0.cause == .manual } ?? waiting.indices.first }
   var isIdle: Bool { running == nil && waiting.isEmpty }
   var demands: [Demand] { waiting + (running.map { [$0.demand] } ?? []) }
+
+  var isFailing: Bool { plan.failures > 0 }
+
+  /// Of the run that it waits to make.
+  var queuedAt: Instant? { nextDemand.map { waiting[$0].queuedAt } }
+  var isAskedFor: Bool { nextDemand.map { waiting[$0].cause == .manual } == true }
+  var hasYielded: Bool { nextDemand.map { waiting[$0].yields > 0 } == true }
+
+  var likeness: Likeness {
+    let paces: [Bool] = [Fairness.moment, Fairness.patience].map { lastDuration ?? .zero >= $0 }
+    return Likeness(
+      crowds: crowds,
+      traits: [isFailing, isAskedFor, hasYielded, job.work.isRepeatable, lastDuration == nil] + paces)
+  }
+
+  func isIn(_ crowd: Crowd) -> Bool { crowd == .failing ? isFailing : crowds.contains(crowd) }
 
   /// Whether a leader, or someone who is looking, may start it.
   var takesTriggers: Bool { !plan.isPaused && !plan.isHeldBack && !isRemoved }

@@ -24,6 +24,9 @@ package struct Assignment: Sendable {
   package var lastOutputDigest: String?
   package var report: @Sendable (News) -> Void = { _ in }
 
+  /// Called when the run begins, and when it ceases, to wait for its destination.
+  package var reportBlocked: @Sendable (Bool) -> Void = { _ in }
+
   package init(job: Job, options: RunOptions, workplace: Workplace, stop: StopSignal) {
     (self.job, self.options, self.workplace, self.stop) = (job, options, workplace, stop)
   }

@@ -17,18 +17,31 @@ struct DeletionGuard {
       hint: "if that is what you want, \(command)\(alternative.map { "; else \($0)" } ?? "")")
   }
 
-  func check(removing removed: Int, of before: Int, leaving after: Int, from name: String, noun: String)
-    throws(Failure)
-  {
-    if isAdopted, removed > 0 {
-      try refuse("this run would remove \(removed.counted(noun)) from \(name), which freshet didn't make")
+  /// `names` gives the first of those that would go, and is called only for a refusal.
+  func check(
+    removing removed: Int, of before: Int, leaving after: Int, from name: String, noun: String,
+    names: () throws -> [String]
+  ) throws {
+    let isForeign: Bool = isAdopted && removed > 0
+    guard !run.options.allowsDelete, isForeign || rule.forbids(removing: removed, of: before, leaving: after)
+    else { return }
+    let list: String = DeletionGuard.list(try names(), of: removed)
+    if isForeign {
+      try refuse(
+        "this run would remove \(removed.counted(noun)) from \(name), which freshet didn't make\(list)")
     }
-    guard rule.forbids(removing: removed, of: before, leaving: after) else { return }
     let limit: String = Int(exactly: rule.limit).map(String.init) ?? "\(rule.limit)"
     try refuse(
       after == 0
-        ? "this run would empty \(name), which has \(before.counted(noun))"
-        : "this run would remove \(removed.grouped) of the \(before.counted(noun)) in \(name), more than `max_delete` allows (\(limit)%)",
+        ? "this run would empty \(name), which has \(before.counted(noun))\(list)"
+        : "this run would remove \(removed.grouped) of the \(before.counted(noun)) in \(name), more than `max_delete` allows (\(limit)%)\(list)",
       orElse: "check the source")
+  }
+
+  private static func list(_ names: [String], of count: Int) -> String {
+    let shown: [String] = names.prefix(Change.limit).map { $0.excerpt(200) }
+    guard !shown.isEmpty else { return "" }
+    return ": " + shown.joined(separator: ", ")
+      + (count > shown.count ? " and \((count - shown.count).grouped) more" : "")
   }
 }

@@ -22,7 +22,7 @@ enum Lanes {
     let arrival: DispatchSemaphore = DispatchSemaphore(value: 0)
     let feeder: DispatchQueue = DispatchQueue(label: "freshet.relay")
     feeder.async {
-      try? Lanes.run(count, width: width, inOrder: false, in: branch, work: first) { index, result in
+      try? Lanes.run(count, width: width, in: branch, work: first) { index, result in
         between.withLock { $0.append((index, Handover(result: result))) }
         arrival.signal()
       }
@@ -37,7 +37,7 @@ enum Lanes {
         throw error
       }
     }
-    try Lanes.run(count, width: width, inOrder: false, in: branch) {
+    try Lanes.run(count, width: width, in: branch) {
       _, run -> (index: Int, result: Result<Value, any Error>)? in
       arrival.wait()
       return between.withLock { $0.popFirst() }.map { next in
@@ -58,9 +58,9 @@ enum Lanes {
   }
 
   /// Calls `work` for each index, on `width` threads, and `take` with each result on this thread.
-  /// Only a few results wait at a time, so memory stays flat. Whatever `take` throws stops the rest.
+  /// Results come as they are ready, and at most `ahead` wait at a time, so memory stays flat. Whatever `take` throws stops the rest.
   static func run<Value>(
-    _ count: Int, width: Int, inOrder: Bool, in run: RunContext,
+    _ count: Int, width: Int, ahead: Int = 512, in run: RunContext,
     work: @escaping @Sendable (Int, RunContext) throws -> Value,
     take: (Int, Result<Value, any Error>) throws -> Void, whenIdle: () throws -> Void = {}
   ) throws {
@@ -70,10 +70,11 @@ enum Lanes {
     guard count > 1 else { return count == 1 ? try take(0, attempt(0, run)) : () }
 
     let branch: RunContext = run.branch()
-    let shared: Locked<(next: Int, done: [Int: Handover<Value>])> = Locked((0, [:]))
+    let shared: Locked<(next: Int, done: ArraySlice<(index: Int, handover: Handover<Value>)>)> = Locked(
+      (0, []))
     let room: DispatchSemaphore = DispatchSemaphore(value: 0)
     let arrival: DispatchSemaphore = DispatchSemaphore(value: 0)
-    for _ in 0..<(width + (inOrder ? 16 : 512)) { room.signal() }
+    for _ in 0..<(width + ahead) { room.signal() }
     let lanes: DispatchGroup = DispatchGroup()
     for _ in 0..<min(width, count) {
       DispatchQueue(label: "freshet.lane").async(group: lanes) {
@@ -85,7 +86,7 @@ enum Lanes {
           }
           guard index < count else { return }
           let handover: Handover<Value> = Handover(result: attempt(index, branch))
-          shared.withLock { $0.done[index] = handover }
+          shared.withLock { $0.done.append((index, handover)) }
           arrival.signal()
         }
       }
@@ -98,12 +99,8 @@ enum Lanes {
     }
     var taken: Int = 0
     while taken < count {
-      let ready: (index: Int, handover: Handover<Value>)? = shared.withLock { state in
-        (inOrder ? taken : state.done.keys.first).flatMap { index in
-          state.done.removeValue(forKey: index).map { (index, $0) }
-        }
-      }
-      guard let ready else {
+      guard let ready: (index: Int, handover: Handover<Value>) = shared.withLock({ $0.done.popFirst() })
+      else {
         if arrival.wait(timeout: .now() + .milliseconds(30)) == .timedOut {
           try whenIdle()
           arrival.wait()

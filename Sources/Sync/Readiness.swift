@@ -27,6 +27,31 @@ package enum Readiness {
       + job.programs.compactMap { lack(of: $0, environment: environment, folder: workplace.folder) }
   }
 
+  /// The variables that freshet's libraries take from its own environment, and from nowhere else.
+  package static func steersLibraries(_ name: String) -> Bool {
+    ["TZ", "TZDIR", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR"].contains(name)
+      || ["http_proxy", "https_proxy", "all_proxy", "no_proxy"].contains(name.lowercased())
+  }
+
+  /// A warning for each such variable that is set where only commands get it.
+  package static func strayVariables(of jobs: [Job], in workplace: Workplace) -> [String] {
+    func warning(_ name: String, in place: String) -> String {
+      let use: String = name.hasPrefix("TZ") ? "`cron` and ${date}" : "freshet's own requests"
+      return
+        "\(name) in \(place) reaches only commands, not \(use); for those, set it in the environment that freshet starts in"
+    }
+    let file: String = Path.shortened(workplace.envFile, from: workplace.folder)
+    let inFile: [String] = ((try? EnvFile.read(workplace.envFile)) ?? [:])
+      .filter { steersLibraries($0.key) && workplace.environment[$0.key] != $0.value }.keys.sorted()
+    return inFile.map { warning($0, in: file) }
+      + jobs.flatMap { job in
+        job.environment.filter {
+          steersLibraries($0.name) && job.mayBeMeant(by: $0.name)
+            && workplace.environment[$0.name] ?? "" != $0.value.description
+        }.map { "\(job.name): " + warning($0.name, in: "`env`") }
+      }
+  }
+
   static func lack(of program: String, environment: [String: String], folder: String) -> Failure? {
     guard Subprocess.locate(program, environment: environment, folder: folder) == nil else { return nil }
     return Failure(
@@ -38,8 +63,23 @@ package enum Readiness {
 }
 
 extension Job {
+  /// Whether such a variable in `env` would change what freshet itself does for it, or has no command to be for.
+  fileprivate func mayBeMeant(by variable: String) -> Bool {
+    guard !commands.isEmpty else { return true }
+    guard variable.hasPrefix("TZ") else {
+      return (work.http != nil && !work.origins.isEmpty)
+        || hooks.values.contains { if case .post = $0 { true } else { false } }
+    }
+    if case .cron = timing.pace { return true }
+    return templates.flatMap(\.parts).contains { if case .date = $0 { true } else { false } }
+  }
+
   /// Those that it starts without a shell.
   fileprivate var programs: [String] {
+    commands.compactMap { if case .program(let arguments) = $0 { arguments.first } else { nil } }
+  }
+
+  private var commands: [Command] {
     var commands: [Command?] = hooks.values.map {
       if case .command(let command) = $0 { command } else { nil }
     }
@@ -51,6 +91,6 @@ extension Job {
     case .file(_, _, _, let rules), .manifest(_, _, let rules): commands.append(rules.filter)
     case .mirror(_, let tool, _): commands.append(.program([tool.rawValue]))
     }
-    return commands.compactMap { if case .program(let arguments) = $0 { arguments.first } else { nil } }
+    return commands.compactMap { $0 }
   }
 }

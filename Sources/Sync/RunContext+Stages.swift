@@ -20,11 +20,7 @@ extension RunContext {
     // SQLite reports being stopped as an error of its own.
     if let reason: Stop = error as? Stop ?? (error is SQLiteError ? stop.reason : nil) {
       guard reason == .timedOut else { return reason }
-      let cause: String =
-        (error as? SQLiteError)?.isBusy == true ? ", waiting for a lock on the database" : ""
-      return Failure(
-        stage, .timeout, "the run timed out after \(job.timeout)\(cause)",
-        hint: "raise `timeout` if it needs longer")
+      return timeout(in: stage, error: error)
     }
     switch error {
     case is Failure, is Deferral, is UnconfirmedRemoval, is UnfitSources: return error
@@ -39,5 +35,20 @@ extension RunContext {
     case let error as Refusal: return Failure(stage, .storage, error.message, hint: error.hint)
     default: return Failure(stage, .storage, "\(error)")
     }
+  }
+
+  /// More time is no cure where the run was only waiting.
+  private func timeout(in stage: Failure.Stage, error: any Error) -> Failure {
+    let message: String = "the run timed out after \(job.timeout)"
+    if let error = error as? SQLiteError, error.isBusy {
+      return Failure(stage, .timeout, message + ", waiting for a lock on the database", hint: error.hint)
+    }
+    let progress: Progress = assignment.progress.withLock { $0 }
+    guard stage == .fetch, progress.bytes == 0, !job.work.origins.isEmpty else {
+      return Failure(stage, .timeout, message, hint: "raise `timeout` if it needs longer")
+    }
+    return Failure(
+      stage, .timeout, message + ", with no data from the source",
+      hint: "check that the source is up; if it is only slow, it needs a longer `timeout`")
   }
 }

@@ -20,7 +20,11 @@ struct RunContext: Sendable {
   let doubts: Doubts = Doubts()
 
   private let counted: Locked<Changes> = Locked(Changes())
+  private let listed: Locked<ChangeList> = Locked(ChangeList())
   private let changeCount: Locked<Int?> = Locked(nil)
+
+  /// In bytes. A key can be a whole document.
+  private static let nameLimit: Int = 1000
 
   init(_ assignment: Assignment, clients: Clients) {
     (self.assignment, self.clients, stop) = (assignment, clients, assignment.stop)
@@ -50,8 +54,16 @@ struct RunContext: Sendable {
   func advance(_ change: (inout Progress) -> Void) { assignment.progress.withLock(change) }
 
   /// Files land one by one, so they are counted as they do, and a run that fails still reports them.
-  func count(_ changes: Changes) { counted.withLock { $0 += changes } }
-  func recount(_ changes: Changes) { counted.withLock { $0 = changes } }
+  func count(_ change: Change, isListed: Bool) {
+    counted.withLock { $0 += Changes(one: change.action) }
+    if isListed { listed.withLock { $0.add(change) } }
+  }
+
+  func recount(_ changes: Changes, listing list: ChangeList) {
+    counted.withLock { $0 = changes }
+    listed.withLock { $0 = list }
+  }
+
   var changes: Changes { counted.withLock { $0 } }
 
   /// Stops a reply that has no end, or that grows without bounds when it is unpacked.
@@ -89,6 +101,7 @@ struct RunContext: Sendable {
     let redactor: Redactor = placeholders.redactor
     (outcome.requests, outcome.bytes) = assignment.progress.withLock { ($0.requests, $0.bytes) }
     if !outcome.state.isSuccess { outcome.changes = changes }
+    outcome.changeList = listed.withLock { $0.first }.map { redacted($0, by: redactor) }
     outcome.changeCount = changeCount.withLock { $0 }
     outcome.warnings = doubts.lines.map(redactor.redact)
     if outcome.state.isSuccess {
@@ -110,4 +123,11 @@ struct RunContext: Sendable {
     return shown
   }
 
+  private func redacted(_ change: Change, by redactor: Redactor) -> Change {
+    let name: String = redactor.redact(change.name)
+    var shown: Change = change
+    shown.name = name.utf8.count > RunContext.nameLimit ? name.excerpt(RunContext.nameLimit / 4) : name
+    shown.columns = change.columns.map(redactor.redact)
+    return shown
+  }
 }

@@ -9,8 +9,34 @@ import RunLog
 struct Delivery {
   let state: StateFolder
 
+  /// In the config's order.
+  let jobNames: [String]
+
   /// Called only if this process has to do the work itself.
-  let loadConfig: () throws -> Config
+  private let loadConfig: () throws -> Config
+
+  private static let attemptLimit: Int = 200
+
+  /// Refuses an operand that is no job. With an agent, it works even while the config has mistakes.
+  init(for invocation: Invocation) throws {
+    try invocation.actAsOwnerOfState()
+    let path: String = try invocation.configPath()
+    do {
+      let config: Config = try Config.load(path)
+      state = StateFolder(of: config)
+      jobNames = config.jobs.map(\.name)
+      loadConfig = { config }
+    } catch {
+      state = try invocation.stateFolder()
+      guard state.hasAgent else { throw error }
+      Console.warn(
+        "the config is invalid, so the agent goes by the last good one: \(error.lines(naming: path.asShownPath).first ?? "")"
+      )
+      jobNames = try state.readRunLog().statuses().map(\.job)
+      loadConfig = invocation.loadConfig
+    }
+    try invocation.checkJobs(among: jobNames)
+  }
 
   /// `onStart` is called once someone has the request. Replies come one at a time, on any thread.
   func send(_ request: Request, onStart: () -> Void = {}, onReply: @escaping @Sendable (Reply) -> Void) throws
@@ -19,10 +45,8 @@ struct Delivery {
     for attempt in 0... {
       if let client: ControlClient = try ControlClient(state: state, orSync: !isSync) {
         onStart()
-        if !client.send(request, onReply: onReply) {
-          onReply(.refused("the agent stopped before it had answered"))
-        }
-        return
+        if offer(request, to: client, onReply: onReply) { return }
+        guard attempt < Delivery.attemptLimit else { return onReply(.refused("the agent doesn't answer")) }
       }
       let lease: Lease = Lease(of: state, isResident: false)
       if try lease.take() == .held {
@@ -35,13 +59,9 @@ struct Delivery {
   }
 
   /// Sends a request about the jobs that were named, and returns the replies, or nil if it was refused.
-  /// With an agent, it works even while the config has mistakes.
   static func steer(_ request: Request, for invocation: Invocation) throws -> [Reply]? {
-    let state: StateFolder = try invocation.stateFolder()
-    let config: Config? = state.hasAgent ? try? invocation.loadConfig() : try invocation.loadConfig()
-    try invocation.checkJobs(among: config?.jobs.map(\.name) ?? state.readRunLog().jobNames())
     let replies: Locked<[Reply]> = Locked([])
-    try Delivery(state: state, loadConfig: invocation.loadConfig).send(request) { reply in
+    try Delivery(for: invocation).send(request) { reply in
       replies.withLock { $0.append(reply) }
     }
     for case .refused(let reason) in replies.withLock({ $0 }) {
@@ -51,10 +71,21 @@ struct Delivery {
     return replies.withLock { $0 }
   }
 
+  /// Returns false if the other side was leaving, so that it must be asked of whoever comes next. A sync
+  /// that may have begun isn't sent again; any other request does no harm twice.
+  private func offer(_ request: Request, to client: ControlClient, onReply: (Reply) -> Void) -> Bool {
+    var isTooLate: Bool = false
+    let isAnswered: Bool = client.send(request) { reply in
+      if case .refused(Request.tooLate) = reply { isTooLate = true } else { onReply(reply) }
+    }
+    guard case .sync = request, !isAnswered else { return isAnswered && !isTooLate }
+    onReply(.refused("the agent stopped before it had answered"))
+    return true
+  }
+
   private func runHere(
     _ request: Request, under lease: Lease, onStart: () -> Void, onReply: @escaping @Sendable (Reply) -> Void
   ) throws {
-
     let signals: SignalInbox = try SignalInbox([.terminate, .interrupt, .hangUp])
     defer { withExtendedLifetime(signals) {} }
     ProcessGroup.adoptOrphans()

@@ -1,6 +1,7 @@
 import Config
 import Model
 import OS
+import Sync
 
 /// The unit that runs one config's agent.
 struct SystemdUnit {
@@ -10,6 +11,10 @@ struct SystemdUnit {
 
   /// The part of it that names the config.
   let configLine: String
+
+  /// The shell's variables that it sets too, and those that it doesn't, since anyone can read a unit.
+  let carried: [String]
+  let withheld: [String]
 
   /// With a user it is a system unit.
   init(config: Config, user: String?) throws(Refusal) {
@@ -28,6 +33,10 @@ struct SystemdUnit {
       "# It waits for a `freshet sync` that is running.", "TimeoutStartSec=infinity",
       "NoNewPrivileges=yes", "LockPersonality=yes", "RestrictRealtime=yes", "SystemCallArchitectures=native",
     ]
+    let variables: [String: String] = ThisProcess.environment.filter { Readiness.steersLibraries($0.key) }
+    carried = variables.filter { !$0.value.contains("@") }.keys.sorted()
+    withheld = variables.filter { $0.value.contains("@") }.keys.sorted()
+    service += carried.map { "Environment=" + SystemdUnit.quoted("\($0)=\(variables[$0] ?? "")") }
     if let user {
       // Not `strict`, which would block a job's own commands, and any destination added by a reload.
       service += [

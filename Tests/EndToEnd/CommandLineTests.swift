@@ -73,7 +73,7 @@ import Testing
     let sync = try project.freshet("sync", "--json")
     #expect(try sync.exitCode == 1 && sync.json.elements.map { $0["state"].string } == ["changed", "failed"])
     let columns = try project.log("SELECT name FROM pragma_table_info('runs')")
-    #expect(sync.json.elements[0].members.map(\.name.json.text) == columns + [#""failure""#])
+    #expect(sync.json.elements[0].members.map(\.name.json.text) == columns + [#""failure""#, #""changes""#])
     let failed = try project.freshet("runs", "--failed", "--json").json.elements
     #expect(failed == [sync.json.elements[1]] && failed[0]["failure"]["kind"].string == "command")
     let id = failed[0]["id"].text

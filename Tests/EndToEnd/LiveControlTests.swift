@@ -21,7 +21,12 @@ import Testing
       """)
     let sync = try project.freshet("sync", "a")
     #expect(try sync.exitCode == 0 && sync.stderr.contains("on_success: the command exited with code 7"))
-    #expect(try project.read("log") == "a change\nend\na success\nb change\nend\nb success\n")
+    let log = try project.read("log").lines
+    #expect(log.prefix(2) == ["a change", "end"] && log.count == 7)
+    #expect(log.firstIndex(of: "b change").map { log[$0 + 1] } == "end", "nothing overlaps")
+    for job in ["a", "b"] {
+      #expect(log.filter { $0.hasPrefix(job) } == ["\(job) change", "\(job) success"])
+    }
     let given = JSON(parsing: try project.read("a.json").utf8)
     #expect(
       given?["text"].string == "freshet: a changed: 2 added" && given?["added"].integer == 2

@@ -16,7 +16,7 @@ func job(
 
 /// A schedule in virtual time, with a pretend pool, timer and run log around it.
 struct Bench {
-  var schedule = Schedule(usesTimer: true, zone: .utc)
+  var schedule: Schedule
   var now = Instant(milliseconds: 1_700_000_000_000)
   var sessions = 3
   private(set) var alarm: Instant?
@@ -30,9 +30,11 @@ struct Bench {
   private(set) var enlisted: [Ticket] = []
   private(set) var fired: [Hook.Event] = []
   private(set) var stopped: [String] = []
+  private(set) var yielded: [String] = []
   private(set) var tickets = 0
 
-  init(_ jobs: [Job], sessions: Int = 3) {
+  init(_ jobs: [Job], sessions: Int = 3, usesTimer: Bool = true) {
+    schedule = Schedule(usesTimer: usesTimer, zone: .utc, sessions: sessions)
     self.sessions = sessions
     send(.configured(jobs, remembered: [:]))
   }
@@ -48,6 +50,7 @@ struct Bench {
       case .enlist(let tickets): enlisted += tickets
       case .fire(let event, _, _): fired.append(event)
       case .stopRun(let job): stopped.append(job)
+      case .yield(let job, _): yielded.append(job)
       case .start(let job, let demand):
         if running.updateValue(demand, forKey: job.name) != nil { overlaps += 1 }
         starts.append((job.name, demand, now))
@@ -95,7 +98,7 @@ struct Bench {
 
   mutating func restart(_ jobs: [Job], after downtime: Span = .zero) {
     (schedule, running, alarm, awaited, now) = (
-      Schedule(usesTimer: true, zone: .utc), [:], nil, 0, now + downtime
+      Schedule(usesTimer: true, zone: .utc, sessions: sessions), [:], nil, 0, now + downtime
     )
     send(.configured(jobs, remembered: saved))
   }

@@ -14,13 +14,23 @@ package struct ControlClient {
     self.socket = socket
   }
 
-  /// What the sessions are doing. It doesn't wait long, since a process can be stopped or stuck.
+  /// What the sessions are doing.
   package static func activity(in state: StateFolder) -> [Activity] {
-    guard let client: ControlClient = try? ControlClient(state: state, orSync: true) else { return [] }
+    if case .activity(let runs) = glance(.activity, at: state) { runs } else { [] }
+  }
+
+  /// The jobs that wait for a session, and since when.
+  package static func queue(in state: StateFolder) -> [String: Instant] {
+    if case .queue(let jobs) = glance(.queue, at: state) { jobs } else { [:] }
+  }
+
+  /// It doesn't wait long, since a process can be stopped or stuck.
+  private static func glance(_ request: Request, at state: StateFolder) -> Reply? {
+    guard let client: ControlClient = try? ControlClient(state: state, orSync: true) else { return nil }
     UnixSocket.limitWaits(of: client.socket, to: Span(milliseconds: 500))
-    var runs: [Activity] = []
-    _ = client.send(.activity) { if case .activity(let found) = $0 { runs = found } }
-    return runs
+    var answer: Reply?
+    _ = client.send(request) { answer = $0 }
+    return answer
   }
 
   /// Returns false if the other side went away before it was done.

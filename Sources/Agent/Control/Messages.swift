@@ -8,6 +8,10 @@ package enum Request: Sendable, JSONConvertible {
   case pause(job: String, Bool)
   case activate(jobs: [String], for: Span)
   case activity
+  case queue
+
+  /// The refusal of a process that has finished, and has done nothing about the request.
+  package static let tooLate: String = "freshet is stopping"
 
   init?(json: JSON) {
     let job: String = json["job"].string ?? ""
@@ -23,6 +27,7 @@ package enum Request: Sendable, JSONConvertible {
     case "pause": self = .pause(job: job, json["paused"].isTrue)
     case "active": self = .activate(jobs: jobs, for: Span(seconds: json["seconds"].real ?? 0))
     case "activity": self = .activity
+    case "queue": self = .queue
     default: return nil
     }
   }
@@ -38,6 +43,7 @@ package enum Request: Sendable, JSONConvertible {
     case .pause(let job, let isPaused): JSON(["command": "pause", "job": job, "paused": isPaused])
     case .activate(let jobs, let span): JSON(["command": "active", "jobs": jobs, "seconds": span.seconds])
     case .activity: JSON(["command": "activity"])
+    case .queue: JSON(["command": "queue"])
     }
   }
 }
@@ -48,6 +54,9 @@ package enum Reply: Sendable, JSONConvertible {
   case warning(String)
   case refused(String)
   case activity([Activity])
+
+  /// The jobs that wait for a session, and since when.
+  case queue([String: Instant])
   case done
 
   init?(json: JSON) {
@@ -60,6 +69,11 @@ package enum Reply: Sendable, JSONConvertible {
     case "warning": self = .warning(text)
     case "refused": self = .refused(text)
     case "activity": self = .activity(json["runs"].elements.map(Activity.init))
+    case "queue":
+      self = .queue(
+        json["jobs"].elements.reduce(into: [:]) { queue, entry in
+          queue[entry["job"].string ?? ""] = entry["since"].string.flatMap { Instant(iso: $0) }
+        })
     case "done": self = .done
     default: return nil
     }
@@ -72,6 +86,7 @@ package enum Reply: Sendable, JSONConvertible {
     case .warning(let text): JSON(["reply": "warning", "text": text])
     case .refused(let text): JSON(["reply": "refused", "text": text])
     case .activity(let runs): JSON(["reply": "activity", "runs": runs])
+    case .queue(let jobs): JSON(["reply": "queue", "jobs": jobs.map { JSON(["job": $0, "since": $1]) }])
     case .done: JSON(["reply": "done"])
     }
   }

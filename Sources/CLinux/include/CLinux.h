@@ -24,6 +24,10 @@ int freshet_rename_as_new(const char *from, const char *to);
 int freshet_keeps_nanoseconds(const char *path);
 void freshet_begin_write_back(int descriptor);
 int freshet_sync_file_system(int descriptor);
+
+/// Takes on a user's id and groups for good. A user with no name has only the one group.
+int freshet_become_user(uid_t user, gid_t group, const char *name);
+
 int freshet_accept(int listener);
 int freshet_peer_user(int socket, uid_t *user);
 

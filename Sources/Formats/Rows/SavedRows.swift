@@ -24,3 +24,25 @@ extension StagedRows {
     try absorb(RowCursor(blocks: blocks, fieldCount: fields.count, stop: stop), fields: fields) { _ in [] }
   }
 }
+
+/// Staged rows that wait, within a run, in a spool that many share.
+extension StagedRows {
+  package struct Parked {
+    fileprivate let fields: [Field]
+    fileprivate let nullFields: [Field]
+    fileprivate let range: Range<Int>
+  }
+
+  package func park(in spool: Spool) throws -> Parked {
+    let start: Int = spool.size
+    try blocks().forEachChunk(until: stop) { try spool.append($0) }
+    return Parked(fields: fields, nullFields: nullFields, range: start..<spool.size)
+  }
+
+  package func absorb(_ parked: Parked, from spool: Spool) throws {
+    let cursor = RowCursor(
+      blocks: ByteRange(of: spool, range: parked.range), fieldCount: parked.fields.count, stop: stop)
+    try absorb(cursor, fields: parked.fields) { _ in [] }
+    try noteNulls(in: parked.nullFields)
+  }
+}

@@ -67,10 +67,14 @@ package final class StagedRows {
     adding extras: (StagedRows) throws -> [(field: Int, kind: CellKind, text: [UInt8])] = { _ in [] }
   ) throws {
     try absorb(other.cursor(), fields: other.fields, adding: extras)
-    // A field that is null is there, unlike one that no record has.
-    for (index, field) in other.fields.enumerated() where other.kinds(ofField: index).contains(.null) {
-      seenKinds[try self.index(of: field)].insert(.null)
-    }
+    try noteNulls(in: other.nullFields)
+  }
+
+  /// Those that some record has as null. Such a field is there, unlike one that no record has.
+  var nullFields: [Field] { fields.indices.filter { seenKinds[$0].contains(.null) }.map { fields[$0] } }
+
+  func noteNulls(in fields: [Field]) throws {
+    for field in fields { seenKinds[try index(of: field)].insert(.null) }
   }
 
   /// Adds some of another's rows. A field that they don't fill gets no column.

@@ -95,7 +95,7 @@ enum CommandRun {
             hasStarted = true
             if let identity { run.assignment.report(.processStarted(identity)) }
           }, onOutput: onOutput)
-      } catch let error as SystemError where !hasStarted {
+      } catch let error as SystemError where !hasStarted && !error.isOutOfDescriptors {
         throw Failure(
           stage, .command, error.description, hint: "check that it is installed, executable and in PATH")
       }

@@ -13,14 +13,28 @@ final class TokenCache: Sendable {
     let renewAt: Span
   }
 
-  private let slots: Locked<[String: Locked<Token?>]> = Locked([:])
+  /// Each client has a turn of its own, so that those who need its token wait for one request.
+  private let turns: Locked<[String: Turn]> = Locked([:])
+  private let tokens: Locked<[String: Token]> = Locked([:])
 
-  /// Each client has a lock of its own, so that those who need its token wait for one request.
-  func slot(for client: String) -> Locked<Token?> {
-    slots.withLock { slots in
-      let slot: Locked<Token?> = slots[client] ?? Locked(nil)
-      slots[client] = slot
-      return slot
+  /// The client's token, renewed if it is old or if `isUsable` turns it down.
+  func token(
+    of client: String, until stop: StopSignal, isUsable: (String) -> Bool, renew: () throws -> Token
+  ) throws -> String {
+    let turn: Turn = turns.withLock { turns in
+      let turn: Turn = turns[client] ?? Turn()
+      turns[client] = turn
+      return turn
+    }
+    return try turn.take(until: stop) {
+      if let token: Token = tokens.withLock({ $0[client] }), Clock.steady() < token.renewAt,
+        isUsable(token.value)
+      {
+        return token.value
+      }
+      let token: Token = try renew()
+      tokens.withLock { $0[client] = token }
+      return token.value
     }
   }
 }
@@ -70,14 +84,9 @@ struct Credentials: Sendable {
   {
     guard let client else { return fixed.map { Header("Authorization", $0) } }
     let name: String = SHA256.hex(of: [client.url.text, client.id, client.secret, client.scope].json.text)
-    let token: String = try run.workplace.tokens.slot(for: name).withLock { cached in
-      if let cached, Clock.steady() < cached.renewAt, refused?.value != "Bearer " + cached.value {
-        return cached.value
-      }
-      let token: TokenCache.Token = try requestToken(for: client, with: options, in: run)
-      cached = token
-      return token.value
-    }
+    let token: String = try run.workplace.tokens.token(
+      of: name, until: run.stop, isUsable: { refused?.value != "Bearer " + $0 },
+      renew: { try requestToken(for: client, with: options, in: run) })
     placeholders.hide(token, as: "***")
     return Header("Authorization", "Bearer " + token)
   }

@@ -49,6 +49,7 @@ struct Exchange: Sendable {
           if response.status == 429 { pause = pause * 4 }
         }
       } catch let error as TransferError {
+        if let lack: SystemError = SystemError.lackOfDescriptors { throw lack }
         // A server that isn't there at the first request is a matter for the backoff.
         let isTransient: Bool =
           (error.cause == .broken && request.isRepeatable)

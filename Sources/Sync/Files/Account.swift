@@ -32,6 +32,12 @@ final class Account: Sendable {
   let isEdited: Bool
   let records: [String: FileRecord]
 
+  /// The folder that its files are in, as the run log names it.
+  private let folder: String
+
+  /// Whether no run has got through yet.
+  private let isFirstLoad: Bool
+
   init(_ rules: FileRules, in run: RunContext) throws {
     (self.run, self.rules) = (run, rules)
     let job: String = run.job.name
@@ -50,6 +56,10 @@ final class Account: Sendable {
       }
     }
     records = files
+    let isOneFile: Bool = if case .file = run.job.work { true } else { false }
+    folder = Path.shortened(
+      isOneFile ? Path.parent(of: rules.destination) : rules.destination, from: run.workplace.folder)
+    isFirstLoad = row?["signature"].text ?? "" == ""
     isAdopted = isOccupied && row?["adopted"].isTrue != false
     changesBefore = row?["changes"].integer ?? 0
     isEdited = ![nil, "", rules.contentSignature].contains(row?["signature"].text)
@@ -57,6 +67,20 @@ final class Account: Sendable {
       run.options.isFull || row?["signature"].text != rules.contentSignature
       || rules.refresh.isDue(since: row?["full_read_at"].instant, at: startedAt)
     run.note(changeCount: changesBefore)
+  }
+
+  /// Counts a file that has landed or gone. What a first load adds isn't worth a list.
+  func count(_ action: Change.Action, _ name: String) {
+    run.count(Change(action, name, in: folder), isListed: !isFirstLoad || action != .added)
+  }
+
+  /// Counts what a tool says that it would do, in place of all that is counted so far.
+  func count(only forecast: Forecast) {
+    var list = ChangeList()
+    for action in Change.Action.allCases where !isFirstLoad || action != .added {
+      for change in forecast.list[action] { list.add(Change(action, change.name, in: folder)) }
+    }
+    run.recount(forecast.changes, listing: list)
   }
 
   /// Call it before the destination is touched, so that a crash can't hide the change from followers.

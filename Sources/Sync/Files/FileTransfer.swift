@@ -127,7 +127,7 @@ struct FileTransfer: Sendable {
             try replacement.staged.commit(isFlushed: isFlushed, syncingFolder: false)
           }
         }
-        run.count(replacement.isNew ? Changes(added: 1) : Changes(updated: 1))
+        account.count(replacement.isNew ? .added : .updated, given.name)
         var record: FileRecord = given.record
         (record.isOwned, record.stamp) = (true, FileSystem.status(of: replacement.path)?.stamp ?? "")
         return Placed(name: given.name, record: record, size: given.size)

@@ -21,7 +21,7 @@ struct Listing: Sendable {
   private let realFolder: String
 
   /// `base` is where the manifest was found.
-  init(_ entries: [Manifest.Entry], base: Place, rules: FileRules, in run: RunContext) throws(Failure) {
+  init(_ entries: [Manifest.Entry], base: Place, rules: FileRules, in run: RunContext) throws {
     self.rules = rules
     exclusions = Exclusions(rules.exclude)
     job = run.job
@@ -31,6 +31,7 @@ struct Listing: Sendable {
     var parcelIndexes: [String: Int] = [:]
     var addresses: [String: String] = [:]
     for entry in entries {
+      try run.stop.check()
       let written: String = entry.name ?? Listing.name(from: entry.url ?? "", base: base)
       let steps: [String] = written.utf8.split(separator: 47).map { String(utf8: $0) }.filter { $0 != "." }
       var item: Item = Item(

@@ -80,7 +80,8 @@ final class ManifestRun {
     let kept: Int = transfer.account.records.keys.count { items[$0] != nil }
     try DeletionGuard(rule: rules.deletion, run: run, isAdopted: false).check(
       removing: doomed.count, of: kept + doomed.count, leaving: max(kept, items.count - failures.count),
-      from: rules.destination, noun: "file")
+      from: rules.destination, noun: "file"
+    ) { doomed }
   }
 
   private func transferAll() throws {
@@ -99,7 +100,7 @@ final class ManifestRun {
 
     if rules.filter == nil {
       try Lanes.run(
-        parcels.count, width: run.job.parallel, inOrder: false, in: run,
+        parcels.count, width: run.job.parallel, in: run,
         work: { place($0, try download($0, $1), $1) }, take: take, whenIdle: save)
     } else {
       try Lanes.relay(
@@ -175,12 +176,13 @@ final class ManifestRun {
 
   private func remove(_ names: [String]) throws {
     for name in names {
+      try run.stop.check()
       if !run.options.isDry {
         try transfer.account.expectChange()
         try run.stage(.persist) { try FileSystem.remove(name, andEmptyFoldersUpTo: rules.destination) }
       }
       unsaved[name] = .some(nil)
-      run.count(Changes(removed: 1))
+      transfer.account.count(.removed, name)
     }
   }
 

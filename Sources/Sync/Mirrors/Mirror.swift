@@ -4,6 +4,7 @@ import OS
 /// What a mirroring tool would do, by its own dry run.
 struct Forecast {
   var changes: Changes = Changes()
+  private(set) var list: ChangeList = ChangeList()
 
   /// How many files the destination holds now, leaving out the excluded.
   var before: Int = 0
@@ -13,12 +14,17 @@ struct Forecast {
 
   /// Whether there is anything to do, if only a time or a mode to set.
   var hasWork: Bool = false
+
+  mutating func add(_ action: Change.Action, _ name: String) {
+    changes += Changes(one: action)
+    list.add(Change(action, name, in: ""))
+  }
 }
 
 protocol Mirror {
   func forecast(comparingContents: Bool) throws -> Forecast
 
-  /// Does what was forecast, and removes no more than that. It counts files through the run, and
+  /// Does what was forecast, and removes no more than that. It counts files through the account, and
   /// returns whether anything came or went.
   func apply() throws -> Bool
 }
@@ -37,15 +43,5 @@ struct Staging {
 
   func remove() {
     if FileSystem.exists(path) { FileSystem.leavingNoMark(on: mirror) { FileSystem.removeTree(path) } }
-  }
-}
-
-extension Failure {
-  /// Of a mirroring tool. `cause` is the first error that it printed.
-  init(of tool: MirrorTool, fault: String, cause: String?, kind: Kind) {
-    let message: String = "\(tool.rawValue) \(fault)\(cause.map { ": \($0.excerpt(300))" } ?? "")"
-    self =
-      cause.map(SystemError.isOfTheDisk) == true
-      ? Failure(.persist, .storage, message) : Failure(.fetch, kind, message)
   }
 }

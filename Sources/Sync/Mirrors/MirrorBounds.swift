@@ -7,6 +7,7 @@ struct MirrorBounds {
   private let folder: String
   private let territory: Territory
   private let job: Job
+  private let stop: StopSignal
 
   /// Those that only their claim leaves out, by their paths from the folder.
   private let unforeseen: [(name: String, claim: Territory.Claim)]
@@ -16,6 +17,7 @@ struct MirrorBounds {
     self.folder = folder
     territory = run.workplace.territory.refreshed()
     job = run.job
+    stop = run.stop
     try territory.checkIsOpen(folder, to: job)
     let claimed: [(name: String, claim: Territory.Claim)] = territory.claims(inside: folder, for: job).map {
       (Path.relative($0.path, from: folder), $0)
@@ -28,12 +30,13 @@ struct MirrorBounds {
   }
 
   /// Of regular files.
-  var fileCount: Int {
+  func fileCount() throws -> Int {
     var count: Int = 0
     _ = holds(under: "") { status in
       if status.isRegular { count += 1 }
-      return false
+      return stop.reason != nil
     }
+    try stop.check()
     return count
   }
 

@@ -23,15 +23,16 @@ enum MirrorRun {
     let account: Account = try Account(rules, in: run)
     let mirror: any Mirror =
       tool == .rsync
-      ? Rsync(source: source, rules: rules, bounds: bounds, run: run)
-      : Rclone(source: source, rules: rules, bounds: bounds, run: run)
+      ? Rsync(source: source, rules: rules, bounds: bounds, account: account, run: run)
+      : Rclone(source: source, rules: rules, bounds: bounds, account: account, run: run)
     let staging: Staging = Staging(mirror: rules.destination)
     if !run.options.isDry { staging.remove() }
     let forecast: Forecast = try mirror.forecast(comparingContents: account.isFull)
     try DeletionGuard(rule: rules.deletion, run: run, isAdopted: account.isAdopted).check(
       removing: forecast.changes.removed, of: forecast.before,
       leaving: forecast.before + forecast.changes.added - forecast.changes.removed,
-      from: rules.destination, noun: "file")
+      from: rules.destination, noun: "file"
+    ) { forecast.list[.removed].map(\.name) }
     if forecast.changes.isEmpty, rules.deletion.limit < 100, !bounds.holdsAnything {
       run.warn(
         Warning(
@@ -39,7 +40,10 @@ enum MirrorRun {
           topic: "empty", about: .read))
     }
     try run.checkStrictness()
-    guard !run.options.isDry else { return Outcome(forecast.changes) }
+    guard !run.options.isDry else {
+      account.count(only: forecast)
+      return Outcome(forecast.changes)
+    }
 
     try run.stage(.persist) {
       try forecast.hasWork ? staging.make() : FileSystem.makeFolder(rules.destination)

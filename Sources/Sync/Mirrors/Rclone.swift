@@ -9,6 +9,7 @@ final class Rclone: Mirror {
   private let source: String
   private let rules: FileRules
   private let bounds: MirrorBounds
+  private let account: Account
   private let run: RunContext
 
   /// The names from the dry run, one a line.
@@ -20,10 +21,11 @@ final class Rclone: Mirror {
     "LOG_FILE", "LOG_LEVEL", "LOG_FORMAT", "LOG_SYSTEMD", "SYSLOG", "QUIET", "VERBOSE", "PROGRESS",
   ].reduce(into: ["LC_ALL": "C"]) { $0["RCLONE_" + $1] = .some(nil) }
 
-  init(source: String, rules: FileRules, bounds: MirrorBounds, run: RunContext) {
+  init(source: String, rules: FileRules, bounds: MirrorBounds, account: Account, run: RunContext) {
     self.source = source
     self.rules = rules
     self.bounds = bounds
+    self.account = account
     self.run = run
     toCopy = run.makeSpool()
     toDelete = run.makeSpool()
@@ -31,7 +33,22 @@ final class Rclone: Mirror {
 
   private var staging: String { Staging(mirror: rules.destination).path }
 
+  /// With its usual tries, rclone is silent for many minutes about a server that is down. A remote that
+  /// limits its rate needs them, so only a failure that has another cause gets them all.
   func forecast(comparingContents: Bool) throws -> Forecast {
+    guard !MirrorTool.isLocal(source) else {
+      return try forecast(comparingContents: comparingContents, adding: [])
+    }
+    do {
+      return try forecast(comparingContents: comparingContents, adding: ["--low-level-retries=2"])
+    } catch let failure as Failure where failure.kind == .command {
+      toCopy.removeAll()
+      toDelete.removeAll()
+      return try forecast(comparingContents: comparingContents, adding: [])
+    }
+  }
+
+  private func forecast(comparingContents: Bool, adding options: [String]) throws -> Forecast {
     var forecast: Forecast = Forecast()
     func note(_ name: String, in list: Spool) throws {
       try Array((name + "\n").utf8).withUnsafeBytes { try list.append($0) }
@@ -42,7 +59,7 @@ final class Rclone: Mirror {
     var listed: Set<Int> = []
     for way in ways {
       try call(
-        [rules.deletion.deletesMissing && way.isEmpty ? "sync" : "copy", "--dry-run"] + way
+        [rules.deletion.deletesMissing && way.isEmpty ? "sync" : "copy", "--dry-run"] + options + way
           + bounds.exclusions.rcloneOptions + [
             "--", source, rules.destination,
           ]
@@ -60,15 +77,14 @@ final class Rclone: Mirror {
         }
         if action == "copy" || action == "update modification time" { try note(name, in: toCopy) }
         if action == "delete" { try note(name, in: toDelete) }
-        let isThere: Bool = FileSystem.exists("\(rules.destination)/\(name)")
-        forecast.changes +=
-          action == "delete"
-          ? Changes(removed: 1)
-          : action != "copy" ? Changes() : isThere ? Changes(updated: 1) : Changes(added: 1)
+        if action == "delete" { forecast.add(.removed, name) }
+        if action == "copy" {
+          forecast.add(FileSystem.exists("\(rules.destination)/\(name)") ? .updated : .added, name)
+        }
       }
     }
     (forecast.isChange, forecast.hasWork) = (!forecast.changes.isEmpty, toCopy.size + toDelete.size > 0)
-    if forecast.changes.removed > 0 { forecast.before = bounds.fileCount }
+    if forecast.changes.removed > 0 { forecast.before = try bounds.fileCount() }
     return forecast
   }
 
@@ -78,7 +94,7 @@ final class Rclone: Mirror {
       try call(["delete", "--verbose", "--files-from-raw=-", "--", rules.destination], input: toDelete) {
         entry in
         guard entry["msg"].string == "Deleted", let name: String = entry["object"].string else { return }
-        run.count(Changes(removed: 1))
+        account.count(.removed, name)
         try? FileSystem.remove(name, andEmptyFoldersUpTo: rules.destination)
       }
     }
@@ -110,7 +126,7 @@ final class Rclone: Mirror {
       try FileSystem.makeFolder(Path.parent(of: path))
       try file.asInput().sync()
       try FileSystem.replace(path, with: staged)
-      if !isSame { run.count(old == nil ? Changes(added: 1) : Changes(updated: 1)) }
+      if !isSame { account.count(old == nil ? .added : .updated, name) }
       run.advance { ($0.items, $0.bytes) = ($0.items + 1, $0.bytes + file.size) }
     }
   }
@@ -120,7 +136,7 @@ final class Rclone: Mirror {
     _ arguments: [String], input: Spool? = nil, take: (JSON) throws -> Void
   ) throws {
     var lines: LineSplitter = LineSplitter()
-    var firstError: String?
+    var errors = ToolErrors()
     // A failed run is retried by the backoff, which also counts afresh.
     let options: [String] = [
       "--use-json-log", "--stats=0", "--retries=1", "--timeout=60s", "--ask-password=false",
@@ -135,11 +151,11 @@ final class Rclone: Mirror {
         guard ["error", "critical", "fatal"].contains(entry["level"].string) else { return try take(entry) }
         let text: String = [entry["object"].string, entry["msg"].string].compactMap { $0 }.joined(
           separator: ": ")
-        firstError = firstError ?? text
+        errors.add(text)
         Array((text + "\n").utf8).withUnsafeBytes(run.output.append)
       }
     }
     guard let fault: String = ending.fault else { return }
-    throw Failure(of: .rclone, fault: fault, cause: firstError, kind: .command)
+    throw errors.failure(of: .rclone, fault: fault, kind: .command)
   }
 }

@@ -14,17 +14,19 @@ final class Rsync: Mirror {
   private let source: String
   private let rules: FileRules
   private let bounds: MirrorBounds
+  private let account: Account
   private let run: RunContext
   private var comparesContents: Bool = false
   private var planned: Tally = Tally()
-  private var displaced: Int = 0
+  private var displaced: [String] = []
 
   private static let networkCodes: Set<Int> = [5, 10, 12, 30, 35, 255]
 
-  init(source: String, rules: FileRules, bounds: MirrorBounds, run: RunContext) {
+  init(source: String, rules: FileRules, bounds: MirrorBounds, account: Account, run: RunContext) {
     self.source = source
     self.rules = rules
     self.bounds = bounds
+    self.account = account
     self.run = run
   }
 
@@ -40,12 +42,12 @@ final class Rsync: Mirror {
     do {
       let tally: Tally = try call(
         ["--temp-dir=" + Staging(mirror: rules.destination).path] + limit, isReal: true)
-      run.count(Changes(removed: displaced))
+      for name in displaced { account.count(.removed, name) }
       return tally.forecast.isChange
     } catch let failure as Failure where failure.kind == .storage {
       // rsync lists a file when it is sent, so only another look can tell which were written.
       if let left: Changes = try? dryRun().forecast.changes {
-        run.recount(planned.forecast.changes.less(left))
+        run.recount(planned.forecast.changes.less(left), listing: ChangeList())
       }
       throw failure
     }
@@ -58,7 +60,10 @@ final class Rsync: Mirror {
 
   private func arguments(adding extra: [String], isReal: Bool) -> [String] {
     var options: [String] =
-      ["--recursive", "--links", "--perms", "--times", "--no-motd", "--out-format=%i %l %n"] + extra
+      [
+        "--recursive", "--links", "--perms", "--times", "--no-motd", "--8-bit-output",
+        "--out-format=%i %l %n",
+      ] + extra
     if rules.deletion.deletesMissing { options.append("--delete-delay") }
     // The other side says nothing while it hashes a large file, which would pass for a dead connection.
     options += comparesContents ? ["--checksum", "--timeout=1800"] : ["--timeout=60"]
@@ -74,11 +79,11 @@ final class Rsync: Mirror {
   }
 
   private func call(_ extra: [String], isReal: Bool) throws -> Tally {
-
     var tally: Tally = Tally()
     var lines: LineSplitter = LineSplitter()
     var errorLines: LineSplitter = LineSplitter()
-    var (firstError, hitLimit): (String?, Bool) = (nil, false)
+    var errors = ToolErrors()
+    var hitLimit: Bool = false
     let ending: Subprocess.Ending = try CommandRun.start(
       .program(arguments(adding: extra, isReal: isReal)), stage: .fetch, adding: ["LC_ALL": "C"], in: run
     ) { channel, chunk in
@@ -86,7 +91,7 @@ final class Rsync: Mirror {
       run.output.append(chunk)
       errorLines.add(chunk) { line in
         hitLimit = hitLimit || line.contains("max-delete")
-        if !line.trimmed.isEmpty, !line.hasPrefix("file has vanished") { firstError = firstError ?? line }
+        if !line.hasPrefix("file has vanished") { errors.add(line) }
       }
     }
     // The exit code for files that vanished hides the one for the limit.
@@ -99,10 +104,8 @@ final class Rsync: Mirror {
     // A dry run that couldn't read everything removes nothing, and the rest is still worth copying.
     let isPartial: Bool = !isReal && ending.code == 23 && tally.forecast.isChange && !run.options.isDry
     guard let fault: String = ending.fault, ending.code != 24, !isPartial else { return tally }
-    let kind: Failure.Kind =
-      firstError?.contains("auth failed") == true
-      ? .auth : Rsync.networkCodes.contains(ending.code ?? 0) ? .network : .command
-    throw Failure(of: .rsync, fault: fault, cause: firstError, kind: kind)
+    throw errors.failure(
+      of: .rsync, fault: fault, kind: Rsync.networkCodes.contains(ending.code ?? 0) ? .network : .command)
   }
 
   /// A line is eleven flags, a size and a name. The first flag says what happened, the second to what.
@@ -111,20 +114,20 @@ final class Rsync: Mirror {
     guard flags.count == 12, flags[11] == 32,
       let parts: (before: String, after: String) = line.dropFirst(12).cut(at: " ")
     else { return }
-    var changes: Changes = Changes()
+    var action: Change.Action?
     if line.hasPrefix("*deleting") {
       tally.deletions += 1
-      changes.removed = line.hasSuffix("/") ? 0 : 1
+      action = line.hasSuffix("/") ? nil : .removed
     } else if ">ch".utf8.contains(flags[0]), "fdL".utf8.contains(flags[1]) {
       if flags[1] != UInt8(ascii: "d") {
-        changes = flags[2] == UInt8(ascii: "+") ? Changes(added: 1) : Changes(updated: 1)
+        action = flags[2] == UInt8(ascii: "+") ? .added : .updated
       } else if !isReal,
         FileSystem.status(of: Path.resolve("./" + parts.after, from: rules.destination), following: false)?
           .isFolder == false, parts.after != "./"
       {
         // rsync removes a file that is in a folder's way, and says nothing of it.
-        changes.removed = 1
-        displaced += 1
+        action = .removed
+        displaced.append(String(parts.after.dropLast()))
       }
     } else {
       guard flags[0] == UInt8(ascii: ".") else { return }
@@ -132,14 +135,16 @@ final class Rsync: Mirror {
       tally.forecast.hasWork = tally.forecast.hasWork || flags[2] != 32
       return
     }
-    tally.forecast.changes += changes
-    tally.forecast.before += changes.updated + changes.removed
     (tally.forecast.hasWork, tally.forecast.isChange) = (true, tally.forecast.isChange || parts.after != "./")
+    guard let action else { return }
+    let name: String = parts.after.hasSuffix("/") ? String(parts.after.dropLast()) : parts.after
+    tally.forecast.add(action, name)
+    tally.forecast.before += action == .added ? 0 : 1
     guard isReal else { return }
-    run.count(changes)
+    account.count(action, name)
     let bytes: Int = flags[0] == UInt8(ascii: ">") ? Int(parts.before.filter(\.isNumber)) ?? 0 : 0
     run.advance {
-      ($0.items, $0.bytes) = ($0.items + changes.added + changes.updated, $0.bytes + min(bytes, 1 << 50))
+      ($0.items, $0.bytes) = ($0.items + (action == .removed ? 0 : 1), $0.bytes + min(bytes, 1 << 50))
     }
   }
 }

@@ -1,4 +1,3 @@
-import Dispatch
 import Model
 import OS
 import SQLite
@@ -9,12 +8,20 @@ import SQLite
 final class Destinations: Sendable {
   /// `turn` guards the variables.
   private final class Shared: @unchecked Sendable {
-    let turn: DispatchSemaphore = DispatchSemaphore(value: 1)
+    let turn: Turn = Turn()
     var database: Database?
+    var lock: ForeignLock = ForeignLock()
+
+    /// Whether a reader outlasted the last checkpoint. It may stay for days, so it isn't waited for again.
+    private var isPinned: Bool = false
 
     /// The file and its write-ahead log, as this connection last left them.
     var status: FileStatus?
     var logStatus: FileStatus?
+
+    func checkpoint(waiting wait: Span) {
+      isPinned = database?.checkpoint(waiting: isPinned ? .zero : wait) == false
+    }
 
     /// A held connection would go on writing to a file that was deleted, or trust its memory of one that
     /// was overwritten with a backup.
@@ -41,43 +48,57 @@ final class Destinations: Sendable {
   private static let readersGrace: Span = Span(milliseconds: 250)
 
   /// Lends the connection for reading. Returns nil if there is no such file.
-  func reading<Result>(_ path: String, until stop: StopSignal, _ body: (Database) throws -> Result?) throws
+  func reading<Result>(_ path: String, in run: RunContext, _ body: (Database) throws -> Result?) throws
     -> Result?
   {
-    try takingTurn(at: path, until: stop) { shared, path in
-      guard FileSystem.exists(path) else { return nil }
-      return try lend(shared, at: path, until: stop) { database in
+    let (stop, wait) = (run.stop, DestinationWait(in: run))
+    return try takingTurn(at: path, until: stop, wait: wait) { shared, path in
+      guard FileSystem.exists(path) else {
+        wait.end()
+        return nil
+      }
+      return try lend(shared, at: path, until: stop, wait: wait) { database in
         // A reader may have outlasted the last commit.
-        if shared.logStatus?.size ?? 0 > 0 { database.checkpoint(waiting: .zero) }
-        return try database.reading { try body(database) }
+        if shared.logStatus?.size ?? 0 > 0 { shared.checkpoint(waiting: .zero) }
+        return try database.reading {
+          _ = try database.integer("PRAGMA schema_version")
+          wait.end()
+          return try body(database)
+        }
       }
     }
   }
 
   /// Lends the connection inside one write transaction. A dry run's is undone, and makes no file.
   func writing<Result>(
-    _ path: String, isDry: Bool, until stop: StopSignal, _ body: (Database) throws -> Result
+    _ path: String, in run: RunContext, _ body: (Database) throws -> Result
   ) throws -> Result {
+    let (isDry, stop, wait) = (run.options.isDry, run.stop, DestinationWait(in: run))
     if !isDry { try FileSystem.makeFolder(Path.parent(of: path)) }
-    return try takingTurn(at: path, until: stop) { shared, path in
+    return try takingTurn(at: path, until: stop, wait: wait) { shared, path in
       guard FileSystem.exists(path) else {
         shared.database = nil
+        wait.end()
         let result: Result = try Destinations.create(isDry ? nil : path, until: stop, body)
         // Opened at once, so that a reader's connection is not the only one.
-        if !isDry { _ = try? lend(shared, at: path, until: stop, TableState.migrator.version) }
+        if !isDry { _ = try? lend(shared, at: path, until: stop, wait: wait, TableState.migrator.version) }
         return result
       }
-      return try lend(shared, at: path, until: stop) { database in
+      return try lend(shared, at: path, until: stop, wait: wait) { database in
         _ = try TableState.migrator.version(of: database)
         if !isDry { try database.useWriteAheadLog() }
         var isCommitted: Bool = false
         defer {
           // An edit of the schema that was undone must not live on in this connection's copy of it.
           if !isCommitted { try? database.execute("PRAGMA writable_schema = RESET") }
-          database.checkpoint(waiting: Destinations.readersGrace)
+          shared.checkpoint(waiting: isCommitted ? Destinations.readersGrace : .zero)
           database.releaseMemory()
         }
-        let result: Result = try database.writing(commits: !isDry) { try body(database) }
+        let result: Result = try database.writing(commits: !isDry) {
+          shared.lock.noteGone()
+          wait.end()
+          return try body(database)
+        }
         isCommitted = !isDry
         return result
       }
@@ -93,7 +114,8 @@ final class Destinations: Sendable {
   ) throws -> Result {
     let staged: StagedFile? = try path.map { try StagedFile(for: $0) }
     func fill() throws -> Result {
-      let database: Database = try connect(to: staged?.path ?? "")
+      let database: Database = try Database(path: staged?.path ?? "")
+      try tune(database)
       database.stop = stop
       try database.execute("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF")
       let result: Result = try database.writing(commits: staged != nil) { try body(database) }
@@ -108,32 +130,39 @@ final class Destinations: Sendable {
   }
 
   private func takingTurn<Result>(
-    at givenPath: String, until stop: StopSignal, _ body: (Shared, _ realPath: String) throws -> Result
+    at givenPath: String, until stop: StopSignal, wait: DestinationWait,
+    _ body: (Shared, _ realPath: String) throws -> Result
   ) throws -> Result {
     let path: String = FileSystem.realPath(givenPath)
     let shared: Shared = join(path)
     defer { leave(shared) }
-    while shared.turn.wait(timeout: .now() + .milliseconds(50)) == .timedOut { try stop.check() }
-    defer { shared.turn.signal() }
-    return try body(shared, path)
+    return try shared.turn.take(until: stop, waiting: wait.goOn) { try body(shared, path) }
   }
 
   private func lend<Result>(
-    _ shared: Shared, at path: String, until stop: StopSignal, _ body: (Database) throws -> Result
+    _ shared: Shared, at path: String, until stop: StopSignal, wait: DestinationWait,
+    _ body: (Database) throws -> Result
   ) throws -> Result {
-
     shared.forgetIfReplaced(at: path)
-
-    let database: Database = try shared.database ?? Destinations.connect(to: path)
-    shared.database = database
+    let database: Database = try shared.database ?? Database(path: path)
     database.stop = stop
+    database.isWorthWaiting = { start in
+      wait.goOn()
+      return shared.lock.isWorthWaitingFor(since: start, at: Clock.steady())
+    }
     defer {
       database.stop = nil
+      database.isWorthWaiting = nil
       shared.status = database.hasMoved ? nil : FileSystem.status(of: path)
       shared.logStatus = FileSystem.status(of: path + "-wal")
       if shared.status == nil { shared.database = nil }
     }
     do {
+      if shared.database == nil {
+        try Destinations.tune(database)
+        try database.keepCompanions()
+        shared.database = database
+      }
       return try body(database)
     } catch let error as SQLiteError where error.isReadOnly || error.isDamage {
       // Only a new connection would see that the file has been mended.
@@ -142,13 +171,11 @@ final class Destinations: Sendable {
     }
   }
 
-  private static func connect(to path: String) throws -> Database {
-    let database: Database = try Database(path: path)
+  private static func tune(_ database: Database) throws {
     // Checkpoints follow each commit, so SQLite need not make any.
     try database.execute(
       "PRAGMA cache_size = -8192; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 0"
     )
-    return database
   }
 
   private func join(_ path: String) -> Shared {

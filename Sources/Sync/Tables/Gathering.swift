@@ -124,20 +124,27 @@ final class Gathering {
       // It may have been a list before an edit.
       run.list([])
     }
-    try Lanes.run(origins.count, width: run.job.parallel, inOrder: true, in: run) {
-      [plan, known] index, run in
+    var early = EarlyYields(in: run)
+    try Lanes.run(origins.count, width: run.job.parallel, ahead: 8, in: run) { [plan, known] index, run in
       try SourceRead(origins[index], known: known.states[index], plan: plan, in: run).perform()
     } take: { index, result in
-      var yield: Yield?
-      do {
-        yield = try checked(result.get(), from: index)
-      } catch let failure as Failure {
-        try tolerate(failure, of: index)
-      }
-      // Half of its rows may be in by the time that this fails, so no such failure is tolerated.
-      if let yield { try take(yield, from: index) }
+      try early.add(result, at: index)
       run.advance { $0.items += 1 }
+      while let next: (index: Int, result: Result<Yield, any Error>) = try early.next() {
+        try take(next.result, from: next.index)
+      }
     }
+  }
+
+  private func take(_ result: Result<Yield, any Error>, from index: Int) throws {
+    var yield: Yield?
+    do {
+      yield = try checked(result.get(), from: index)
+    } catch let failure as Failure {
+      try tolerate(failure, of: index)
+    }
+    // Half of its rows may be in by the time that this fails, so no such failure is tolerated.
+    if let yield { try take(yield, from: index) }
   }
 
   /// What was stored once is good again.

@@ -39,6 +39,13 @@ struct TableRun {
       backlog?.discard()
       return Outcome(changes)
     } catch {
+      if error is Deferral || run.stop.reason == .timedOut,
+        run.assignment.progress.withLock({ $0.stage }) != .persist,
+        let overflow: Failure = backlog?.overflow
+      {
+        backlog?.discard()
+        throw overflow
+      }
       if !(error is Deferral), run.stop.reason == nil { backlog?.noteFailure() }
       throw error
     }
@@ -100,10 +107,11 @@ struct TableRun {
     while true {
       let harvest: Harvest = gathering.conclude()
       do {
-        let written: (changes: Changes, state: TableState) = try writing {
+        let written: (changes: Changes, list: ChangeList, state: TableState) = try writing {
           try TableWriter(table, harvest: harvest, suspects: suspects, database: $0, run: run, at: startedAt)
             .write()
         }
+        run.recount(written.changes, listing: written.list)
         run.note(changeCount: written.state.changes)
         settleWarnings(of: gathering, state: written.state)
         return written.changes
@@ -140,7 +148,7 @@ struct TableRun {
   }
 
   private func recall() throws -> Memory? {
-    try run.workplace.destinations.reading(table.database, until: run.stop) { database in
+    try run.workplace.destinations.reading(table.database, in: run) { database in
       guard let state = try TableState(of: table.table, in: database), state.job == run.job.name,
         state.signature == table.contentSignature
       else { return nil }
@@ -155,7 +163,7 @@ struct TableRun {
   private func parents(since: Instant?) throws -> Parents? {
     guard let query: String = table.each else { return nil }
     let since: Instant = since ?? Instant(milliseconds: 0)
-    return try run.workplace.destinations.reading(table.database, until: run.stop) {
+    return try run.workplace.destinations.reading(table.database, in: run) {
       try Parents(query: query, since: since, in: $0)
     }
       ?? Parents(query: query, since: since, in: Database(path: ""))
@@ -172,7 +180,7 @@ struct TableRun {
 
   private func writing<Result>(_ body: (Database) throws -> Result) throws -> Result {
     try run.stage(.persist) {
-      try run.workplace.destinations.writing(table.database, isDry: run.options.isDry, until: run.stop, body)
+      try run.workplace.destinations.writing(table.database, in: run, body)
     }
   }
 }

@@ -21,6 +21,9 @@ struct TableState {
   var warnings: [Warning]?
   var thousands: UInt8?
 
+  /// For the table and for its history, the columns whose values have no one type.
+  var mixedColumns: [String: Set<String>] = [:]
+
   static let migrator: Migrator = Migrator(
     scripts: Migrations.destination, ledger: .table("_freshet_version"))
 
@@ -46,6 +49,9 @@ struct TableState {
     changes = row["changes"].integer ?? 0
     warnings = row["warnings"].warnings
     thousands = row["thousands"].text?.utf8.first
+    for pair in row["mixed_columns"].parsedJSON.elements {
+      mixedColumns[pair["table"].string ?? "", default: []].insert(pair["column"].string ?? "")
+    }
   }
 
   /// What tells the table's rows apart. The order of a key's columns makes no difference.
@@ -54,13 +60,16 @@ struct TableState {
   }
 
   func save(as table: String, in database: Database) throws {
+    let mixed: [JSON] = mixedColumns.sorted { $0.key < $1.key }.flatMap { name, columns in
+      columns.sorted().map { JSON(["table": name, "column": $0]) }
+    }
     try database.run(
-      "INSERT OR REPLACE INTO _freshet_tables VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", table, job,
+      "INSERT OR REPLACE INTO _freshet_tables VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", table, job,
       config,
       rowIdentity,
       isAdopted, hasRows,
       signature, shape?.json.text, fullReadAt, beganAt, changes, warnings?.json.text,
-      thousands.map { String(utf8: [$0]) })
+      thousands.map { String(utf8: [$0]) }, mixed.isEmpty ? nil : mixed.json.text)
   }
 
   /// Whether the table is still there as it was left, as far as a quick look can tell.

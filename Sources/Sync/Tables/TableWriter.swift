@@ -16,6 +16,7 @@ final class TableWriter {
   private let confirmation: Confirmation
   private var history: History?
   private var warnings: [Warning] = []
+  private var changeList: ChangeList = ChangeList()
 
   /// `suspects` are the rows that an earlier read found missing.
   init(
@@ -34,7 +35,7 @@ final class TableWriter {
   }
 
   /// Also returns what the destination now remembers of the table.
-  func write() throws -> (changes: Changes, state: TableState) {
+  func write() throws -> (changes: Changes, list: ChangeList, state: TableState) {
     try checkOwnership()
     let map: ColumnMap = try mapColumns()
     var changes = Changes()
@@ -49,7 +50,7 @@ final class TableWriter {
     try settleWarnings()
     try map.save(for: schema)
     try remember(hasChanged: !changes.isEmpty)
-    return (changes, state)
+    return (changes, changeList, state)
   }
 
   private func settleWarnings() throws {
@@ -95,6 +96,10 @@ final class TableWriter {
   private var isEdited: Bool { previous?.signature != table.contentSignature }
   private var deletionGuard: DeletionGuard {
     DeletionGuard(rule: table.deletion, run: run, isAdopted: state.isAdopted)
+  }
+
+  private func knownMixed(in name: String) -> Set<String> {
+    isEdited ? [] : previous?.mixedColumns[name] ?? []
   }
 
   private func checkOwnership() throws {
@@ -162,7 +167,7 @@ final class TableWriter {
       harvest.reach, harvest.orphans,
     ])
     try review(layout, map: map, within: scope)
-    let typing = ColumnTyping(schema, layout: layout)
+    let typing = ColumnTyping(schema, layout: layout, knownMixed: knownMixed(in: table.table))
     try typing.prepare()
     // A key must be spelled as the run's are before they are compared.
     if isEdited { try StoredText(schema: schema).respell(layout.columns.filter(\.rule.isKey), for: table) }
@@ -189,7 +194,12 @@ final class TableWriter {
     if isEdited, previous != nil {
       try StoredText(schema: schema).respell(layout.columns.filter { !$0.rule.isKey }, for: table)
     }
-    try typing.settle(afterWriting: !changes.isEmpty)
+    // Only a row that changes or goes can end a mix, and what a cursor's reads did shows at the next full one.
+    let isThorough: Bool = coverage.hasCursor ? coverage.isFull : changes.updated + changes.removed > 0
+    for typing in [typing] + (history.map { [$0.typing] } ?? []) {
+      try typing.settle(afterWriting: !changes.isEmpty, again: isThorough)
+      state.mixedColumns[typing.table] = typing.mixed
+    }
     if coverage.speaksForAllRows, previous != nil { try restoreNumbers(in: layout) }
     return changes
   }
@@ -211,21 +221,24 @@ final class TableWriter {
 
   /// For each column that is text only because it once held something else.
   private func restoreNumbers(in layout: TableLayout) throws {
+    let columns: [TableLayout.Column] = layout.columns.filter { column in
+      column.rule.forced == nil && schema[column.name]?.affinity == .text
+        && column.rule.kinds.containsAny(of: .plainNumbers) && !column.rule.unbound().plainCellsAreText
+    }
+    guard !columns.isEmpty, try schema.isOwnMake() else { return }
     let text = StoredText(schema: schema)
-    for column in layout.columns where column.rule.forced == nil && schema[column.name]?.affinity == .text {
-      guard column.rule.kinds.containsAny(of: .plainNumbers), !column.rule.unbound().plainCellsAreText,
-        try schema.isOwnMake()
-      else { continue }
-      let (rule, obstacle) = try text.numberRule(for: column)
+    var numeric: [(name: String, rule: ColumnRule)] = []
+    for (column, (rule, obstacle)) in zip(columns, try text.numberRules(for: columns)) {
       if let rule {
-        try text.turnToNumbers(column.name, by: rule)
-        try history.map { try StoredText(schema: $0.versions).turnToNumbers(column.name, by: rule) }
+        numeric.append((column.name, rule))
       } else if let obstacle, MissingValue.isMarker(obstacle),
         table.reading.nulls?.texts(in: column.name) != [], !column.rule.isKey
       {
         warnings.append(ValueReview.warning(about: [obstacle], in: column.name))
       }
     }
+    try text.turnToNumbers(numeric)
+    try history.map { try StoredText(schema: $0.versions).turnToNumbers(numeric) }
   }
 
   private func writeByKey(_ feed: RowFeed, condition: RowCondition?, deletingWithin scope: String?) throws
@@ -243,7 +256,11 @@ final class TableWriter {
     }
     history =
       table.keepsHistory
-      ? try History(named: table.historyTable, of: schema, layout: feed.layout, at: now) : nil
+      ? try History(
+        named: table.historyTable, of: schema, layout: feed.layout,
+        knownMixed: knownMixed(in: table.historyTable), at: now) : nil
+    // A cursor's read must not cost as much as the table is large, and stored rows met the condition once.
+    let mayHaveStrangers: Bool = coverage.isFull || !coverage.hasCursor || condition?.mayChangeItsMind == true
     var changes: Changes
     let repeats: RepeatedKeys
     if try FirstLoad.isPossible(feed: feed, schema: schema) {
@@ -251,17 +268,19 @@ final class TableWriter {
       try history?.catchUp()
     } else {
       if coverage.isFull || history?.isNew == true { try history?.catchUp() }
+      let isFirstLoad: Bool = try schema.isEmpty()
       let merge = try KeyedMerge(feed: feed, schema: schema, history: history)
       changes = try merge.merge(
-        removingWithin: scope, strangers: condition?.strangers(in: schema), confirmation: confirmation,
+        removingWithin: scope, strangers: mayHaveStrangers ? condition?.strangers(in: schema) : nil,
+        confirmation: confirmation,
         guard: deletionGuard)
       repeats = merge.repeats
+      if !isFirstLoad { changeList = merge.names.list }
       // After a complete read with deletion, every row that is left is the source's.
       if scope == RowScope.everyRow { state.isAdopted = false }
     }
     try judge(repeats)
     changes.removed += cleared
-    try history?.settle(afterWriting: !changes.isEmpty)
     return changes
   }
 

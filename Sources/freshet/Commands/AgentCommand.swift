@@ -23,6 +23,7 @@ enum AgentCommand {
   private static let grace: Span = .seconds(10)
 
   private static func run(_ invocation: Invocation) throws -> ExitCode {
+    try invocation.actAsOwnerOfState()
     let signals: SignalInbox = try SignalInbox([.terminate, .interrupt, .hangUp])
     let config: Config = try invocation.loadConfig()
     let log: AgentLog = AgentLog()
@@ -36,6 +37,7 @@ enum AgentCommand {
       .remark(
         "agent starting: \(config.jobs.count.counted("job")), \(config.sessions.counted("session")), run log \(lease.state.runLog.path.asShownPath)"
       ))
+    if let doubt: String = LocalZone.current.doubt { log.add(.remark(doubt)) }
     let agent: Agent = Agent(config: config, lease: lease, notify: log.add)
     try agent.start()
 
@@ -51,9 +53,9 @@ enum AgentCommand {
       UnixSocket.notifySupervisor("STOPPING=1")
       agent.stop(grace: isRepeat ? .zero : grace)
     }
-    agent.waitUntilStopped()
-    log.add(.remark("agent stopped"))
-    return .fine
+    let fault: Refusal? = agent.waitUntilStopped()
+    log.add(.remark("agent stopped" + (fault.map { ": \($0.message); \($0.hint ?? "")" } ?? "")))
+    return fault == nil ? .fine : .failure
   }
 
   /// False if a signal comes first.

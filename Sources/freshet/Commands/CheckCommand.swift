@@ -9,8 +9,8 @@ enum CheckCommand {
     name: "check", summary: "Validate the config and show each job's plan",
     details: """
       Lists every mistake in the config at once, each with its line and a fix, and exits 2 if there is one.
-      A placeholder that has no value here is a warning, since it fails only its own job. Nothing is
-      fetched or written.
+      A placeholder that has no value here is a warning, since it fails only its own job. So is a time zone
+      or proxy that is set where freshet doesn't see it. Nothing is fetched or written.
       """,
     examples: [
       ("freshet check", "Check ./freshet.yaml"),
@@ -23,12 +23,17 @@ enum CheckCommand {
     Console.results.print(
       lines: config.jobs.flatMap { [Text($0.name, .bold)] + Grid.facts($0.facts, indent: "  ") + [""] })
     let workplace: Workplace = Workplace(of: config, environment: ThisProcess.environment)
-
+    for doubt in [LocalZone.current.doubt].compactMap({ $0 })
+      + Readiness.strayVariables(of: config.jobs, in: workplace)
+    {
+      Console.warn(doubt)
+    }
     for job in config.jobs {
       for lack in Readiness.lacks(of: job, in: workplace) {
         Console.warn("\(job.name): \(lack.message)" + (lack.hint.map { "; \($0)" } ?? ""))
       }
     }
+    Console.results.print("Time zone: \(LocalZone.current.summary)")
     Console.results.print(
       "\(config.path.asShownPath) is valid: \(config.jobs.count.counted("job")), \(config.sessions) at a time."
     )

@@ -62,6 +62,12 @@ enum ServiceCommand {
 
     let config: Config = try invocation.loadConfig()
     let made: SystemdUnit = try SystemdUnit(config: config, user: invocation[runAs])
+    for name in made.withheld {
+      Console.warn(
+        "\(name) has a password in it, so the unit lacks it; put it in a private file, and name that as EnvironmentFile= with `\(systemctl) edit \(unit)`"
+      )
+    }
+    if let doubt: String = LocalZone.current.doubt { Console.warn(doubt) }
     guard action == "install" else {
       OutputStream.standard.write(made.text)
       return .fine
@@ -76,7 +82,11 @@ enum ServiceCommand {
     Console.results.print(
       lines: ["Wrote \(path). Next:", "  \(systemctl) daemon-reload", "  \(systemctl) enable --now \(unit)"]
         + lingering + [
-          "It doesn't see your shell's variables, so keep secrets in \(config.envFile).",
+          Text(
+            (made.carried.isEmpty
+              ? "It doesn't see your shell's variables"
+              : "Of your shell's variables it has only \(made.carried.listed())")
+              + ", so keep secrets in \(config.envFile)."),
           "Its log: journalctl \(isSystem ? "" : "--user ")-u \(unit)",
         ])
     return .fine

@@ -3,7 +3,7 @@ import RunLog
 
 enum ShowCommand {
   static let subcommand: Subcommand = Subcommand(
-    name: "show", summary: "Show one run, with its failure and output",
+    name: "show", summary: "Show one run, with its changes, failure and output",
     operand: Subcommand.Operand(name: "RUN", count: 1...1),
     options: [.json],
     details: "Shows all that the run log holds about a run. `freshet runs` lists the numbers.",
@@ -51,7 +51,8 @@ enum ShowCommand {
       ] + outcome.warnings.map { ("warning", $0) } + hookFailures.map { ("hook", $0) }
     let output: [Text] =
       outcome.output.map { ["", Text("output", .dim)] + $0.trimmed.lines.map { Text("  " + $0) } } ?? []
+    let changes: [Text] = outcome.changeList.isEmpty ? [] : ["", Text("changes", .dim)] + outcome.changeLines
     return ["run \(run.id ?? 0) of " + run.headline]
-      + Grid.facts(facts.map { ($0, $1.map { Text($0) }) }, indent: "  ") + output
+      + Grid.facts(facts.map { ($0, $1.map { Text($0) }) }, indent: "  ") + changes + output
   }
 }

@@ -52,7 +52,8 @@ enum StatusCommand {
     if invocation.has(.json) {
       Console.results.print(json: overview)
     } else if invocation.has(prometheus) {
-      OutputStream.standard.write(Metrics.text(for: overview))
+      OutputStream.standard.write(try Metrics.text(for: overview, isHealthy: verdict.problems.isEmpty))
+      for gap in verdict.gaps { Console.warn(gap) }
     } else if invocation.has(check) {
       Console.results.print(lines: verdict.lines)
     } else {

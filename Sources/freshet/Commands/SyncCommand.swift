@@ -1,5 +1,4 @@
 import Agent
-import Config
 import Model
 import OS
 
@@ -33,18 +32,17 @@ enum SyncCommand {
         "--allow-delete needs the names of the jobs that it is for",
         hint: "write it as `freshet sync JOB --allow-delete`")
     }
-    let config: Config = try invocation.loadConfig()
-    try invocation.checkJobs(among: config.jobs.map(\.name))
-    let state: StateFolder = StateFolder(of: config)
+    let delivery: Delivery = try Delivery(for: invocation)
+    let state: StateFolder = delivery.state
     guard !state.enclosesThisProcess else {
       throw Refusal("`freshet sync` can't be run by a job of the same config, since it could wait on itself")
     }
     let report: SyncReport = SyncReport(asJSON: invocation.has(.json), isDry: options.isDry)
     let progress: ProgressDisplay = ProgressDisplay()
-    try Delivery(state: state) { config }.send(
+    try delivery.send(
       .sync(jobs: invocation.operands, options), onStart: { progress.start(watching: state) },
       onReply: { reply in progress.making { report.take(reply) } })
     progress.stop()
-    return report.conclude(order: config.jobs.map(\.name))
+    return report.conclude(order: delivery.jobNames)
   }
 }

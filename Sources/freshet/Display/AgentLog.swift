@@ -47,7 +47,7 @@ final class AgentLog: Sendable {
     switch notice {
     case .remark(let text): Console.messages.print(stamp + Text(text))
     case .runEnded(let run, let plan):
-      let failure: String = run.outcome.failure.map { ", \($0.words)" } ?? ""
+      let failure: String = run.outcome.failure.map { ", \($0.briefWords)" } ?? ""
       let warnings: String = run.outcome.warnings.map { "; warning: \($0)" }.joined()
       let due: Instant? = run.outcome.state == .interrupted || plan?.isPaused == true ? nil : plan?.dueAt
       let next: String = due.map { "; next \($0.countdown(at: run.finishedAt ?? time))" } ?? ""

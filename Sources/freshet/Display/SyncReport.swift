@@ -12,7 +12,7 @@ final class SyncReport: Sendable {
 
   func take(_ reply: Reply) {
     switch reply {
-    case .done, .activity: break
+    case .done, .activity, .queue: break
     case .warning(let text): Console.warn(text)
     case .refused(let reason): fail(reason)
     case .declined(let job, let reason): fail("\(job) was not run: \(reason)")
@@ -20,6 +20,7 @@ final class SyncReport: Sendable {
       results.withLock { $0.runs.append(run) }
       if !asJSON {
         Console.results.print(run.headline + Text(isDry ? " (dry run: nothing was written)" : "", .dim))
+        if isDry { Console.results.print(lines: run.outcome.changeLines) }
       }
       for warning in run.outcome.warnings { Console.warn("\(run.job): \(warning)") }
       if let failure: Failure = run.outcome.failure {

@@ -61,6 +61,9 @@ extension Health {
 
 extension Failure {
   var words: String { "\(stage.rawValue)/\(kind.rawValue): \(message)" }
+
+  /// For a view of many jobs. A guard's refusal can name a hundred rows.
+  var briefWords: String { words.excerpt(600) }
 }
 
 extension Run {
@@ -68,6 +71,19 @@ extension Run {
   var headline: Text {
     Text(job, .bold) + ": " + outcome.state.text + Text(duration.map { " in \($0.brief)" } ?? "")
       + Text(outcome.changes.words.map { ", \($0)" } ?? "")
+  }
+}
+
+extension Outcome {
+  /// A line for each listed change, as `updated  orders  17  price, status`.
+  var changeLines: [Text] {
+    let more: Int = changes.total - changeList.count
+    return changeList.map { change in
+      Text("  \(change.action.rawValue)\(change.action == .added ? "  " : "")  ")
+        + Text(change.target + "  ", .dim)
+        + Text(change.name)
+        + Text(change.columns.isEmpty ? "" : "  (\(change.columns.joined(separator: ", ")))", .dim)
+    } + (more > 0 && !changeList.isEmpty ? [Text("  and \(more.grouped) more", .dim)] : [])
   }
 }
 

@@ -16,7 +16,11 @@ struct Invocation: Sendable {
 
   func configPath() throws(Refusal) -> String {
     let candidates: [String] = configCandidates
-    guard let path: String = candidates.first(where: FileSystem.exists) else {
+    // One that this user may not look for is still the one meant, and reading it says why that fails.
+    guard
+      let path: String = candidates.first(where: FileSystem.exists)
+        ?? candidates.prefix(1).first(where: { (try? FileSystem.isThere($0)) == nil })
+    else {
       throw Refusal(
         "there is no config at \(candidates.listed("or"))",
         hint: "`freshet init` writes one, and --config names another")
@@ -30,6 +34,24 @@ struct Invocation: Sendable {
   func stateFolder() throws -> StateFolder {
     let path: String = try configPath()
     return StateFolder(path: Config.stateFolder(ofConfigAt: path), configPath: path)
+  }
+
+  /// What root made in another user's state folder would lock that user's agent out, so root starts
+  /// this command again as that user.
+  func actAsOwnerOfState() throws {
+    guard User.current.isRoot else { return }
+    let state: StateFolder = try stateFolder()
+    guard let owner: User = User(owning: state.runLog.path) ?? User(owning: state.path) else {
+      if let owner: User = User(owning: try configPath()), !owner.isRoot {
+        Console.warn(
+          "\(state.path.asShownPath) will be root's, so \(owner.name) can't use it; if \(owner.name) is to run these jobs, remove it and what they make"
+        )
+      }
+      return
+    }
+    guard !owner.isRoot else { return }
+    Console.messages.print(Text("running as \(owner.name), who owns \(state.path.asShownPath)", .dim))
+    try owner.takeOverProcess(adding: ["FRESHET_CONFIG": configPath()])
   }
 
   /// Refuses any operand that isn't one of these jobs.

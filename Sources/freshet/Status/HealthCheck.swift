@@ -5,19 +5,23 @@ import RunLog
 struct HealthCheck {
   /// One line for each thing that is wrong.
   private(set) var problems: [Text] = []
+
+  /// Those of them that say why the jobs' health isn't the whole truth.
+  private(set) var gaps: [String] = []
   private let overview: Overview
 
   init(_ overview: Overview, isStrict: Bool) {
     self.overview = overview
     if let problem: String = overview.configProblems.first {
-      problems.append(Text("the config is invalid: \(problem)"))
+      gaps.append("the config is invalid: \(problem)")
     }
     if overview.jobs.allSatisfy({ $0.lastRunAt == nil }) {
-      problems.append("nothing has run yet; `freshet sync` or `freshet agent` starts the jobs")
+      gaps.append("nothing has run yet; `freshet sync` or `freshet agent` starts the jobs")
     }
+    problems = gaps.map { Text($0) }
     for status in overview.jobs {
       if status.health == .failing || status.health == .stale {
-        let cause: String? = status.health == .failing ? status.lastFailure?.outcome.failure?.words : nil
+        let cause: String? = status.health == .failing ? status.lastFailure?.outcome.failure?.briefWords : nil
         problems.append(
           Text(status.job, .bold) + " is " + status.health.text
             + ", last success \(status.lastSuccessAt?.age(at: overview.now) ?? "never")"

@@ -5,7 +5,9 @@ import RunLog
 enum Metrics {
   private typealias Sample = (labels: [(name: String, value: String)], value: Double)
 
-  static func text(for overview: Overview) -> String {
+  static func text(for overview: Overview, isHealthy: Bool) throws -> String {
+    var lastRuns: [String: Run] = [:]
+    for status in overview.jobs { lastRuns[status.job] = try overview.reader.lastRun(of: status.job) }
     // Prometheus gives `job` a meaning of its own.
     func each(_ value: (JobStatus) -> Double?) -> [Sample] {
       overview.jobs.compactMap { status in value(status).map { ([("name", status.job)], $0) } }
@@ -14,8 +16,16 @@ enum Metrics {
     let health: [Sample] = overview.jobs.flatMap { status in
       Health.allCases.map { ([("name", status.job), ("health", $0.rawValue)], $0 == status.health ? 1 : 0) }
     }
+    let rows: [Sample] = overview.jobs.compactMap { lastRuns[$0.job] }.flatMap { run in
+      let changes: Changes = run.outcome.changes
+      return zip(Change.Action.allCases, [changes.added, changes.updated, changes.removed]).map {
+        ([("name", run.job), ("action", $0.rawValue)], Double($1))
+      }
+    }
     let gauges: [(name: String, help: String, samples: [Sample])] = [
       ("agent_up", "Whether the agent is running", [([], overview.isAgentRunning ? 1 : 0)]),
+      ("status_timestamp_seconds", "When these figures were taken", [([], seconds(overview.now) ?? 0)]),
+      ("check_ok", "Whether status --check would pass", [([], isHealthy ? 1 : 0)]),
       ("config_valid", "Whether the config has no mistakes", [([], overview.config == nil ? 0 : 1)]),
       ("job_health", "1 for the job's present health, and 0 for the others", health),
       ("job_running", "Whether the job is running", each { $0.running == nil ? 0 : 1 }),
@@ -30,6 +40,20 @@ enum Metrics {
       ),
       ("job_last_change_timestamp_seconds", "When the last change landed", each { seconds($0.lastChangeAt) }),
       ("job_next_run_timestamp_seconds", "When the next run is due", each { seconds($0.nextRunAt) }),
+      (
+        "job_last_run_duration_seconds", "How long the last run that ended took",
+        each { lastRuns[$0.job]?.duration?.seconds }
+      ),
+      ("job_last_run_rows", "The rows or files that it added, updated and removed", rows),
+      (
+        "job_last_run_session_wait_seconds", "How long it waited for a session",
+        each { lastRuns[$0.job].map { max(0, ($0.startedAt - $0.queuedAt).seconds) } }
+      ),
+      (
+        "job_session_wait_seconds", "How long the job has been waiting for a session, or 0",
+        each { $0.waitingSince.map { max(0, (overview.now - $0).seconds) } ?? 0 }
+      ),
+      ("job_hook_backlog", "How many of its hooks are running or waiting", each { Double($0.pendingHooks) }),
     ]
     return gauges.filter { !$0.samples.isEmpty }.map { gauge in
       let name: String = "freshet_" + gauge.name

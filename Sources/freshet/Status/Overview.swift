@@ -44,7 +44,8 @@ struct Overview: JSONConvertible {
           ?? JobStatus(job: $0.name, plan: Planner(zone: .local).plan(for: $0, remembered: nil, at: now))
       }
     }
-
+    let queue: [String: Instant] = ControlClient.queue(in: state)
+    for index in jobs.indices { jobs[index].waitingSince = queue[jobs[index].job] }
     try invocation.checkJobs(among: jobs.map(\.job))
     if let name: String = invocation.operands.first { jobs = jobs.filter { $0.job == name } }
   }

@@ -35,6 +35,7 @@ struct StatusView {
 
   var header: [Text] {
     [agentLine] + configLines + overview.activity.map { Text("  session \($0.session)  ", .dim) + $0.line }
+      + backlogLines
   }
   var footer: Text { Text("run log: \(overview.state.runLog.path.asShownPath)", .dim) }
 
@@ -47,6 +48,9 @@ struct StatusView {
     if let run: Run = status.running {
       return (Text("running", .cyan), "for \((now - run.startedAt).coarse)")
     }
+    if let since: Instant = status.waitingSince {
+      return (Text((now - since).coarse + " late", .yellow), status.reason)
+    }
     return (Text(status.nextRunAt?.countdown(at: now) ?? "-"), status.reason)
   }
 
@@ -55,7 +59,7 @@ struct StatusView {
     let heading: Text =
       Text(status.job, .bold) + " " + Text("failed", .red)
       + " \((run.finishedAt ?? now).age(at: now)), in run \(run.id ?? 0)"
-    return [heading] + indented(failure.words.withVisibleControls, .plain)
+    return [heading] + indented(failure.briefWords.withVisibleControls, .plain)
       + indented(failure.hint.map { "hint: " + $0 } ?? "", .dim)
   }
 
@@ -82,6 +86,21 @@ struct StatusView {
       + Text(
         " for \((now - (agent.startedAt ?? now)).coarse), pid \(agent.pid ?? 0), \(overview.activity.count) of \((agent.sessions ?? 0).counted("session")) busy"
       )
+  }
+
+  private var backlogLines: [Text] {
+    let waiting: [Instant] = overview.jobs.compactMap(\.waitingSince)
+    let owing: [JobStatus] = overview.jobs.filter { $0.pendingHooks > 0 }.sorted {
+      $0.pendingHooks > $1.pendingHooks
+    }
+    let shares: String = owing.map { "\($0.pendingHooks.grouped) of \($0.job)" }.listed(limit: 3)
+    return [
+      waiting.min().map {
+        "  \(waiting.count.counted("job")) waiting for a session, for up to \((now - $0).coarse)"
+      },
+      owing.isEmpty
+        ? nil : "  a backlog of \(owing.reduce(0) { $0 + $1.pendingHooks }.counted("hook")): \(shares)",
+    ].compactMap { $0.map { Text($0, .yellow) } }
   }
 
   private var configLines: [Text] {

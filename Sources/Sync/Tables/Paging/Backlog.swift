@@ -49,6 +49,8 @@ final class Backlog: Sendable {
 
   private let file: Locked<EntryFile>
   private let header: JSON
+  private let sizeLimit: Int
+  private let pageCount: Locked<Int> = Locked(0)
   private let found: Contents
 
   /// Whether the reading that it belongs to is a full one, and when that began.
@@ -58,9 +60,11 @@ final class Backlog: Sendable {
   /// Longer than any server may order a job to wait.
   static let shelfLife: Span = .days(2)
   private static let patience: Int = 3
+  private static let pageLimit: Int = 100_000
 
   /// Takes up the pages of an unfinished reading, unless the job was edited or needs a fuller one.
   init(for table: TableJob, isFull: Bool, at now: Instant, in run: RunContext) {
+    sizeLimit = run.job.maxSize
     let path: String = "\(run.workplace.workFolder)/.freshet-\(run.job.name.signature).pages"
     let owner: String =
       "\(StagedRows.savedFormat) \(table.contentSignature) \(table.database) \(run.job.name)".signature
@@ -79,10 +83,25 @@ final class Backlog: Sendable {
     }
     (self.isFull, beganAt, found, file) = (first["full"].isTrue, began, Contents(entries), Locked(old))
     header = first
+    pageCount.withLock { [found] in $0 = found.pages.values.reduce(0) { $0 + $1.count } }
   }
 
   /// Whether the last few runs have all failed without getting a page further.
   var isStuck: Bool { found.failures.count >= Backlog.patience }
+
+  /// Set once it takes no more pages, so that no later run could get any further than this one.
+  var overflow: Failure? {
+    let count: Int = pageCount.withLock { $0 }
+    guard count >= Backlog.pageLimit || file.withLock({ $0.size }) >= sizeLimit else { return nil }
+    let bound: String =
+      count >= Backlog.pageLimit ? "" : " (`max_size` allows \(sizeLimit.asByteSize) in all)"
+    return Failure(
+      .fetch, .data,
+      "the read hasn't ended after \(count.counted("page")), which is all that can be kept for the next run\(bound), so they are dropped",
+      hint:
+        "if the pages never end, check `pages`; else \(bound.isEmpty ? "ask for larger pages" : "raise `max_size`"), or raise `timeout`"
+    )
+  }
 
   /// Nil if earlier runs left nothing of that source.
   func mark(of source: String) -> Mark? {
@@ -106,6 +125,7 @@ final class Backlog: Sendable {
   }
 
   func add(_ rows: StagedRows, of source: String, at mark: Mark, until stop: StopSignal) throws {
+    guard overflow == nil else { return }
     let saved: (fields: JSON, blocks: any ByteStore) = try rows.saved()
     let note: JSON = JSON([
       "source": source, "pages": mark.pages, "next": mark.next, "total": mark.total, "cursor": mark.highest,
@@ -116,6 +136,7 @@ final class Backlog: Sendable {
       if file.size == 0 { try file.append(header, until: stop) }
       try file.append(note, contents: saved.blocks, until: stop)
     }
+    pageCount.withLock { $0 += 1 }
   }
 
   func noteFailure() {

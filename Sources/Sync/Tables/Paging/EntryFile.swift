@@ -26,7 +26,7 @@ struct EntryFile {
   mutating func read(until stop: StopSignal) throws -> [Entry] {
     let whole: LocalFile = try LocalFile(path: path)
     func bytes(_ count: Int, at offset: Int) throws -> [UInt8] {
-      try Slice(of: whole, range: offset..<min(offset + count, whole.size)).prefix(count)
+      try ByteRange(of: whole, range: offset..<min(offset + count, whole.size)).prefix(count)
     }
     var entries: [Entry] = []
     while case let offset = entries.last?.contents.upperBound ?? 0, offset + EntryFile.sizeWidth < whole.size,
@@ -35,7 +35,7 @@ struct EntryFile {
     {
       let start: Int = offset + EntryFile.sizeWidth + Int(length)
       guard let count: Int = note["size"].integer, count >= 0, count <= whole.size - start,
-        try SHA256.hex(of: Slice(of: whole, range: start..<start + count), until: stop)
+        try SHA256.hex(of: ByteRange(of: whole, range: start..<start + count), until: stop)
           == note["digest"].string
       else { break }
       entries.append(Entry(note: note, contents: start..<start + count, start: offset))
@@ -45,7 +45,7 @@ struct EntryFile {
   }
 
   func contents(of entry: Entry) throws -> any ByteStore {
-    Slice(of: try LocalFile(path: path), range: entry.contents)
+    ByteRange(of: try LocalFile(path: path), range: entry.contents)
   }
 
   mutating func append(_ note: JSON, contents: any ByteStore = Spool(in: ""), until stop: StopSignal) throws {
@@ -65,27 +65,12 @@ struct EntryFile {
   mutating func keep(only entries: [Entry], until stop: StopSignal) throws -> [Entry] {
     let (whole, staged): (LocalFile, StagedFile) = (try LocalFile(path: path), try StagedFile(for: path))
     for entry in entries {
-      try Slice(of: whole, range: entry.start..<entry.contents.upperBound).forEachChunk(until: stop) {
+      try ByteRange(of: whole, range: entry.start..<entry.contents.upperBound).forEachChunk(until: stop) {
         try staged.file.write($0)
       }
     }
     try staged.commit()
     file = nil
     return try read(until: stop)
-  }
-}
-
-private final class Slice: ByteStore {
-  private let whole: any ByteStore
-  private let range: Range<Int>
-
-  init(of whole: any ByteStore, range: Range<Int>) { (self.whole, self.range) = (whole, range) }
-
-  var size: Int { range.count }
-
-  func read(into buffer: UnsafeMutableRawBufferPointer, at offset: Int) throws(SystemError) -> Int {
-    try whole.read(
-      into: UnsafeMutableRawBufferPointer(rebasing: buffer.prefix(max(0, size - offset))),
-      at: range.lowerBound + offset)
   }
 }

@@ -81,11 +81,13 @@ struct ColumnMap {
     var owned: Set<[UInt8]> = Set(entries.map(\.name.folded))
     var names: [String?] = []
     var added: [(identity: Field.Identity, name: String, index: Int?)] = []
+    var abandoned: [[UInt8]: Int] = [:]
+    for (index, entry) in entries.enumerated() where claims.abandonedColumns && entry.field == nil {
+      abandoned[entry.name.folded] = index
+    }
     for field in fields {
       let name: String = ColumnMap.legalName(field.name)
-      if claims.abandonedColumns,
-        let old: Int = entries.firstIndex(where: { $0.field == nil && $0.name.folded == name.folded })
-      {
+      if let old: Int = abandoned.removeValue(forKey: name.folded) {
         (entries[old].identity, entries[old].field) = (field.identity, field.index)
         continue
       }

@@ -15,18 +15,26 @@ struct CreateStatement {
 
   /// The statement with other types for the columns at these positions. All else stays as written.
   func replacingTypes(_ types: [Int: String]) -> String {
-    var result: [UInt8] = text
-    for (position, tokens) in definitions().enumerated().reversed() {
+    var result: [UInt8] = []
+    var copied: Int = 0
+    for (position, tokens) in definitions().enumerated() {
       guard let type: String = types[position], let name: Range<Int> = tokens.first else { continue }
       let old: ArraySlice<Range<Int>> = tokens.dropFirst().prefix {
         !CreateStatement.constraintWords.contains(text[$0].map(\.lowercased))
       }
       let end: Int = old.last?.upperBound ?? name.upperBound
       let touchesNext: Bool = end < text.count && isWordByte(text[end])
-      result.replaceSubrange(
-        name.upperBound..<end, with: ((type.isEmpty ? "" : " " + type) + (touchesNext ? " " : "")).utf8)
+      result +=
+        text[copied..<name.upperBound] + ((type.isEmpty ? "" : " " + type) + (touchesNext ? " " : "")).utf8
+      copied = end
     }
-    return String(utf8: result)
+    return String(utf8: result + text[copied...])
+  }
+
+  /// The statement with more columns after the `count` that it has, and so before the table's constraints.
+  func adding(_ columns: [String], after count: Int) -> String {
+    let end: Int = definitions().prefix(count).last?.last?.upperBound ?? text.count
+    return String(utf8: text[..<end] + columns.map { ",\n  " + $0 }.joined().utf8 + text[end...])
   }
 
   /// The tokens of each comma-separated part between the outer brackets.

@@ -10,65 +10,72 @@ struct StoredText {
 
   /// Applies `nulls` and the dates in `types`.
   func respell(_ columns: [TableLayout.Column], for table: TableJob) throws {
-    for column in columns where schema[column.name] != nil {
-      let name: String = column.name.quotedName
-      if let nulls: [String] = table.reading.nulls?.texts(in: column.name), !column.rule.isKey {
-        try schema.database.withoutTriggers {
-          try schema.database.run(
-            "UPDATE OR IGNORE \(schema.quoted) SET \(name) = NULL WHERE trim(\(name)) IN (SELECT value FROM json_each(?))",
-            nulls.json.text)
-        }
+    let rules: [(name: String, nulls: Set<String>, pattern: DatePattern?)] = columns.compactMap { column in
+      guard let stored: TableSchema.Column = schema[column.name] else { return nil }
+      let nulls: [String] =
+        column.rule.isKey || stored.isRequired ? [] : table.reading.nulls?.texts(in: column.name) ?? []
+      let pattern: String? = table.types.first { $0.column.folded == column.name.folded }?.datePattern
+      return nulls.isEmpty && pattern == nil ? nil : (column.name, Set(nulls), pattern.map(DatePattern.init))
+    }
+    try rewrite(rules.map(\.name)) { index, value in
+      guard let text: String = Stored(value).json.scalarText else { return nil }
+      if rules[index].nulls.contains(text.trimmed) { return .some(.null) }
+      guard case .text = value, let pattern: DatePattern = rules[index].pattern, Instant(iso: text) == nil
+      else {
+        return nil
       }
-      guard
-        let pattern = table.types.first(where: { $0.column.folded == column.name.folded })?.datePattern.map(
-          DatePattern.init)
-      else { continue }
-      try rewrite(column.name) { bytes in
-        let text = String(utf8: bytes)
-        return Instant(iso: text) == nil ? pattern.iso(from: text).map(Stored.text) : nil
-      }
+      return pattern.iso(from: text).map(Stored.text)
     }
   }
 
-  /// The rule by which all of a text column is numbers, or else the first value that is none.
-  func numberRule(for column: TableLayout.Column) throws -> (rule: ColumnRule?, obstacle: String?) {
-    let name: String = column.name.quotedName
-    let values: Statement = try schema.database.prepare(
-      "SELECT \(name) FROM \(schema.quoted) WHERE \(name) IS NOT NULL")
-    var kinds: KindSet = []
-    while try values.step() {
-      guard case .text(let bytes) = values.value(at: 0) else { return (nil, nil) }
-      let kind: CellKind = column.rule.notation.classifier.kind(of: bytes)
-      guard kind != .plainText, kind != .null else { return (nil, String(utf8: bytes.prefix(100))) }
-      kinds.insert(kind)
+  /// For each text column, the rule by which all of it is numbers, or else the first value that is none.
+  func numberRules(for columns: [TableLayout.Column]) throws -> [(rule: ColumnRule?, obstacle: String?)] {
+    var kinds: [KindSet?] = Array(repeating: [], count: columns.count)
+    var obstacles: [String?] = Array(repeating: nil, count: columns.count)
+    try schema.scan(columns.map(\.name)) { part, row in
+      for index in part where kinds[index] != nil {
+        switch row.value(at: index - part.lowerBound) {
+        case .null: break
+        case .text(let bytes):
+          let kind: CellKind = columns[index].rule.notation.classifier.kind(of: bytes)
+          kinds[index]?.insert(kind)
+          guard kind == .plainText || kind == .null else { break }
+          kinds[index] = nil
+          obstacles[index] = String(utf8: bytes.prefix(100))
+        default: kinds[index] = nil
+        }
+      }
+      return kinds[part].contains { $0 != nil }
     }
-    let rule: ColumnRule = column.rule.unbound(adding: kinds)
-    return (rule.type == .integer || rule.type == .real ? rule : nil, nil)
+    return columns.indices.map { index in
+      let rule: ColumnRule? = kinds[index].map(columns[index].rule.unbound)
+      return (rule?.type == .integer || rule?.type == .real ? rule : nil, obstacles[index])
+    }
   }
 
   /// Any text that is no number stays, in a column that is then left undeclared.
-  func turnToNumbers(_ column: String, by rule: ColumnRule) throws {
-    try schema.redeclare([(column, nil)])
-    var isAllNumbers: Bool = true
-    try rewrite(column) { bytes in
+  func turnToNumbers(_ columns: [(name: String, rule: ColumnRule)]) throws {
+    guard !columns.isEmpty else { return }
+    try schema.redeclare(columns.map { ($0.name, nil) })
+    var keepText: Set<Int> = []
+    try rewrite(columns.map(\.name)) { index, stored in
+      guard case .text(let bytes) = stored else { return nil }
+      let rule: ColumnRule = columns[index].rule
       let kind: CellKind = rule.notation.classifier.kind(of: bytes)
       guard rule.kinds.contains(kind), let value: Value = rule.value(of: Cell(kind: kind, bytes: bytes))
       else {
-        isAllNumbers = false
+        keepText.insert(index)
         return nil
       }
       if case .integer(let whole) = value, rule.type == .real { return .real(Double(whole)) }
       return Stored(value)
     }
-    if isAllNumbers { try schema.redeclare([(column, rule.type)]) }
+    try schema.redeclare(
+      columns.indices.filter { !keepText.contains($0) }.map { (columns[$0].name, columns[$0].rule.type) })
     try schema.rebuildUsersIndexes()
   }
 
-  private func rewrite(_ column: String, _ change: (UnsafeBufferPointer<UInt8>) -> Stored?) throws {
-    try schema.database.withoutTriggers {
-      try schema.rewrite(column, where: "typeof(\(column.quotedName)) = 'text'") { value in
-        if case .text(let bytes) = value { change(bytes) } else { nil }
-      }
-    }
+  private func rewrite(_ names: [String], _ change: (Int, Value) -> Stored?) throws {
+    try schema.database.withoutTriggers { try schema.rewrite(names, change) }
   }
 }

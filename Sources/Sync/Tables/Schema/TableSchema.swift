@@ -1,3 +1,4 @@
+import Formats
 import Model
 import SQLite
 
@@ -73,35 +74,53 @@ final class TableSchema {
       "SELECT 1 FROM sqlite_master WHERE name = ?1 COLLATE NOCASE AND instr(sql, ?2)", name, "\" (\n  \"")
   }
 
-  /// Changes a column's values in the rows that meet the condition, where `change` gives a new one.
-  func rewrite(_ column: String, where condition: String, _ change: (Value) -> Stored?) throws {
-    let select: Statement = try database.prepare(
-      "SELECT \(rowNumber), \(column.quotedName) FROM \(quoted) NOT INDEXED WHERE \(condition)")
-    let update: Statement = try database.prepare(
-      "UPDATE \(quoted) SET \(column.quotedName) = ? WHERE \(rowNumber) = ?")
-    while try select.step() {
-      guard let value: Stored = change(select.value(at: 1)) else { continue }
-      try update.bind(value, at: 0)
-      update.bind(Value.integer(select.integer(at: 0)), at: 1)
-      try update.run()
+  /// Hands `body` each row's values in these columns, for as long as it returns true. It is one pass over
+  /// the table, or two if the columns and the row number are more than a result can hold.
+  func scan(
+    _ names: [String], _ body: (_ columns: Range<Int>, _ row: Statement) throws -> Bool
+  ) throws {
+    for start in stride(from: 0, to: names.count, by: Limits.columns - 1) {
+      let part: Range<Int> = start..<min(start + Limits.columns - 1, names.count)
+      let select: Statement = try database.prepare(
+        "SELECT \(names[part].map(\.quotedName).joined(separator: ", ")), \(rowNumber) FROM \(quoted) NOT INDEXED"
+      )
+      while try select.step(), try body(part, select) {}
     }
   }
 
-  /// Makes the table if it isn't there.
+  /// Changes the values of these columns where `change`, which gets a column's index, gives a new one.
+  func rewrite(_ names: [String], _ change: (Int, Value) -> Stored?) throws {
+    var updates: [Int: Statement] = [:]
+    try scan(names) { part, row in
+      let values: [Stored?] = part.map { change($0, row.value(at: $0 - part.lowerBound)) }
+      guard values.contains(where: { $0 != nil }) else { return true }
+      let update: Statement = try updates[part.lowerBound] ?? updating(names[part])
+      updates[part.lowerBound] = update
+      for (index, value) in values.enumerated() {
+        update.bind(Value.integer(value == nil ? 0 : 1), at: 2 * index)
+        try update.bind(value ?? .null, at: 2 * index + 1)
+      }
+      update.bind(Value.integer(row.integer(at: part.count)), at: 2 * part.count)
+      try update.run()
+      return true
+    }
+  }
+
+  /// Makes the table if it isn't there. ALTER TABLE would read the whole schema again for each column.
   func add(_ added: [(name: String, type: ColumnType?)]) throws {
     guard !added.isEmpty else { return }
     let definitions: [String] = added.map { "\($0.name.quotedName) \(declaration(for: $0.type))".trimmed }
-    if exists {
-      for definition in definitions { try database.execute("ALTER TABLE \(quoted) ADD COLUMN \(definition)") }
-    } else {
+    guard exists else {
       try database.execute("CREATE TABLE \(quoted) (\n  \(definitions.joined(separator: ",\n  "))\n)")
+      return try reload()
     }
-    try reload()
+    let expected: [String] =
+      columns.map { "\($0.name) \($0.declaration)" } + added.map { "\($0.name) \(declaration(for: $0.type))" }
+    try editDefinition(expecting: expected) { [count = columns.count] in $0.adding(definitions, after: count)
+    }
   }
 
-  /// Changes or drops declared types by editing the table's definition, as SQLite's manual describes
-  /// for changes that leave the stored bytes alone. Unlike a rebuild, this can't lose the user's
-  /// indexes, triggers, views or constraints, and it takes no time on a large table.
+  /// Changes or drops declared types.
   func redeclare(_ changes: [(name: String, type: ColumnType?)]) throws {
     guard !changes.isEmpty else { return }
     var wanted: [Int: String] = [:]
@@ -109,21 +128,7 @@ final class TableSchema {
       if let index: Int = indexes[change.name.folded] { wanted[index] = declaration(for: change.type) }
     }
     let expected: [String] = columns.enumerated().map { "\($1.name) \(wanted[$0] ?? $1.declaration)" }
-
-    let entry: String = "type = 'table' AND name = ?1 COLLATE NOCASE"
-    let sql: String =
-      try database.rows("SELECT sql FROM sqlite_master WHERE \(entry)", name).first?["sql"].text ?? ""
-    let version: Int = try database.integer("PRAGMA schema_version") ?? 0
-    try database.execute("PRAGMA writable_schema = ON")
-    try database.run(
-      "UPDATE sqlite_master SET sql = ?2 WHERE \(entry)", name, CreateStatement(sql).replacingTypes(wanted))
-    try database.execute("PRAGMA schema_version = \(version + 1); PRAGMA writable_schema = RESET")
-    try reload()
-    guard columns.map({ "\($0.name) \($0.declaration)" }) == expected else {
-      throw Failure(
-        .persist, .storage, "a column's type in `\(name)` can't be changed",
-        hint: "rename the table, and let freshet make a new one")
-    }
+    try editDefinition(expecting: expected) { $0.replacingTypes(wanted) }
   }
 
   /// An index on an expression can depend on a column's declared type.
@@ -135,6 +140,31 @@ final class TableSchema {
   func isRowNumber(_ column: Column) -> Bool {
     column.isPrimaryKey && column.declaration.lowercased() == "integer"
       && columns.count(where: \.isPrimaryKey) == 1
+  }
+
+  /// As SQLite's manual describes for changes that leave the stored bytes alone. Unlike a rebuild, this
+  /// can't lose the user's indexes, triggers, views or constraints, and it takes no time on a large table.
+  private func editDefinition(expecting expected: [String], _ edit: (CreateStatement) -> String) throws {
+    let entry: String = "type = 'table' AND name = ?1 COLLATE NOCASE"
+    let sql: String =
+      try database.rows("SELECT sql FROM sqlite_master WHERE \(entry)", name).first?["sql"].text ?? ""
+    let version: Int = try database.integer("PRAGMA schema_version") ?? 0
+    try database.execute("PRAGMA writable_schema = ON")
+    try database.run("UPDATE sqlite_master SET sql = ?2 WHERE \(entry)", name, edit(CreateStatement(sql)))
+    try database.execute("PRAGMA schema_version = \(version + 1); PRAGMA writable_schema = RESET")
+    try reload()
+    guard columns.map({ "\($0.name) \($0.declaration)" }) == expected else {
+      throw Failure(
+        .persist, .storage, "the columns of `\(name)` can't be changed",
+        hint: "rename the table, and let freshet make a new one")
+    }
+  }
+
+  /// Each column has two parameters: whether it changes, and to what.
+  private func updating(_ names: ArraySlice<String>) throws -> Statement {
+    let assignments: [String] = names.map(\.quotedName).map { "\($0) = iif(?, ?, \($0))" }
+    return try database.prepare(
+      "UPDATE \(quoted) SET \(assignments.joined(separator: ", ")) WHERE \(rowNumber) = ?")
   }
 
   private func usersIndexes() throws -> [String] {

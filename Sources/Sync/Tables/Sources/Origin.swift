@@ -40,6 +40,9 @@ struct OriginList: Sendable {
   private(set) var addressColumns: [Int] = []
   private var indexes: [[UInt8]: Int] = [:]
 
+  /// For each source, the rows of `each` that it has, if they are more than one.
+  private var parentSets: [Int: Set<[Stored]>] = [:]
+
   /// `parents` runs the job's `each` query.
   init(_ table: TableJob, parents: Parents?, in run: RunContext) throws {
     guard case .locations(let locations, let options) = table.source else {
@@ -57,6 +60,7 @@ struct OriginList: Sendable {
     if parents != nil { try checkMarks(in: locations, options: options) }
     var skipped: Int = 0
     for parent in parents?.rows ?? [[]] {
+      try run.stop.check()
       if addressColumns.contains(where: { parent[$0] == .null }) {
         skipped += 1
         continue
@@ -69,7 +73,7 @@ struct OriginList: Sendable {
       run.remark(
         "\(skipped.counted("row")) of `each` had NULL where the address needs a value, and were left out")
     }
-    indexes = [:]
+    (indexes, parentSets) = ([:], [:])
   }
 
   private mutating func add(
@@ -112,7 +116,9 @@ struct OriginList: Sendable {
           place: place, name: name.withoutPassword, parents: [parent], lastingAddress: lasting.text,
           isToldByName: !lasting.hasHiddenPart && addressColumns.count == parentColumns.count, fault: fault))
     }
-    if !origins[known].parents.contains(parent) { origins[known].parents.append(parent) }
+    if parentSets[known, default: Set(origins[known].parents)].insert(parent).inserted {
+      origins[known].parents.append(parent)
+    }
   }
 
   /// Replaces `{column}` and `{column:raw}`, in one pass, so that no value is taken for a mark.

@@ -8,7 +8,7 @@ final class History {
   private let table: TableSchema
   let versions: TableSchema
   private let layout: TableLayout
-  private let typing: ColumnTyping
+  let typing: ColumnTyping
   private let now: Instant
   private let opening: Statement
   private let closing: Statement
@@ -16,7 +16,9 @@ final class History {
   /// Whether the table of versions had to be made.
   let isNew: Bool
 
-  init(named name: String, of table: TableSchema, layout: TableLayout, at now: Instant) throws {
+  init(
+    named name: String, of table: TableSchema, layout: TableLayout, knownMixed: Set<String>, at now: Instant
+  ) throws {
     let database: Database = table.database
     (self.table, self.layout, self.now) = (table, layout, now)
     versions = try TableSchema(name, in: database)
@@ -26,7 +28,7 @@ final class History {
         .persist, .guard, "`\(name)` is there already, and isn't a history that freshet made",
         hint: "rename it, or turn `history` off")
     }
-    typing = ColumnTyping(versions, layout: layout)
+    typing = ColumnTyping(versions, layout: layout, knownMixed: knownMixed)
     // It takes the table's types rather than this run's, since it starts with the table's rows.
     let missing: [(name: String, type: ColumnType?)] = layout.names.filter { [versions] in versions[$0] == nil
     }.map { name in
@@ -83,8 +85,6 @@ final class History {
         SELECT 1 FROM \(versions.quoted) AS version WHERE \(isSameKey(searching: "version", for: "current")) AND _valid_to IS NULL)
       """, now)
   }
-
-  func settle(afterWriting hasWritten: Bool) throws { try typing.settle(afterWriting: hasWritten) }
 
   private func run(_ statement: Statement, on row: Int64) throws {
     statement.bind(Value.integer(row), at: 1)

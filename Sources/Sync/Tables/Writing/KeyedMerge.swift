@@ -26,6 +26,7 @@ final class KeyedMerge {
   /// The ordinals of the new records that wait.
   private var postponed: RowSet = RowSet()
   private(set) var repeats: RepeatedKeys = RepeatedKeys()
+  private(set) var names: RowNames
 
   /// In `_freshet_pending`, the ordinal of a record that `where` leaves out.
   private static let unwanted: Int64 = -1
@@ -34,6 +35,7 @@ final class KeyedMerge {
     self.feed = feed
     self.schema = schema
     self.history = history
+    names = try RowNames(schema: schema, layout: feed.layout)
     uniqueColumns = try schema.uniqueColumns(
       among: feed.layout.names.filter { !feed.layout.keyNames.contains($0) })
   }
@@ -58,7 +60,9 @@ final class KeyedMerge {
       let now: Int = try schema.count()
       try deletionGuard.check(
         removing: changes.removed, of: now - added.count, leaving: now + waiting - doomed.count,
-        from: "`\(schema.name)`", noun: "row")
+        from: "`\(schema.name)`", noun: "row"
+      ) { try names.keys(of: doomed, except: added) }
+      try names.note(.removed, doomed, except: added)
     }
     changes.updated = try apply(removing: doomed)
     if postponed.count > 0 {
@@ -72,6 +76,7 @@ final class KeyedMerge {
       _ = try apply(removing: doomed)
     }
     changes.added = added.count - withdrawn
+    try names.note(.added, added)
     if let history { try added.forEachRow(history.open) }
     try database.execute("DROP TABLE temp._freshet_pending")
     return changes
@@ -166,6 +171,7 @@ final class KeyedMerge {
       let row: Int64 = pending.integer(at: 0)
       guard rows?.contains(row) != false, try feed.advance(to: Int(pending.integer(at: 1))) else { continue }
       let isOld: Bool = !added.contains(row)
+      if isOld, rows == nil { try names.noteUpdate(of: row, to: feed.values) }
       if isOld { try history?.close(row) }
       update.bind(feed.values)
       update.bind(Value.integer(row), at: feed.values.count)

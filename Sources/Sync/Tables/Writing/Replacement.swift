@@ -41,7 +41,7 @@ struct Replacement {
     let row: String = try schema.rowNumber
     let rest: String =
       "\(scope) AND \(row) >= (SELECT \(row) FROM \(schema.quoted) WHERE \(scope) ORDER BY \(row) LIMIT 1 OFFSET \(tally.shared))"
-    try check(changes, replacing: rest)
+    try check(changes, replacing: rest, by: tally)
     // Without a condition, SQLite drops the pages without visiting the rows.
     try schema.database.run(
       "DELETE FROM \(schema.quoted)"
@@ -73,7 +73,7 @@ struct Replacement {
     return count
   }
 
-  private func check(_ changes: Changes, replacing rest: String) throws {
+  private func check(_ changes: Changes, replacing rest: String, by tally: RowTally) throws {
     let owned: Set<[UInt8]> = Set(feed.layout.names.map(\.folded))
     for column in schema.columns
     where !owned.contains(column.name.folded) && !column.isGenerated && !schema.isRowNumber(column) {
@@ -94,6 +94,7 @@ struct Replacement {
     let before: Int = try schema.count()
     let after: Int = before + changes.added - changes.removed
     try deletionGuard.check(
-      removing: max(0, before - after), of: before, leaving: after, from: "`\(schema.name)`", noun: "row")
+      removing: max(0, before - after), of: before, leaving: after, from: "`\(schema.name)`", noun: "row"
+    ) { try tally.missingRows().first(min(before - after, Change.limit)).map { "rowid \($0)" } }
   }
 }

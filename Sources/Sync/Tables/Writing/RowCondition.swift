@@ -12,12 +12,16 @@ final class RowCondition {
   /// The stored columns as the condition sees them.
   private let storedColumns: String
 
+  /// Whether it may depend on more than the row: on the time, on chance, or on another table.
+  let mayChangeItsMind: Bool
+
   /// In a source without types, one `NA` makes a column text, and as text 5 is more than 10. So
   /// numbers in such a column still compare as numbers.
   private static let plainCollation: String = "_freshet_plain"
 
   init(_ condition: String, layout: TableLayout, schema: TableSchema, sourceHasTypes: Bool) throws {
     expression = "CASE WHEN (\n\(condition)\n) THEN 1 ELSE 0 END"
+    mayChangeItsMind = RowCondition.looksBeyondRow(condition)
     schema.database.defineCollation(RowCondition.plainCollation) { _, leftCount, left, rightCount, right in
       func bytes(_ start: UnsafeRawPointer?, _ count: Int32) -> Numbers.Bytes {
         Numbers.Bytes(start: start?.assumingMemoryBound(to: UInt8.self), count: Int(count))
@@ -92,6 +96,19 @@ final class RowCondition {
   /// A query for the row numbers of the stored rows that don't meet it.
   func strangers(in schema: TableSchema) throws -> String {
     "SELECT _freshet_row FROM (SELECT \(try schema.rowNumber) AS _freshet_row, \(storedColumns) FROM \(schema.quoted)) AS \(schema.name.quotedName) WHERE NOT \(expression)"
+  }
+
+  /// It errs towards yes.
+  private static func looksBeyondRow(_ condition: String) -> Bool {
+    let spaced: String = condition.lowercased().replacing("(", with: " ( ")
+    let words: [Substring] = spaced.split(whereSeparator: \.isWhitespace)
+    let text: String = words.joined()
+    // `IN` can take a table's name, and `strftime` the present, with nothing more said.
+    return ["'now'", "current_", "select", "random", "()"].contains { text.contains($0) }
+      || zip(words, words.dropFirst()).contains { $0 == "in" && $1 != "(" }
+      || text.split(separator: "strftime(", omittingEmptySubsequences: false).dropFirst().contains {
+        !$0.prefix { $0 != ")" }.contains("',")
+      }
   }
 
   private static func failure(_ error: SQLiteError, suggestion: String?) -> Failure {

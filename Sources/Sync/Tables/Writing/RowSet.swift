@@ -24,10 +24,27 @@ struct RowSet {
 
   /// In rising order.
   func forEachRow(_ body: (Int64) throws -> Void) rethrows {
+    try visit { row in
+      try body(row)
+      return true
+    }
+  }
+
+  func first(_ count: Int, where isWanted: (Int64) -> Bool = { _ in true }) -> [Int64] {
+    var rows: [Int64] = []
+    visit { row in
+      if isWanted(row) { rows.append(row) }
+      return rows.count < count
+    }
+    return rows
+  }
+
+  /// For as long as `body` returns true.
+  private func visit(_ body: (Int64) throws -> Bool) rethrows {
     for index in Set(words.keys).union([current.index]).sorted() {
       var bits: UInt64 = bits(at: index)
       while bits != 0 {
-        try body(index << 6 | Int64(bits.trailingZeroBitCount))
+        guard try body(index << 6 | Int64(bits.trailingZeroBitCount)) else { return }
         bits &= bits - 1
       }
     }

@@ -1,0 +1,149 @@
+import Model
+
+/// Decides who gets a session, so that no crowd can keep all of them from the jobs outside it.
+///
+/// The rules are all about the last free session. It goes to an outsider first. It stays free for one
+/// that is about to be due, if the crowd's job may well be slow. And if a crowd gets it all the same and
+/// then keeps an outsider waiting, its latest run is stopped and made again.
+struct Fairness: Sendable {
+  /// A run that is to make way, and when.
+  struct Yield {
+    let job: String
+    let waiter: String
+    let at: Instant
+  }
+
+  let sessions: Int
+
+  /// Without a timer, nothing comes due.
+  let looksAhead: Bool
+
+  /// When each origin was last found slow, or first met. A quick success takes it off.
+  private var doubts: [Crowd: Instant] = [:]
+
+  /// How long a crowd may keep an outsider waiting. A run that takes as long is slow.
+  static let patience: Span = .seconds(3)
+
+  /// A run that takes less gets in nobody's way.
+  static let moment: Span = .seconds(1)
+
+  /// By then a run has said so if it met a lock, and it may be stopped for having waited.
+  static let lockNotice: Span = Span(milliseconds: 500)
+
+  /// How long a doubt lasts, and how far ahead a session is kept free because of one or of a lock.
+  private static let doubtLife: Span = .seconds(30)
+  private static let horizon: Span = .seconds(15)
+
+  init(sessions: Int, looksAhead: Bool) {
+    self.sessions = sessions
+    self.looksAhead = looksAhead
+  }
+
+  mutating func meet(_ crowds: some Collection<Crowd>, knownBefore known: Set<Crowd>, at now: Instant) {
+    doubts = Dictionary(
+      uniqueKeysWithValues: crowds.filter(\.isOrigin).compactMap { crowd in
+        (known.contains(crowd) ? doubts[crowd] : now).map { (crowd, $0) }
+      })
+  }
+
+  mutating func learn(from slot: Slot, succeeded: Bool, at now: Instant) {
+    guard slot.running?.blockedAt == nil else { return }
+    let isSlow: Bool = slot.lastDuration ?? .zero >= Fairness.patience
+    for crowd in slot.crowds where crowd.isOrigin && (isSlow || succeeded) {
+      doubts[crowd] = isSlow ? now : nil
+    }
+  }
+
+  /// Who should start while these hold sessions.
+  func next(
+    beside holders: [Slot], on board: Board, at now: Instant,
+    among isCandidate: (Slot) -> Bool = { _ in true }
+  ) -> Slot? {
+    guard holders.count < sessions else { return nil }
+    let common: [Crowd] = holders.count == sessions - 1 ? board.crowds(sharedBy: holders) : []
+    func first(inAtMost limit: Int, _ isWanted: (Slot) -> Bool = { _ in true }) -> Slot? {
+      board.ready.first { name in
+        guard let slot: Slot = board[name], isCandidate(slot), isWanted(slot) else { return false }
+        let filled: [Crowd] = common.filter { fills($0, with: slot, beside: holders, at: now) }
+        return filled.count <= limit && !filled.contains { keepsFree(from: slot, of: $0, on: board, at: now) }
+      }.flatMap { board[$0] }
+    }
+    var found: Slot?
+    for limit in 0...common.count where found == nil { found = first(inAtMost: limit) }
+    guard let best: Slot = found else { return nil }
+    // Failing jobs have fewer sessions to share, and one dead origin must not have all of those either.
+    let busy: [Crowd] = holders.filter(\.isFailing).flatMap(\.crowds).filter(\.isOrigin)
+    guard best.isFailing, !best.isAskedFor, best.crowds.contains(where: busy.contains) else {
+      return best
+    }
+    let other: Slot? = first(inAtMost: common.count) {
+      $0.isFailing && !$0.crowds.contains(where: busy.contains)
+    }
+    return other ?? best
+  }
+
+  /// The first run that should make way if nothing changes, and the job that is then to have its session.
+  func yield(on board: Board, at now: Instant) -> Yield? {
+    let holders: [Slot] = board.holders
+    guard sessions > 1, let fullSince: Instant = holders.last?.running?.startedAt,
+      !holders.contains(where: { $0.running?.isYielding == true })
+    else { return nil }
+    let common: [Crowd] = board.crowds(sharedBy: holders).filter { !$0.isDatabase }
+    var yields: [Yield] = []
+    for slot in holders.reversed() where slot.job.work.isRepeatable {
+      guard let running: Slot.Running = slot.running else { continue }
+      func waiter(outside crowds: [Crowd]) -> Slot? {
+        next(beside: holders.filter { $0.job.name != slot.job.name }, on: board, at: now) {
+          (!$0.isFailing || $0.isAskedFor) && !crowds.allSatisfy($0.isIn)
+        }
+      }
+      if let blockedAt: Instant = running.blockedAt,
+        let waiter = waiter(outside: slot.crowds.filter(\.isDatabase))
+      {
+        // Not before it has waited as long as it had worked, and less readily each time.
+        let least: Span = Fairness.lockNotice * Double(1 << min(running.demand.yields, 2))
+        let time: Instant = max(blockedAt + (blockedAt - running.startedAt), running.startedAt + least)
+        yields.append(Yield(job: slot.job.name, waiter: waiter.job.name, at: time))
+      }
+      if running.demand.yields == 0, !common.isEmpty, let waiter = waiter(outside: common) {
+        let since: Instant = max(fullSince, waiter.queuedAt.flatMap { $0 <= now ? $0 : nil } ?? fullSince)
+        yields.append(Yield(job: slot.job.name, waiter: waiter.job.name, at: since + Fairness.patience))
+      }
+    }
+    return yields.min { $0.at < $1.at }
+  }
+
+  /// Whether the crowd would have every session. A run that waits for its destination holds its session
+  /// for that, and not for its origin. Most jobs share a database, so one counts only then or, for a
+  /// run that couldn't be stopped later, until that is known.
+  private func fills(_ crowd: Crowd, with slot: Slot, beside holders: [Slot], at now: Instant) -> Bool {
+    guard slot.isIn(crowd) else { return false }
+    let runs: [Slot.Running] = holders.compactMap(\.running)
+    let isAnyBlocked: Bool = runs.contains { $0.blockedAt != nil }
+    switch crowd {
+    case .failing: return true
+    case .origin: return !isAnyBlocked
+    case .database:
+      return isAnyBlocked
+        || !slot.job.work.isRepeatable && runs.contains { now < $0.startedAt + Fairness.lockNotice }
+    }
+  }
+
+  /// Whether an outsider may come due while this job would still have the session.
+  private func keepsFree(from slot: Slot, of crowd: Crowd, on board: Board, at now: Instant) -> Bool {
+    guard looksAhead, !slot.isAskedFor || slot.hasYielded else { return false }
+    let isStoppable: Bool = slot.job.work.isRepeatable && !slot.hasYielded
+    var reach: Span = Fairness.horizon
+    switch crowd {
+    case .failing: return !isStoppable || slot.lastDuration ?? .longest >= Fairness.moment
+    case .database: break
+    case .origin:
+      guard isStoppable else { return true }
+      let isDoubted: Bool = doubts[crowd].map { ($0...$0 + Fairness.doubtLife).contains(now) } == true
+      let expected: Span = slot.lastDuration ?? .zero
+      guard isDoubted || expected >= Fairness.patience else { return false }
+      reach = max(expected, isDoubted ? reach : .zero)
+    }
+    return board.timed.first(upTo: now + reach) { board[$0]?.isIn(crowd) == false } != nil
+  }
+}

@@ -1,0 +1,71 @@
+import Model
+import OS
+
+/// What a mirroring tool, or the ssh under it, printed as errors. The cause is seldom on the first line.
+struct ToolErrors {
+  private struct Cause {
+    /// In lower case.
+    let signs: [String]
+    let kind: Failure.Kind
+    let hint: String
+  }
+
+  private var firstLine: String?
+  private var known: (rank: Int, line: String)?
+
+  /// The most telling first.
+  private static let causes: [Cause] = [
+    Cause(signs: ["too many open files"], kind: .storage, hint: SystemError.descriptorHint),
+    Cause(
+      signs: ["host identification has changed", "knownhosts: key mismatch"], kind: .auth,
+      hint:
+        "the server's host key isn't the one in known_hosts; if you know why, remove that with `ssh-keygen -R`, and connect once by hand"
+    ),
+    Cause(
+      signs: ["host key verification failed", "knownhosts: key is unknown"], kind: .auth,
+      hint: "connect once by hand, as the user that freshet runs as, to accept the server's host key"),
+    Cause(
+      signs: [
+        "permission denied (public", "permission denied (password", "permission denied (keyboard",
+        "permission denied (gssapi", "permission denied, please try again",
+        "too many authentication failures",
+        "unable to authenticate",
+      ], kind: .auth,
+      hint: "the server refused the login; check the user and the key, which must need no passphrase"),
+    Cause(
+      signs: [
+        "auth failed", "invalidaccesskeyid", "signaturedoesnotmatch", "accessdenied", "401 unauthorized",
+        "403 forbidden",
+      ], kind: .auth, hint: "check the job's credentials"),
+    Cause(
+      signs: [
+        "connection refused", "no route to host", "network is unreachable", "could not resolve hostname",
+        "no such host", "connection timed out", "i/o timeout", "timeout awaiting response",
+      ], kind: .network, hint: "check the address, and that the server is up"),
+  ]
+
+  mutating func add(_ line: String) {
+    let text: String = line.trimmed
+    guard !text.isEmpty else { return }
+    if !text.hasPrefix("Warning: Permanently added") { firstLine = firstLine ?? text }
+    let lowered: String = text.lowercased()
+    let better: ArraySlice<Cause> = ToolErrors.causes.prefix(known?.rank ?? .max)
+    if let rank: Int = better.firstIndex(where: { $0.signs.contains(where: lowered.contains) }) {
+      // ssh frames its warnings with this sign.
+      known = (rank, text.hasSuffix("@") ? text.filter { $0 != "@" } : text)
+    }
+  }
+
+  /// `kind` is for a cause that isn't known.
+  func failure(of tool: MirrorTool, fault: String, kind: Failure.Kind) -> Failure {
+    func message(_ line: String?) -> String {
+      "\(tool.rawValue) \(fault)\(line.map { ": \($0.excerpt(400))" } ?? "")"
+    }
+    if firstLine.map(SystemError.isOfTheDisk) == true {
+      return Failure(.persist, .storage, message(firstLine))
+    }
+    guard let known else { return Failure(.fetch, kind, message(firstLine)) }
+    let cause: Cause = ToolErrors.causes[known.rank]
+    return Failure(.fetch, cause.kind, message(known.line), hint: cause.hint)
+  }
+}

@@ -1,0 +1,89 @@
+import Model
+import Schedule
+
+/// A job that fills a table. Without an origin, its source is a command.
+func tableJob(_ name: String, origin: String?, database: String = "data.db", every: String = "1s") -> Job {
+  job(name, every: every, backoff: "1s..10s") {
+    let source = origin.map { Source.locations([Template(literal: "https://\($0)/\(name)")], HTTPOptions()) }
+    $0.work = .table(TableJob(source: source ?? .command(.shell("true")), database: database, table: name))
+  }
+}
+
+/// Jobs whose runs take virtual time, as a test scripts them.
+struct Neighbourhood {
+  enum Conduct {
+    case succeeds(in: Span)
+    case fails(after: Span)
+
+    /// It meets a lock, says so, and fails after 15 seconds.
+    case isLockedOut
+
+    static let quick = Conduct.succeeds(in: Span(milliseconds: 10))
+    static let stalls = Conduct.fails(after: .seconds(60))
+  }
+
+  var bench: Bench
+  var conduct: (_ job: String, _ elapsed: Span) -> Conduct
+  private(set) var mostAtOnce = 0
+  private(set) var ended: [(job: String, state: RunState)] = []
+  private var agenda: [(at: Instant, job: String, state: RunState?)] = []
+  private var seen = (starts: 0, yields: 0)
+  private let origin: Instant
+
+  init(_ jobs: [Job], sessions: Int = 3, usesTimer: Bool = true, conduct: @escaping (String, Span) -> Conduct)
+  {
+    bench = Bench(jobs, sessions: sessions, usesTimer: usesTimer)
+    origin = bench.now
+    self.conduct = conduct
+  }
+
+  func waits(of prefix: String) -> [Span] {
+    bench.starts.filter { $0.job.hasPrefix(prefix) }.map { $0.at - $0.demand.queuedAt }
+  }
+
+  /// The longest that such a job has waited for a session, or is waiting still.
+  func longestWait(of prefix: String) -> Span {
+    let open = bench.schedule.waitingForSession.filter { $0.key.hasPrefix(prefix) }.map {
+      bench.now - $0.value
+    }
+    return (waits(of: prefix) + open).max() ?? .longest
+  }
+
+  mutating func pass(_ span: Span) {
+    let end = bench.now + span
+    while true {
+      takeNote()
+      let next = agenda.indices.min { agenda[$0].at < agenda[$1].at }
+      let time = ([next.map { agenda[$0].at }, bench.alarm].compactMap { $0 }.min() ?? end + .seconds(1))
+      guard time <= end else { return bench.pass(end - bench.now) }
+      guard let next, agenda[next].at == time else {
+        bench.pass(max(.zero, time - bench.now))
+        continue
+      }
+      let event = agenda.remove(at: next)
+      bench.now = max(bench.now, time)
+      guard let state = event.state else {
+        bench.send(.runBlocked(job: event.job, true))
+        continue
+      }
+      ended.append((event.job, state))
+      bench.end(event.job, state)
+    }
+  }
+
+  private mutating func takeNote() {
+    mostAtOnce = max(mostAtOnce, bench.running.count)
+    for (job, _, at) in bench.starts[seen.starts...] {
+      switch conduct(job, at - origin) {
+      case .succeeds(let span): agenda.append((at + span, job, .unchanged))
+      case .fails(let span): agenda.append((at + span, job, .failed))
+      case .isLockedOut:
+        agenda += [(at + Span(milliseconds: 210), job, nil), (at + .seconds(15), job, .failed)]
+      }
+    }
+    for job in bench.yielded[seen.yields...] {
+      agenda = agenda.filter { $0.job != job } + [(bench.now + Span(milliseconds: 10), job, .interrupted)]
+    }
+    seen = (bench.starts.count, bench.yielded.count)
+  }
+}
