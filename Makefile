@@ -7,6 +7,7 @@ TEST_PACKAGES := $(BUILD_PACKAGES) openssl gzip procps util-linux mount time pyt
 BENCH_PACKAGES := python3 python3-venv time nginx curl rclone
 
 BINARY := .build/release/freshet
+RUFF := .build/ruff/bin/ruff
 PREFIX ?= /usr/local
 SHARE = $(DESTDIR)$(PREFIX)/share
 ZSH_FOLDER = $(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
@@ -69,8 +70,15 @@ bench-rhythm: build
 	$(call need,python3)
 	python3 Tests/Benchmarks/rhythm.py $(BINARY) $(TRACES)
 
-lint:
+# Debian has no ruff, so it comes from PyPI.
+$(RUFF):
+	$(call need,python3 python3-venv)
+	python3 -m venv .build/ruff
+	.build/ruff/bin/pip install --quiet --disable-pip-version-check ruff==0.17.8
+
+lint: $(RUFF)
 	$(call need,$(BUILD_PACKAGES))
+	$(RUFF) check --no-cache Tests
 	swift format lint --strict --recursive --parallel $(SWIFT_CODE)
 	swift build --scratch-path .build/strict -Xswiftc -warnings-as-errors
 

@@ -10,6 +10,7 @@ import statistics
 import struct
 import time
 
+from neighbours import Neighbours
 from project import SEED, Project, check, children, eventually, figure
 from sources import Sources
 from upstream import serving
@@ -52,7 +53,11 @@ class Weather:
 
 def run(quick: bool) -> None:
     dice, total = random.Random(SEED), 600 if quick else int(os.environ.get("RUNS", "50000"))
-    with Project() as project, serving(lambda exchange: weather.answer(exchange)) as address:
+    with (
+        Project() as project,
+        serving(lambda exchange: weather.answer(exchange)) as address,
+        (neighbours := Neighbours(project, quick)).running(),
+    ):
         sources = Sources(project, size=20)
         weather = Weather(sources, scale=4 if quick else 1)
         jobs = sources.jobs(address)
@@ -67,20 +72,23 @@ def run(quick: bool) -> None:
             # The guard is off since a source can move on by many versions while its job is paused.
             defaults = {"every": "1ms..5ms", "backoff": "5ms..50ms", "timeout": timeout, "max_delete": "100%"}
             passing = {f"passing-{dice.randrange(10**9)}": {"run": "sleep 0.05", "every": "1h"}}
-            project.configure(jobs | passing, keep="10s", defaults=defaults)
+            project.configure(jobs | passing | neighbours.jobs(), keep="10s", defaults=defaults)
 
         configure()
         agent = project.start_agent()
         watch, meddled = Watch(project, agent.pid), collections.Counter()
-        while watch.count < total:
+        while watch.count < total or not neighbours.has_had_effect():
             check(agent.poll() is None, "the agent lives")
             sources.advance()
             meddled[meddle(project, agent, dice, dice.choice(list(jobs)), configure)] += 1
             watch.look()
+            neighbours.look()
             time.sleep(0.05 if quick else 0.25)
 
         weather.scale = 0
+        neighbours.is_over.set()
         configure(timeout="60s")
+        neighbours.await_recovery()
         sources.await_copies(jobs)
         project.stop(agent)
         print(
@@ -89,6 +97,7 @@ def run(quick: bool) -> None:
         check(quick or all(weather.seen[fault] for fault in FAULTS), "every fault was served")
         check(watch.states["changed"] + watch.states["unchanged"] > watch.count / 2, "most runs succeed")
         watch.conclude(quick)
+        neighbours.conclude()
 
 
 def meddle(project: Project, agent, dice: random.Random, job: str, configure) -> str:

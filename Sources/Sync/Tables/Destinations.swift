@@ -7,7 +7,7 @@ import SQLite
 /// Connections stay open, since opening and closing one makes plain `sqlite3` readers meet a lock.
 final class Destinations: Sendable {
   /// `turn` guards the variables.
-  private final class Shared: @unchecked Sendable {
+  final class Shared: @unchecked Sendable {
     let turn: Turn = Turn()
     var database: Database?
     var lock: ForeignLock = ForeignLock()

@@ -23,6 +23,7 @@ final class TableSchema {
   private(set) var columns: [Column] = []
   private var indexes: [[UInt8]: Int] = [:]
   private var isStrict: Bool = false
+  private var wasJustMade: Bool = false
 
   static let rowNumberNames: [String] = ["rowid", "_rowid_", "oid"]
 
@@ -63,7 +64,8 @@ final class TableSchema {
 
   /// Whether the user has put an index, constraint or trigger on it.
   func hasAttachments() throws -> Bool {
-    try columns.contains(where: \.isPrimaryKey) || !usersIndexes().isEmpty
+    guard !wasJustMade else { return false }
+    return try columns.contains(where: \.isPrimaryKey) || !usersIndexes().isEmpty
       || database.hasRow(
         "SELECT 1 FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE", name)
   }
@@ -112,6 +114,7 @@ final class TableSchema {
     let definitions: [String] = added.map { "\($0.name.quotedName) \(declaration(for: $0.type))".trimmed }
     guard exists else {
       try database.execute("CREATE TABLE \(quoted) (\n  \(definitions.joined(separator: ",\n  "))\n)")
+      wasJustMade = true
       return try reload()
     }
     let expected: [String] =

@@ -4,10 +4,14 @@ import SQLite
 /// Fills an empty table that has a key: all rows first, and the index after, which is far faster
 /// than looking each key up.
 enum FirstLoad {
-  /// Only SQLite's index would see repeated keys, so nothing else may depend on the single rows.
   static func isPossible(feed: RowFeed, schema: TableSchema) throws -> Bool {
+    try schema.isEmpty() && mayIndexLast(feed: feed, schema: schema)
+  }
+
+  /// Only SQLite's index would see repeated keys, so nothing else may depend on the single rows.
+  static func mayIndexLast(feed: RowFeed, schema: TableSchema) throws -> Bool {
     try !feed.hasCondition && feed.layout.keyNames.allSatisfy { schema[$0]?.affinity != Affinity.none }
-      && schema.isEmpty() && !schema.hasAttachments()
+      && !schema.hasAttachments()
   }
 
   static func load(feed: RowFeed, schema: TableSchema, index: KeyIndex) throws -> (

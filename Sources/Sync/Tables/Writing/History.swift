@@ -10,6 +10,7 @@ final class History {
   private let layout: TableLayout
   let typing: ColumnTyping
   private let now: Instant
+  private let index: String
   private let opening: Statement
   private let closing: Statement
 
@@ -38,15 +39,7 @@ final class History {
     try typing.prepare()
 
     let key: [String] = layout.keyNames.map(\.quotedName)
-    let index: String = "_freshet_versions_\(name)_\(key.joined().signature)"
-    if try !database.hasRow("SELECT 1 FROM pragma_index_list(?) WHERE name = ? COLLATE NOCASE", name, index) {
-      // A history that the user has renamed, to archive it, has taken the index along.
-      try database.execute(
-        """
-        DROP INDEX IF EXISTS main.\(index.quotedName);
-        CREATE INDEX main.\(index.quotedName) ON \(name.quotedName) (\(key.joined(separator: ", ")), _valid_to)
-        """)
-    }
+    index = "_freshet_versions_\(name)_\(key.joined().signature)"
     let row: String = "FROM \(table.quoted) WHERE \(try table.rowNumber) = ?2"
     opening = try database.prepare(
       "INSERT INTO \(versions.quoted) (\(layout.nameList), _valid_from) SELECT \(layout.nameList), ?1 \(row)")
@@ -55,6 +48,9 @@ final class History {
     closing = try database.prepare(
       "UPDATE \(versions.quoted) SET _valid_to = ?1 WHERE _valid_to IS NULL AND \(isSameKey)")
     for statement in [opening, closing] { try statement.bind(now.stored, at: 0) }
+    if try !database.hasRow("SELECT 1 FROM pragma_index_list(?) WHERE name = ? COLLATE NOCASE", name, index) {
+      try indexAfter {}
+    }
   }
 
   /// Call after a row has been added or updated.
@@ -65,6 +61,15 @@ final class History {
 
   /// Makes the open versions match the table, whatever has happened to it since they were written.
   func catchUp() throws {
+    let copy: String =
+      "INSERT INTO \(versions.quoted) (\(layout.nameList), _valid_from) SELECT \(layout.nameList), ? FROM \(table.quoted) AS current"
+    // Both spare a lookup for each row, which is slow once the keys are scattered over more than the cache holds.
+    guard try !versions.isEmpty() else { return try indexAfter { try table.database.run(copy, now) } }
+    if let sum: Int = try checksum(of: table.quoted),
+      try sum == checksum(of: versions.quoted + " NOT INDEXED WHERE _valid_to IS NULL")
+    {
+      return
+    }
     func list(_ alias: String, _ names: [String]) -> String {
       "(" + names.map { "\(alias).\($0.quotedName)" }.joined(separator: ", ") + ")"
     }
@@ -80,10 +85,37 @@ final class History {
       """, now)
     try table.database.run(
       """
-      INSERT INTO \(versions.quoted) (\(layout.nameList), _valid_from) SELECT \(layout.nameList), ? FROM \(table.quoted) AS current
-      WHERE NOT EXISTS (
+      \(copy) WHERE NOT EXISTS (
         SELECT 1 FROM \(versions.quoted) AS version WHERE \(isSameKey(searching: "version", for: "current")) AND _valid_to IS NULL)
       """, now)
+  }
+
+  /// A history that the user has renamed, to archive it, has taken the index along, so its name is freed first.
+  private func indexAfter(_ fill: () throws -> Void) throws {
+    try table.database.execute("DROP INDEX IF EXISTS main.\(index.quotedName)")
+    try fill()
+    let key: String = layout.keyNames.map(\.quotedName).joined(separator: ", ")
+    try table.database.execute(
+      "CREATE INDEX main.\(index.quotedName) ON \(versions.name.quotedName) (\(key), _valid_to)")
+  }
+
+  /// The same for the same rows in any order. Nil if one holds a blob, which only SQLite compares.
+  private func checksum(of rows: String) throws -> Int? {
+    let select: Statement = try table.database.prepare("SELECT \(layout.nameList) FROM \(rows)")
+    var sum: Int = 0
+    var bytes: [UInt8] = []
+    while try select.step() {
+      bytes.removeAll(keepingCapacity: true)
+      for column in layout.columns.indices {
+        let value: Value = select.value(at: column)
+        if case .blob = value { return nil }
+        value.encode(to: &bytes)
+      }
+      var hasher = Hasher()
+      bytes.withUnsafeBytes { hasher.combine(bytes: $0) }
+      sum &+= hasher.finalize()
+    }
+    return sum
   }
 
   private func run(_ statement: Statement, on row: Int64) throws {

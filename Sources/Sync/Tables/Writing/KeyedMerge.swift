@@ -11,7 +11,8 @@ struct RepeatedKeys {
 ///
 /// Changes to stored rows wait in a temporary table until every record has been seen, so that a key
 /// that comes twice is written once, with its last record, or not at all. New rows go in at once or,
-/// if the user has a unique index, after the others have given up the values that they may need.
+/// if the user has a unique index, after the others have given up the values that they may need. A great
+/// many wait too, so that the key's index can be made anew after them.
 final class KeyedMerge {
   private let feed: RowFeed
   private let schema: TableSchema
@@ -31,6 +32,9 @@ final class KeyedMerge {
   /// In `_freshet_pending`, the ordinal of a record that `where` leaves out.
   private static let unwanted: Int64 = -1
 
+  /// Until so many are added, the key's index is not worth making anew.
+  private static let fewRows: Int = 10_000
+
   init(feed: RowFeed, schema: TableSchema, history: History?) throws {
     self.feed = feed
     self.schema = schema
@@ -47,7 +51,9 @@ final class KeyedMerge {
     guard deletionGuard: DeletionGuard
   ) throws -> Changes {
     try database.execute("CREATE TEMP TABLE _freshet_pending (row INTEGER PRIMARY KEY, ordinal INTEGER)")
-    let waiting: Int = try compare(postponing: !uniqueColumns.isEmpty, feed.next)
+    let bulk: Int? = try bulkSize()
+    let waiting: Int = try compare(
+      postponingFrom: uniqueColumns.isEmpty ? bulk.map { _ in KeyedMerge.fewRows } : 0, feed.next)
     var doomed = RowSet()
     if let scope {
       let query: String = "SELECT \(try schema.rowNumber) FROM \(schema.quoted) WHERE \(scope)"
@@ -65,12 +71,9 @@ final class KeyedMerge {
       try names.note(.removed, doomed, except: added)
     }
     changes.updated = try apply(removing: doomed)
-    if postponed.count > 0 {
+    if postponed.count > 0, try postponed.count < bulk ?? .max || !addInBulk() {
       try feed.rewind()
-      _ = try compare(postponing: false) {
-        while try feed.next() { if postponed.contains(Int64(feed.ordinal)) { return true } }
-        return false
-      }
+      _ = try compare(postponingFrom: nil, nextPostponed)
       doomed = RowSet()
       withdrawn += try addUnwantedRows(to: &doomed)
       _ = try apply(removing: doomed)
@@ -82,8 +85,39 @@ final class KeyedMerge {
     return changes
   }
 
-  /// Returns how many wanted records it has postponed.
-  private func compare(postponing: Bool, _ next: () throws -> Bool) throws -> Int {
+  /// How many new rows it takes for a new index to be faster than putting scattered keys into the old
+  /// one. Nil if that can't be, or may not be done.
+  private func bulkSize() throws -> Int? {
+    guard feed.count > 2 * KeyedMerge.fewRows,
+      feed.layout.keyNames.contains(where: { schema[$0]?.affinity == .text }),
+      try FirstLoad.mayIndexLast(feed: feed, schema: schema),
+      let size: Int = try database.integer("SELECT max(\(schema.rowNumber)) / 4 FROM \(schema.quoted)")
+    else { return nil }
+    return size < feed.count ? max(size, KeyedMerge.fewRows) : nil
+  }
+
+  private func nextPostponed() throws -> Bool {
+    while try feed.next() { if postponed.contains(Int64(feed.ordinal)) { return true } }
+    return false
+  }
+
+  /// Returns false, and adds none, if two of the postponed records have one key.
+  private func addInBulk() throws -> Bool {
+    let index = KeyIndex(on: schema, columns: feed.layout.keyNames)
+    let before: (seen: RowSet, added: RowSet) = (seen, added)
+    try database.execute("SAVEPOINT bulk")
+    try index.drop()
+    let insert: Statement = try BulkInsert.statement(for: feed.layout, schema: schema, rows: 1)
+    try feed.rewind()
+    while try nextPostponed() { try add(with: insert) }
+    let isDone: Bool = try index.create()
+    try database.execute(isDone ? "RELEASE bulk" : "ROLLBACK TO bulk; RELEASE bulk")
+    if !isDone { (seen, added) = before }
+    return isDone
+  }
+
+  /// Postpones the new records once it has added `limit`. Returns how many wanted ones that is.
+  private func compare(postponingFrom limit: Int?, _ next: () throws -> Bool) throws -> Int {
     let lookup = try KeyLookup(layout: feed.layout, schema: schema)
     defer { lookup.close() }
     let insert: Statement = try BulkInsert.statement(for: feed.layout, schema: schema, rows: 1)
@@ -93,7 +127,7 @@ final class KeyedMerge {
     while try next() {
       guard feed.isWanted || feed.hasWholeKey else { continue }
       guard let found: (row: Int64, differs: Bool) = try lookup.find(feed.values) else {
-        if postponing {
+        if let limit, added.count >= limit {
           postponed.insert(Int64(feed.ordinal))
           waiting += feed.isWanted ? 1 : 0
         } else if feed.isWanted {

@@ -44,6 +44,7 @@ final class RowFeed {
 
   /// The current row. Its text lasts for `rowsLeftInBlock` more rows.
   var values: UnsafeBufferPointer<Value> { UnsafeBufferPointer(storage) }
+  var count: Int { harvest.rows.count }
   var ordinal: Int { cursor.ordinal }
   var rowsLeftInBlock: Int { cursor.rowsLeftInBlock }
   var hasCondition: Bool { condition != nil }
