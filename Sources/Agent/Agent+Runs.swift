@@ -19,7 +19,7 @@ struct OpenRun {
 
   mutating func yield(to job: String) {
     waiter = job
-    assignment.stop.raise(.interrupted)
+    assignment.stop.raise(.displaced)
   }
 }
 

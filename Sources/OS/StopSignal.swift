@@ -7,6 +7,9 @@ package enum Stop: Error, Equatable, Sendable {
   case timedOut
   case cancelled
   case interrupted
+
+  /// Its session is needed, and it will start again.
+  case displaced
 }
 
 /// Tells a run to stop, from any thread. Loops call `check`; waits include `descriptor` in their

@@ -83,6 +83,7 @@ struct Fairness: Sendable {
   }
 
   /// The first run that should make way if nothing changes, and the job that is then to have its session.
+  /// Among equals it is the one that has done so least, and then the latest.
   func yield(on board: Board, at now: Instant) -> Yield? {
     let holders: [Slot] = board.holders
     guard sessions > 1, let fullSince: Instant = holders.last?.running?.startedAt,
@@ -90,7 +91,10 @@ struct Fairness: Sendable {
     else { return nil }
     let common: [Crowd] = board.crowds(sharedBy: holders).filter { !$0.isDatabase }
     var yields: [Yield] = []
-    for slot in holders.reversed() where slot.job.work.isRepeatable {
+    let latestFirst: [Slot] = holders.reversed().sorted {
+      $0.running?.demand.yields ?? 0 < $1.running?.demand.yields ?? 0
+    }
+    for slot in latestFirst where slot.job.work.isRepeatable {
       guard let running: Slot.Running = slot.running else { continue }
       func waiter(outside crowds: [Crowd]) -> Slot? {
         next(beside: holders.filter { $0.job.name != slot.job.name }, on: board, at: now) {
@@ -105,7 +109,7 @@ struct Fairness: Sendable {
         let time: Instant = max(blockedAt + (blockedAt - running.startedAt), running.startedAt + least)
         yields.append(Yield(job: slot.job.name, waiter: waiter.job.name, at: time))
       }
-      if running.demand.yields == 0, !common.isEmpty, let waiter = waiter(outside: common) {
+      if !common.isEmpty, let waiter = waiter(outside: common) {
         let since: Instant = max(fullSince, waiter.queuedAt.flatMap { $0 <= now ? $0 : nil } ?? fullSince)
         yields.append(Yield(job: slot.job.name, waiter: waiter.job.name, at: since + Fairness.patience))
       }
@@ -131,14 +135,17 @@ struct Fairness: Sendable {
 
   /// Whether an outsider may come due while this job would still have the session.
   private func keepsFree(from slot: Slot, of crowd: Crowd, on board: Board, at now: Instant) -> Bool {
-    guard looksAhead, !slot.isAskedFor || slot.hasYielded else { return false }
-    let isStoppable: Bool = slot.job.work.isRepeatable && !slot.hasYielded
+    guard looksAhead, !slot.isAskedFor || slot.yields > 0 else { return false }
     var reach: Span = Fairness.horizon
     switch crowd {
-    case .failing: return !isStoppable || slot.lastDuration ?? .longest >= Fairness.moment
+    case .failing:
+      return !slot.job.work.isRepeatable || slot.yields > 0
+        || slot.lastDuration ?? .longest >= Fairness.moment
     case .database: break
+    case .origin where !slot.job.work.isRepeatable: reach = slot.job.timeout
+    // Each time that it was stopped, it has turned out to need longer.
+    case .origin where slot.yields > 0: reach = reach * Double(1 << (2 * min(slot.yields, 5)))
     case .origin:
-      guard isStoppable else { return true }
       let isDoubted: Bool = doubts[crowd].map { ($0...$0 + Fairness.doubtLife).contains(now) } == true
       let expected: Span = slot.lastDuration ?? .zero
       guard isDoubted || expected >= Fairness.patience else { return false }

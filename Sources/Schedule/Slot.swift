@@ -73,13 +73,13 @@ struct Slot: Sendable {
   /// Of the run that it waits to make.
   var queuedAt: Instant? { nextDemand.map { waiting[$0].queuedAt } }
   var isAskedFor: Bool { nextDemand.map { waiting[$0].cause == .manual } == true }
-  var hasYielded: Bool { nextDemand.map { waiting[$0].yields > 0 } == true }
+  var yields: Int { nextDemand.map { waiting[$0].yields } ?? 0 }
 
   var likeness: Likeness {
     let paces: [Bool] = [Fairness.moment, Fairness.patience].map { lastDuration ?? .zero >= $0 }
     return Likeness(
       crowds: crowds,
-      traits: [isFailing, isAskedFor, hasYielded, job.work.isRepeatable, lastDuration == nil] + paces)
+      traits: [isFailing, isAskedFor, yields > 0, job.work.isRepeatable, lastDuration == nil] + paces)
   }
 
   func isIn(_ crowd: Crowd) -> Bool { crowd == .failing ? isFailing : crowds.contains(crowd) }

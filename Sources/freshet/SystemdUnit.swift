@@ -36,7 +36,12 @@ struct SystemdUnit {
     let variables: [String: String] = ThisProcess.environment.filter { Readiness.steersLibraries($0.key) }
     carried = variables.filter { !$0.value.contains("@") }.keys.sorted()
     withheld = variables.filter { $0.value.contains("@") }.keys.sorted()
-    service += carried.map { "Environment=" + SystemdUnit.quoted("\($0)=\(variables[$0] ?? "")") }
+    for (name, value) in variables.sorted(by: { $0.key < $1.key }) where carried.contains(name) {
+      let isPath: Bool = name != "TZ" && !name.lowercased().hasSuffix("proxy") && !value.isEmpty
+      service.append(
+        "Environment="
+          + SystemdUnit.quoted("\(name)=\(isPath ? Path.resolve(value, from: ThisProcess.folder) : value)"))
+    }
     if let user {
       // Not `strict`, which would block a job's own commands, and any destination added by a reload.
       service += [

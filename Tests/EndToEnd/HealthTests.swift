@@ -78,6 +78,17 @@ extension Project {
     #expect(try project.metric(#"job_warnings{name="j"}"#) == 1 && project.metric("agent_up") == 0)
   }
 
+  @Test func aFrozenAgentIsNotTakenForAWorkingOne() throws {
+    let project = try Project("jobs: {j: {run: 'true'}}")
+    let agent = try project.startAgent()
+    try eventually("it answers") { try project.metric("agent_answering") == 1 }
+    agent.signal(SIGSTOP)
+    defer { agent.signal(SIGCONT) }
+    #expect(
+      try project.metric("agent_answering") == 0 && project.freshet("status").stdout.contains("not answering")
+    )
+  }
+
   @Test func aStoppedProjectsDatabaseCanBeCopiedAsAFile() throws {
     let source = try Project("jobs: {j: {run: 'echo [1,2]', table: t}}")
     try source.freshet("sync")

@@ -52,6 +52,18 @@ private func many(
     #expect(area.ended.count { $0.job == "long3" && $0.state.isSuccess } >= 4)
   }
 
+  @Test func aRunThatMadeWayGetsTheSessionBackIfNobodyIsDueSoon() {
+    let jobs = many(3, "long", origin: "a", every: "1h") + [tableJob("well", origin: "b", every: "1h")]
+    var area = Neighbourhood(jobs) { job, _ in job == "well" ? .quick : .succeeds(in: .minutes(10)) }
+    for round in 1...3 {
+      area.pass(.seconds(30))
+      area.bench.request("well")
+      area.pass(.seconds(4))
+      #expect(area.bench.answered.count == round && area.bench.running.count == 3)
+    }
+    #expect(area.bench.yielded == ["long3", "long2", "long1"])
+  }
+
   @Test func quickJobsStillGetPastTwoLongRunsOfTheirOwnOrigin() {
     let jobs = many(2, "long", origin: "a") + many(5, "quick", origin: "a") + [tableJob("other", origin: "b")]
     var area = Neighbourhood(jobs) { job, _ in job.hasPrefix("long") ? .succeeds(in: .hours(1)) : .quick }

@@ -68,6 +68,28 @@ extension Outcome {
       ])
   }
 
+  @Test(arguments: ["replace", "ignore"]) func isNotClaimedWhereTheTableDropsRecords(rule: String) throws {
+    let project = try Project(from: "a.csv", "key: id")
+    try project.execute("CREATE TABLE t (id INTEGER, mail TEXT UNIQUE ON CONFLICT \(rule))")
+    #expect(try project.sync("a.csv", holding: "id,mail\n1,a\n2,b\n").warnings == [])
+    let outcome = try project.sync("a.csv", holding: "id,mail\n1,a\n2,a\n")
+    #expect(outcome.warnings.first?.contains("dropped 1 record") == true)
+    #expect(outcome.listed == (rule == "ignore" ? [] : ["updated t 2 mail"]))
+  }
+
+  @Test func byRsyncIsOnlyWhatItHasSentAndUnderItsTrueName() throws {
+    let project = try Project(
+      "jobs: {j: {from: 'host:in', folder: out, env: {RSYNC_RSH: sh rsh}}}",
+      files: ["in/a": "1", "rsh": #"shift; "$@" | if test -e cut; then dd bs=1 count=20000; else cat; fi"#])
+    try project.sync()
+    try project.write("in/b\n\\#012", "1")
+    #expect(try project.sync().listed == ["added out b\n\\#012"])
+    try project.write("in/large", String(repeating: "0123456789", count: 100_000))
+    try project.write("cut", "")
+    let outcome = try project.sync()
+    #expect(outcome.state == .failed && outcome.listed == [] && !project.has("out/large"))
+  }
+
   @Test func isInTheRunLogAndWhereverARunIsShown() throws {
     let project = try Project(from: "a.csv", "key: id, on_change: cat > given")
     try project.write("a.csv", "id,price\n1,5\n")

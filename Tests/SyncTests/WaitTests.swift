@@ -61,6 +61,28 @@ import Testing
         == (0..<100).map { "\"\($0)\"" })
   }
 
+  @Test(arguments: [Stop.displaced, .interrupted]) func aStoppedReadNeverLeavesARemovalUnsaid(reason: Stop)
+    throws
+  {
+    let (stop, last) = (Locked<StopSignal?>(nil), Locked(4))
+    let server = try Server { request in
+      let page = Int(request["page"] ?? "1") ?? 0
+      if page == 3 { stop.withLock { $0?.raise(reason) } }
+      return page <= last.withLock { $0 } ? #"[{"id":\#(page)}]"# : "[]"
+    }
+    let project = try Project(
+      from: server.url(), "key: id, delete_missing: true, pages: {by: number, param: page}")
+    try project.sync()
+    last.withLock { $0 = 3 }
+    stop.withLock { $0 = StopSignal() }
+    #expect(try project.sync(stop: stop.withLock { $0 }).state == .interrupted)
+    let second = try project.sync()
+    if reason == .displaced { return #expect(second.summary == "changed +0 ~0 -1") }
+    #expect(second.standingWarnings?.first?.contains("nothing was removed") == true)
+    let third = try project.sync()
+    #expect(third.summary == "changed +0 ~0 -1" && third.standingWarnings == [])
+  }
+
   @Test func pagesThatNeverEndAreKeptOnlyUpToMaxSize() throws {
     let asked = Locked(0)
     let server = try Server { request in

@@ -14,9 +14,9 @@ package struct ControlClient {
     self.socket = socket
   }
 
-  /// What the sessions are doing.
-  package static func activity(in state: StateFolder) -> [Activity] {
-    if case .activity(let runs) = glance(.activity, at: state) { runs } else { [] }
+  /// What the sessions are doing. Nil if nobody answers.
+  package static func activity(in state: StateFolder) -> [Activity]? {
+    if case .activity(let runs) = glance(.activity, at: state) { runs } else { nil }
   }
 
   /// The jobs that wait for a session, and since when.

@@ -62,7 +62,7 @@ final class Rsync: Mirror {
     var options: [String] =
       [
         "--recursive", "--links", "--perms", "--times", "--no-motd", "--8-bit-output",
-        "--out-format=%i %l %n",
+        "--out-format=%i %l %b %n",
       ] + extra
     if rules.deletion.deletesMissing { options.append("--delete-delay") }
     // The other side says nothing while it hashes a large file, which would pass for a dead connection.
@@ -108,11 +108,13 @@ final class Rsync: Mirror {
       of: .rsync, fault: fault, kind: Rsync.networkCodes.contains(ending.code ?? 0) ? .network : .command)
   }
 
-  /// A line is eleven flags, a size and a name. The first flag says what happened, the second to what.
+  /// A line is eleven flags, a size, the bytes sent and a name. The first flag says what happened, the second
+  /// to what. Asking for the bytes makes rsync print a file's line after it is sent, and not before.
   private func take(_ line: String, into tally: inout Tally, isReal: Bool) {
     let flags: [UInt8] = Array(line.utf8.prefix(12))
     guard flags.count == 12, flags[11] == 32,
-      let parts: (before: String, after: String) = line.dropFirst(12).cut(at: " ")
+      let size: (before: String, after: String) = line.dropFirst(12).cut(at: " "),
+      let path: String = size.after.cut(at: " ").map({ Rsync.unescaped($0.after) })
     else { return }
     var action: Change.Action?
     if line.hasPrefix("*deleting") {
@@ -122,12 +124,12 @@ final class Rsync: Mirror {
       if flags[1] != UInt8(ascii: "d") {
         action = flags[2] == UInt8(ascii: "+") ? .added : .updated
       } else if !isReal,
-        FileSystem.status(of: Path.resolve("./" + parts.after, from: rules.destination), following: false)?
-          .isFolder == false, parts.after != "./"
+        FileSystem.status(of: Path.resolve("./" + path, from: rules.destination), following: false)?
+          .isFolder == false, path != "./"
       {
         // rsync removes a file that is in a folder's way, and says nothing of it.
         action = .removed
-        displaced.append(String(parts.after.dropLast()))
+        displaced.append(String(path.dropLast()))
       }
     } else {
       guard flags[0] == UInt8(ascii: ".") else { return }
@@ -135,16 +137,25 @@ final class Rsync: Mirror {
       tally.forecast.hasWork = tally.forecast.hasWork || flags[2] != 32
       return
     }
-    (tally.forecast.hasWork, tally.forecast.isChange) = (true, tally.forecast.isChange || parts.after != "./")
+    (tally.forecast.hasWork, tally.forecast.isChange) = (true, tally.forecast.isChange || path != "./")
     guard let action else { return }
-    let name: String = parts.after.hasSuffix("/") ? String(parts.after.dropLast()) : parts.after
+    let name: String = path.hasSuffix("/") ? String(path.dropLast()) : path
     tally.forecast.add(action, name)
     tally.forecast.before += action == .added ? 0 : 1
     guard isReal else { return }
     account.count(action, name)
-    let bytes: Int = flags[0] == UInt8(ascii: ">") ? Int(parts.before.filter(\.isNumber)) ?? 0 : 0
+    let bytes: Int = flags[0] == UInt8(ascii: ">") ? Int(size.before.filter(\.isNumber)) ?? 0 : 0
     run.advance {
       ($0.items, $0.bytes) = ($0.items + (action == .removed ? 0 : 1), $0.bytes + min(bytes, 1 << 50))
+    }
+  }
+
+  /// rsync writes a control character as `\#012`.
+  private static func unescaped(_ name: String) -> String {
+    let parts: [Substring] = name.split(separator: "\\#", omittingEmptySubsequences: false)
+    return parts.dropFirst().reduce(String(parts[0])) { text, part in
+      guard part.count >= 3, let byte = UInt8(part.prefix(3), radix: 8) else { return text + "\\#" + part }
+      return text + String(utf8: [byte]) + part.dropFirst(3)
     }
   }
 }

@@ -96,6 +96,9 @@ struct Coverage: Equatable {
       && reads.contains { $0.result == .failed || $0.result == .ignored }
   }
 
+  /// Whether rows could not be removed because some pages are from an earlier run.
+  var isRemovalPutOff: Bool { isRemovalDue && reads.contains(where: \.isResumed) }
+
   /// Whether the `refresh` clock starts again. It doesn't while a removal is owed that an ordinary run
   /// might never make.
   var isFullReadDone: Bool {

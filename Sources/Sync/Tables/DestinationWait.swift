@@ -3,14 +3,32 @@ import OS
 
 /// One run's wait for its destination, of which the schedule hears if it lasts.
 final class DestinationWait {
-  private let report: (Bool) -> Void
+  private let run: RunContext
   private var began: Span?
   private var isReported: Bool = false
 
   /// Jobs that share a database wait for each other all the time.
-  static let usual: Span = Span(milliseconds: 200)
+  private static let usual: Span = Span(milliseconds: 200)
 
-  init(in run: RunContext) { report = run.assignment.reportBlocked }
+  init(in run: RunContext) { self.run = run }
+
+  var stop: StopSignal { run.stop }
+
+  /// Waits until the other jobs on the database are through with it.
+  func take<Result>(_ turn: Turn, _ body: () throws -> Result) throws -> Result {
+    var hasTurn: Bool = false
+    do {
+      return try turn.take(until: stop, waiting: goOn) {
+        hasTurn = true
+        return try body()
+      }
+    } catch Stop.timedOut where !hasTurn {
+      throw Failure(
+        .persist, .timeout,
+        "the run timed out after \(run.job.timeout), waiting behind another job for the database",
+        hint: "that job is writing, or waiting for another program's lock; `freshet runs` shows which")
+    }
+  }
 
   /// Call it again and again while the wait lasts.
   func goOn() {
@@ -18,12 +36,12 @@ final class DestinationWait {
     began = start
     guard !isReported, Clock.steady() >= start + DestinationWait.usual else { return }
     isReported = true
-    report(true)
+    run.assignment.reportBlocked(true)
   }
 
   /// It has what it waited for.
   func end() {
-    if isReported { report(false) }
+    if isReported { run.assignment.reportBlocked(false) }
     began = nil
     isReported = false
   }

@@ -51,13 +51,13 @@ final class Destinations: Sendable {
   func reading<Result>(_ path: String, in run: RunContext, _ body: (Database) throws -> Result?) throws
     -> Result?
   {
-    let (stop, wait) = (run.stop, DestinationWait(in: run))
-    return try takingTurn(at: path, until: stop, wait: wait) { shared, path in
+    let wait = DestinationWait(in: run)
+    return try takingTurn(at: path, wait: wait) { shared, path in
       guard FileSystem.exists(path) else {
         wait.end()
         return nil
       }
-      return try lend(shared, at: path, until: stop, wait: wait) { database in
+      return try lend(shared, at: path, wait: wait) { database in
         // A reader may have outlasted the last commit.
         if shared.logStatus?.size ?? 0 > 0 { shared.checkpoint(waiting: .zero) }
         return try database.reading {
@@ -73,18 +73,19 @@ final class Destinations: Sendable {
   func writing<Result>(
     _ path: String, in run: RunContext, _ body: (Database) throws -> Result
   ) throws -> Result {
-    let (isDry, stop, wait) = (run.options.isDry, run.stop, DestinationWait(in: run))
+    let isDry: Bool = run.options.isDry
+    let wait = DestinationWait(in: run)
     if !isDry { try FileSystem.makeFolder(Path.parent(of: path)) }
-    return try takingTurn(at: path, until: stop, wait: wait) { shared, path in
+    return try takingTurn(at: path, wait: wait) { shared, path in
       guard FileSystem.exists(path) else {
         shared.database = nil
         wait.end()
-        let result: Result = try Destinations.create(isDry ? nil : path, until: stop, body)
+        let result: Result = try Destinations.create(isDry ? nil : path, until: run.stop, body)
         // Opened at once, so that a reader's connection is not the only one.
-        if !isDry { _ = try? lend(shared, at: path, until: stop, wait: wait, TableState.migrator.version) }
+        if !isDry { _ = try? lend(shared, at: path, wait: wait, TableState.migrator.version) }
         return result
       }
-      return try lend(shared, at: path, until: stop, wait: wait) { database in
+      return try lend(shared, at: path, wait: wait) { database in
         _ = try TableState.migrator.version(of: database)
         if !isDry { try database.useWriteAheadLog() }
         var isCommitted: Bool = false
@@ -130,22 +131,22 @@ final class Destinations: Sendable {
   }
 
   private func takingTurn<Result>(
-    at givenPath: String, until stop: StopSignal, wait: DestinationWait,
+    at givenPath: String, wait: DestinationWait,
     _ body: (Shared, _ realPath: String) throws -> Result
   ) throws -> Result {
     let path: String = FileSystem.realPath(givenPath)
     let shared: Shared = join(path)
     defer { leave(shared) }
-    return try shared.turn.take(until: stop, waiting: wait.goOn) { try body(shared, path) }
+    return try wait.take(shared.turn) { try body(shared, path) }
   }
 
   private func lend<Result>(
-    _ shared: Shared, at path: String, until stop: StopSignal, wait: DestinationWait,
+    _ shared: Shared, at path: String, wait: DestinationWait,
     _ body: (Database) throws -> Result
   ) throws -> Result {
     shared.forgetIfReplaced(at: path)
     let database: Database = try shared.database ?? Database(path: path)
-    database.stop = stop
+    database.stop = wait.stop
     database.isWorthWaiting = { start in
       wait.goOn()
       return shared.lock.isWorthWaitingFor(since: start, at: Clock.steady())

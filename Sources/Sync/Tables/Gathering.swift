@@ -90,6 +90,12 @@ final class Gathering {
           "refresh",
           "the full read was spread over several runs, so nothing was removed and it stays due; if it never fits in one run, ask for larger pages, or set `refresh: never`"
         ))
+    } else if coverage.isRemovalPutOff, !coverage.isFull {
+      texts.append(
+        (
+          "resumed",
+          "the read was spread over several runs, so nothing was removed; the next that fits in one run makes up for it"
+        ))
     }
     return texts.map { Warning($0.text, topic: $0.topic, about: .run) } + [mixedForms].compactMap { $0 }
   }

@@ -39,16 +39,24 @@ struct TableRun {
       backlog?.discard()
       return Outcome(changes)
     } catch {
-      if error is Deferral || run.stop.reason == .timedOut,
-        run.assignment.progress.withLock({ $0.stage }) != .persist,
-        let overflow: Failure = backlog?.overflow
-      {
-        backlog?.discard()
-        throw overflow
-      }
-      if !(error is Deferral), run.stop.reason == nil { backlog?.noteFailure() }
-      throw error
+      throw backlog.map { settle($0, after: error) } ?? error
     }
+  }
+
+  /// Decides what becomes of the pages of a run that didn't get through, and returns the error to report.
+  private func settle(_ backlog: Backlog, after error: any Error) -> any Error {
+    let isReading: Bool = run.assignment.progress.withLock { $0.stage } != .persist
+    if error is Deferral || run.stop.reason == .timedOut, isReading, let overflow: Failure = backlog.overflow
+    {
+      backlog.discard()
+      return overflow
+    }
+    // A read that goes on from kept pages removes nothing, and a busy pool is no reason for that.
+    let mayRemove: Bool =
+      (table.removesMissingRows || table.deletesOrphans) && (table.cursor == nil || backlog.isFull)
+    if run.stop.reason == .displaced, mayRemove, !backlog.isResumed { backlog.discard() }
+    if !(error is Deferral), run.stop.reason == nil { backlog.noteFailure() }
+    return error
   }
 
   private func sync(_ memory: Memory?, isFull: Bool, backlog: Backlog?) throws -> Changes {

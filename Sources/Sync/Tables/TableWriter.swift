@@ -16,6 +16,7 @@ final class TableWriter {
   private let confirmation: Confirmation
   private var history: History?
   private var warnings: [Warning] = []
+  private var turnedAway: Int = 0
   private var changeList: ChangeList = ChangeList()
 
   /// `suspects` are the rows that an earlier read found missing.
@@ -179,6 +180,7 @@ final class TableWriter {
     }
     let feed = try RowFeed(harvest, layout: layout, condition: condition, time: now)
     if table.hasManySources, table.failureLimit > 0 { try feed.checkSources() }
+    let countBefore: Int? = try schema.resolvesConflicts() ? schema.count() : nil
     let changes: Changes
     if table.appendColumn != nil {
       changes = Changes(added: try feed.nextWanted() ? BulkInsert.insertRest(of: feed, into: schema) : 0)
@@ -190,6 +192,15 @@ final class TableWriter {
       state.isAdopted = state.isAdopted && !(run.options.allowsDelete && scope == RowScope.everyRow)
     } else {
       changes = try writeByKey(feed, condition: condition, deletingWithin: scope)
+    }
+    if let countBefore,
+      case let lost = try countBefore + changes.added - changes.removed - schema.count() + turnedAway,
+      lost > 0
+    {
+      warnings.append(
+        Warning(
+          "an ON CONFLICT clause of `\(table.table)` dropped \(lost.counted("record")), so the table lacks what the source has; remove the clause, or leave such records out with `where`",
+          topic: "conflicts"))
     }
     if isEdited, previous != nil {
       try StoredText(schema: schema).respell(layout.columns.filter { !$0.rule.isKey }, for: table)
@@ -275,6 +286,7 @@ final class TableWriter {
         confirmation: confirmation,
         guard: deletionGuard)
       repeats = merge.repeats
+      turnedAway = merge.turnedAway
       if !isFirstLoad { changeList = merge.names.list }
       // After a complete read with deletion, every row that is left is the source's.
       if scope == RowScope.everyRow { state.isAdopted = false }

@@ -35,7 +35,7 @@ final class ProgressDisplay: Sendable {
 
   private func look(at folder: StateFolder, after milliseconds: Int) {
     queue.asyncAfter(deadline: .now() + .milliseconds(milliseconds)) { [self] in
-      let lines: [Text] = ControlClient.activity(in: folder).map(\.line)
+      let lines: [Text] = ControlClient.activity(in: folder)?.map(\.line) ?? []
       state.withLock { state in
         guard !state.isOver else { return }
         erase(&state)

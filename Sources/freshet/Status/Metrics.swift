@@ -24,6 +24,10 @@ enum Metrics {
     }
     let gauges: [(name: String, help: String, samples: [Sample])] = [
       ("agent_up", "Whether the agent is running", [([], overview.isAgentRunning ? 1 : 0)]),
+      (
+        "agent_answering", "Whether it answered within half a second",
+        [([], overview.isAgentAnswering ? 1 : 0)]
+      ),
       ("status_timestamp_seconds", "When these figures were taken", [([], seconds(overview.now) ?? 0)]),
       ("check_ok", "Whether status --check would pass", [([], isHealthy ? 1 : 0)]),
       ("config_valid", "Whether the config has no mistakes", [([], overview.config == nil ? 0 : 1)]),

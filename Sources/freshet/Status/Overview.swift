@@ -12,6 +12,9 @@ struct Overview: JSONConvertible {
   let reader: RunLogReader
   let activity: [Activity]
   let isAgentRunning: Bool
+
+  /// False also for one that is frozen or stuck.
+  let isAgentAnswering: Bool
   let agent: RunLogReader.AgentRecord
 
   /// Nil while it has mistakes, which `configProblems` then lists.
@@ -33,7 +36,9 @@ struct Overview: JSONConvertible {
     state = try config.map(StateFolder.init) ?? invocation.stateFolder()
     isAgentRunning = state.hasAgent
     reader = try state.readRunLog()
-    activity = ControlClient.activity(in: state)
+    let answer: [Activity]? = ControlClient.activity(in: state)
+    activity = answer ?? []
+    isAgentAnswering = isAgentRunning && answer != nil
     agent = try reader.agent()
     jobs = try reader.statuses()
     if let config, !isAgentRunning {
@@ -44,7 +49,7 @@ struct Overview: JSONConvertible {
           ?? JobStatus(job: $0.name, plan: Planner(zone: .local).plan(for: $0, remembered: nil, at: now))
       }
     }
-    let queue: [String: Instant] = ControlClient.queue(in: state)
+    let queue: [String: Instant] = answer == nil ? [:] : ControlClient.queue(in: state)
     for index in jobs.indices { jobs[index].waitingSince = queue[jobs[index].job] }
     try invocation.checkJobs(among: jobs.map(\.job))
     if let name: String = invocation.operands.first { jobs = jobs.filter { $0.job == name } }
@@ -70,7 +75,7 @@ struct Overview: JSONConvertible {
 
   var json: JSON {
     let agent: JSON = JSON([
-      "running": isAgentRunning, "pid": isAgentRunning ? agent.pid : nil,
+      "running": isAgentRunning, "answering": isAgentAnswering, "pid": isAgentRunning ? agent.pid : nil,
       "sessions": agent.sessions ?? config?.sessions,
       "started_at": agent.startedAt, "stopped_at": agent.stoppedAt, "run_log": state.runLog.path,
       "activity": activity,

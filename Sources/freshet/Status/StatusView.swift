@@ -82,6 +82,10 @@ struct StatusView {
       return "agent " + Text("not running", .yellow) + Text(ending)
         + Text("; `freshet agent` starts it", .dim)
     }
+    guard overview.isAgentAnswering else {
+      return "agent " + Text("running but not answering", .red)
+        + Text(", pid \(agent.pid ?? 0); it may be frozen")
+    }
     return "agent " + Text("running", .green)
       + Text(
         " for \((now - (agent.startedAt ?? now)).coarse), pid \(agent.pid ?? 0), \(overview.activity.count) of \((agent.sessions ?? 0).counted("session")) busy"

@@ -86,6 +86,9 @@ final class Backlog: Sendable {
     pageCount.withLock { [found] in $0 = found.pages.values.reduce(0) { $0 + $1.count } }
   }
 
+  /// Whether earlier runs left any.
+  var isResumed: Bool { !found.pages.isEmpty }
+
   /// Whether the last few runs have all failed without getting a page further.
   var isStuck: Bool { found.failures.count >= Backlog.patience }
 

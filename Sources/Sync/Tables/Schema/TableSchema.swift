@@ -70,6 +70,16 @@ final class TableSchema {
         "SELECT 1 FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE", name)
   }
 
+  /// Whether the user has told SQLite to drop a row, rather than fail, when a constraint is broken.
+  func resolvesConflicts() throws -> Bool {
+    guard try columns.contains(where: { $0.isPrimaryKey || $0.isRequired }) || !usersIndexes().isEmpty else {
+      return false
+    }
+    return try database.hasRow(
+      "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ? COLLATE NOCASE AND sql LIKE '%on% conflict %'",
+      name)
+  }
+
   /// Whether its definition starts as `add` writes one. If not, its declared types are the user's choice.
   func isOwnMake() throws -> Bool {
     try database.hasRow(

@@ -29,6 +29,9 @@ final class KeyedMerge {
   private(set) var repeats: RepeatedKeys = RepeatedKeys()
   private(set) var names: RowNames
 
+  /// How many inserts and updates the table's own rules passed over.
+  private(set) var turnedAway: Int = 0
+
   /// In `_freshet_pending`, the ordinal of a record that `where` leaves out.
   private static let unwanted: Int64 = -1
 
@@ -156,7 +159,10 @@ final class KeyedMerge {
     insert.bind(feed.values)
     try insert.run()
     // One of the user's triggers may have turned the row away.
-    guard database.changedRows > 0 else { return }
+    guard database.changedRows > 0 else {
+      turnedAway += 1
+      return
+    }
     seen.insert(database.lastInsertedRow)
     added.insert(database.lastInsertedRow)
   }
@@ -216,8 +222,13 @@ final class KeyedMerge {
         blocked.insert(row)
         continue
       }
+      let isWritten: Bool = database.changedRows > 0
       if isOld { try history?.open(row) }
-      count += isOld ? 1 : 0
+      if isOld, isWritten { count += 1 }
+      if !isWritten {
+        turnedAway += 1
+        names.withdrawUpdate(of: row)
+      }
     }
     return (count, blocked)
   }
