@@ -65,6 +65,13 @@ package final class Database {
   package var changedRows: Int { Int(sqlite3_changes64(handle)) }
   package var lastInsertedRow: Int64 { sqlite3_last_insert_rowid(handle) }
 
+  /// How many pages it has had to read so far.
+  package var cacheMisses: Int {
+    var (count, highest): (Int32, Int32) = (0, 0)
+    sqlite3_db_status(handle, SQLITE_DBSTATUS_CACHE_MISS, &count, &highest, 0)
+    return Int(count)
+  }
+
   /// False once a constraint or a trigger has rolled the transaction back.
   package var isInTransaction: Bool { sqlite3_get_autocommit(handle) == 0 }
 

@@ -41,6 +41,31 @@ import Testing
     #expect(try project.number("SELECT count(*) FROM pragma_index_list('t')") == 1)
   }
 
+  /// Rows of a page each, so that a few thousand are more than the cache holds.
+  @Test(arguments: ["key: id", "key: [part, id], where: n >= 0, history: true"])
+  func scatteredKeysAreSortedFirst(keys: String) throws {
+    let project = try Project(from: "a.csv", keys + ", delete_missing: true")
+    let padding = String(repeating: "x", count: 2100)
+    func csv(_ rows: [(id: Int, n: Int)]) -> String {
+      "id,part,n,text\n"
+        + rows.map { "k\($0.id),\($0.id % 2),\($0.n),\($0.id < 9000 ? padding : "")\n" }.joined()
+    }
+    try project.sync("a.csv", holding: csv((0..<20_000).map { ($0, 0) }))
+    var dice = Dice(seed: 1)
+    let rows = [5..<9000, 9000..<20_010].flatMap { $0.shuffled(using: &dice) }.map {
+      ($0, $0 % 1000 == 0 ? 1 : 0)
+    }
+    let outcome = try project.sync(
+      "a.csv", holding: csv(rows + [(17_001, 7), (17_000, 0), (20_005, 7), (19_001, -1)]))
+    let hasWhere = keys.contains("where")
+    #expect(outcome.summary == (hasWhere ? "changed +10 ~19 -6" : "changed +10 ~20 -5"))
+    #expect(
+      outcome.warnings.first?.contains(#"4 records repeated a key"#) == true
+        && outcome.warnings[0].contains("k17001"))
+    #expect(try project.query("SELECT id FROM t WHERE n = 7 ORDER BY id") == [#""k17001""#, #""k20005""#])
+    #expect(try project.query("SELECT count(*), sum(n = 1) FROM t") == ["\(hasWhere ? 20_004 : 20_005),19"])
+  }
+
   @Test func aCursorsReadLeavesTheRestOfTheTableToTheFullOne() throws {
     let server = try Server { _ in #"[{"id":1,"at":1,"v":"x","ok":1},{"id":2,"at":2,"v":2,"ok":1}]"# }
     let project = try Project(from: server.url(), "key: id, cursor: {field: at, param: since}, where: ok")

@@ -32,8 +32,7 @@ enum FirstLoad {
     )
     var repeats = RepeatedKeys(count: schema.database.changedRows)
     count -= repeats.count
-    try feed.rewind()
-    if try feed.advance(to: second - 1) { repeats.first = "\(feed.keyText), at \(feed.place)" }
+    try repeats.noteFirst(at: second - 1, of: feed)
     _ = try index.create()
     return (Changes(added: count), repeats)
   }

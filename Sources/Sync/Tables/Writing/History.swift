@@ -65,7 +65,7 @@ final class History {
       "INSERT INTO \(versions.quoted) (\(layout.nameList), _valid_from) SELECT \(layout.nameList), ? FROM \(table.quoted) AS current"
     // Both spare a lookup for each row, which is slow once the keys are scattered over more than the cache holds.
     guard try !versions.isEmpty() else { return try indexAfter { try table.database.run(copy, now) } }
-    if let sum: Int = try checksum(of: table.quoted),
+    if let sum: Int64 = try checksum(of: table.quoted),
       try sum == checksum(of: versions.quoted + " NOT INDEXED WHERE _valid_to IS NULL")
     {
       return
@@ -100,22 +100,19 @@ final class History {
   }
 
   /// The same for the same rows in any order. Nil if one holds a blob, which only SQLite compares.
-  private func checksum(of rows: String) throws -> Int? {
+  private func checksum(of rows: String) throws -> Int64? {
     let select: Statement = try table.database.prepare("SELECT \(layout.nameList) FROM \(rows)")
-    var sum: Int = 0
-    var bytes: [UInt8] = []
-    while try select.step() {
-      bytes.removeAll(keepingCapacity: true)
-      for column in layout.columns.indices {
+    var digester = RowDigester()
+    var sum: Int64 = 0
+    var hasBlob: Bool = false
+    while !hasBlob, try select.step() {
+      sum &+= digester.digest(of: layout.columns.count) { column in
         let value: Value = select.value(at: column)
-        if case .blob = value { return nil }
-        value.encode(to: &bytes)
+        if case .blob = value { hasBlob = true }
+        return value
       }
-      var hasher = Hasher()
-      bytes.withUnsafeBytes { hasher.combine(bytes: $0) }
-      sum &+= hasher.finalize()
     }
-    return sum
+    return hasBlob ? nil : sum
   }
 
   private func run(_ statement: Statement, on row: Int64) throws {

@@ -7,6 +7,8 @@ import SQLite
 /// Sources mostly keep their order from run to run, so it first tries the row after the last one
 /// that it found, which saves the two searches of a lookup by key.
 final class KeyLookup {
+  typealias Found = (row: Int64, differs: Bool)
+
   private let layout: TableLayout
   private let byKey: Statement
   private let inOrder: Statement
@@ -15,6 +17,9 @@ final class KeyLookup {
   private let isMixed: [Bool]
   private var hasCandidate: Bool = false
   private var lastFound: Int64 = 0
+
+  /// How many rows were not the next in order.
+  private(set) var searches: Int = 0
 
   /// Where the row number is in a result. A result can be no wider than a table can, so in the
   /// widest of tables it takes a query of its own.
@@ -36,13 +41,14 @@ final class KeyLookup {
     rowByKey = try schema.database.prepare("SELECT \(row) FROM \(schema.quoted) WHERE \(match)")
   }
 
-  func find(_ values: UnsafeBufferPointer<Value>) throws -> (row: Int64, differs: Bool)? {
+  func find(_ values: UnsafeBufferPointer<Value>) throws -> Found? {
     if hasCandidate, let rowColumn, layout.key.allSatisfy({ inOrder.value(at: $0).isSame(as: values[$0]) }) {
       lastFound = inOrder.integer(at: rowColumn)
       let differs: Bool = differs(values, from: inOrder)
       hasCandidate = try inOrder.step()
       return (lastFound, differs)
     }
+    searches &+= 1
     defer { byKey.reset() }
     guard try search(byKey, for: values) else { return nil }
     let row: Int64 = try rowColumn.map(byKey.integer) ?? rowNumber(of: values)

@@ -4,7 +4,14 @@ import SQLite
 /// The records of one run whose key an earlier record has too.
 struct RepeatedKeys {
   var count: Int = 0
-  var first: String = ""
+  private(set) var first: String = ""
+
+  init(count: Int = 0) { self.count = count }
+
+  mutating func noteFirst(at ordinal: Int, of feed: RowFeed) throws {
+    try feed.rewind()
+    if try feed.advance(to: ordinal) { first = "\(feed.keyText), at \(feed.place)" }
+  }
 }
 
 /// Adds, updates and removes rows by key, writing only those that differ.
@@ -14,6 +21,12 @@ struct RepeatedKeys {
 /// if the user has a unique index, after the others have given up the values that they may need. A great
 /// many wait too, so that the key's index can be made anew after them.
 final class KeyedMerge {
+  /// The statements on `_freshet_pending`.
+  private struct Notes {
+    let add: Statement
+    let remove: Statement
+  }
+
   private let feed: RowFeed
   private let schema: TableSchema
   private let history: History?
@@ -26,6 +39,8 @@ final class KeyedMerge {
 
   /// The ordinals of the new records that wait.
   private var postponed: RowSet = RowSet()
+  private var wantedPostponed: Int = 0
+  private var firstRepeat: Int?
   private(set) var repeats: RepeatedKeys = RepeatedKeys()
   private(set) var names: RowNames
 
@@ -55,8 +70,9 @@ final class KeyedMerge {
   ) throws -> Changes {
     try database.execute("CREATE TEMP TABLE _freshet_pending (row INTEGER PRIMARY KEY, ordinal INTEGER)")
     let bulk: Int? = try bulkSize()
-    let waiting: Int = try compare(
-      postponingFrom: uniqueColumns.isEmpty ? bulk.map { _ in KeyedMerge.fewRows } : 0, feed.next)
+    try compare(
+      postponingFrom: uniqueColumns.isEmpty ? bulk.map { _ in KeyedMerge.fewRows } : 0, maySort: true,
+      feed.next)
     var doomed = RowSet()
     if let scope {
       let query: String = "SELECT \(try schema.rowNumber) FROM \(schema.quoted) WHERE \(scope)"
@@ -68,7 +84,7 @@ final class KeyedMerge {
     if changes.removed > 0 {
       let now: Int = try schema.count()
       try deletionGuard.check(
-        removing: changes.removed, of: now - added.count, leaving: now + waiting - doomed.count,
+        removing: changes.removed, of: now - added.count, leaving: now + wantedPostponed - doomed.count,
         from: "`\(schema.name)`", noun: "row"
       ) { try names.keys(of: doomed, except: added) }
       try names.note(.removed, doomed, except: added)
@@ -76,12 +92,13 @@ final class KeyedMerge {
     changes.updated = try apply(removing: doomed)
     if postponed.count > 0, try postponed.count < bulk ?? .max || !addInBulk() {
       try feed.rewind()
-      _ = try compare(postponingFrom: nil, nextPostponed)
+      try compare(postponingFrom: nil, maySort: false, nextPostponed)
       doomed = RowSet()
       withdrawn += try addUnwantedRows(to: &doomed)
       _ = try apply(removing: doomed)
     }
     changes.added = added.count - withdrawn
+    if let firstRepeat { try repeats.noteFirst(at: firstRepeat, of: feed) }
     try names.note(.added, added)
     if let history { try added.forEachRow(history.open) }
     try database.execute("DROP TABLE temp._freshet_pending")
@@ -119,40 +136,54 @@ final class KeyedMerge {
     return isDone
   }
 
-  /// Postpones the new records once it has added `limit`. Returns how many wanted ones that is.
-  private func compare(postponingFrom limit: Int?, _ next: () throws -> Bool) throws -> Int {
+  /// Postpones the new records once it has added `limit`. With `maySort`, `next` is the feed's own.
+  private func compare(postponingFrom limit: Int?, maySort: Bool, _ next: () throws -> Bool) throws {
     let lookup = try KeyLookup(layout: feed.layout, schema: schema)
     defer { lookup.close() }
+    var sorted = SortedLookup(feed: feed, schema: schema)
     let insert: Statement = try BulkInsert.statement(for: feed.layout, schema: schema, rows: 1)
-    let note: Statement = try database.prepare("INSERT OR REPLACE INTO _freshet_pending VALUES (?, ?)")
-    let forget: Statement = try database.prepare("DELETE FROM _freshet_pending WHERE row = ?")
-    var waiting: Int = 0
+    let notes = try Notes(
+      add: database.prepare("INSERT OR REPLACE INTO _freshet_pending VALUES (?, ?)"),
+      remove: database.prepare("DELETE FROM _freshet_pending WHERE row = ?"))
     while try next() {
       guard feed.isWanted || feed.hasWholeKey else { continue }
-      guard let found: (row: Int64, differs: Bool) = try lookup.find(feed.values) else {
-        if let limit, added.count >= limit {
-          postponed.insert(Int64(feed.ordinal))
-          waiting += feed.isWanted ? 1 : 0
-        } else if feed.isWanted {
-          try add(with: insert)
-        }
-        continue
+      if let found: KeyLookup.Found = try lookup.find(feed.values) {
+        try note(found, at: feed.ordinal, isWanted: feed.isWanted, in: notes)
+      } else if let limit, added.count >= limit {
+        postpone(feed.ordinal, isWanted: feed.isWanted)
+      } else if feed.isWanted {
+        try add(with: insert)
       }
-      let isRepeat: Bool = !seen.insert(found.row)
-      if isRepeat {
-        if repeats.count == 0 { repeats.first = "\(feed.keyText), at \(feed.place)" }
-        repeats.count += 1
-      }
-      if found.differs || !feed.isWanted {
-        note.bind(Value.integer(found.row), at: 0)
-        note.bind(Value.integer(feed.isWanted ? Int64(feed.ordinal) : KeyedMerge.unwanted), at: 1)
-        try note.run()
-      } else if isRepeat {
-        forget.bind(Value.integer(found.row), at: 0)
-        try forget.run()
+      guard maySort, sorted.isWorthwhile(afterSearches: lookup.searches) else { continue }
+      lookup.close()
+      return try sorted.findRest { ordinal, isWanted, found in
+        guard let found else { return postpone(ordinal, isWanted: isWanted) }
+        try note(found, at: ordinal, isWanted: isWanted, in: notes)
       }
     }
-    return waiting
+  }
+
+  private func postpone(_ ordinal: Int, isWanted: Bool) {
+    postponed.insert(Int64(ordinal))
+    wantedPostponed += isWanted ? 1 : 0
+  }
+
+  @inline(__always) private func note(
+    _ found: KeyLookup.Found, at ordinal: Int, isWanted: Bool, in notes: Notes
+  ) throws {
+    let isRepeat: Bool = !seen.insert(found.row)
+    if isRepeat {
+      firstRepeat = min(firstRepeat ?? ordinal, ordinal)
+      repeats.count += 1
+    }
+    if found.differs || !isWanted {
+      notes.add.bind(Value.integer(found.row), at: 0)
+      notes.add.bind(Value.integer(isWanted ? Int64(ordinal) : KeyedMerge.unwanted), at: 1)
+      try notes.add.run()
+    } else if isRepeat {
+      notes.remove.bind(Value.integer(found.row), at: 0)
+      try notes.remove.run()
+    }
   }
 
   private func add(with insert: Statement) throws {

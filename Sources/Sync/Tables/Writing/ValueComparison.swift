@@ -44,3 +44,17 @@ extension Value {
     }
   }
 }
+
+/// Digests that are equal for two rows of the same values. They are keyed anew in each process, so no
+/// source can make two that differ collide.
+struct RowDigester {
+  private var bytes: [UInt8] = []
+
+  @inline(__always) mutating func digest(of count: Int, _ value: (Int) -> Value) -> Int64 {
+    bytes.removeAll(keepingCapacity: true)
+    for index in 0..<count { value(index).encode(to: &bytes) }
+    var hasher = Hasher()
+    bytes.withUnsafeBytes { hasher.combine(bytes: $0) }
+    return Int64(hasher.finalize())
+  }
+}
