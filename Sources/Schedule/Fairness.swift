@@ -4,7 +4,8 @@ import Model
 ///
 /// The rules are all about the last free session. It goes to an outsider first. It stays free for one
 /// that is about to be due, if the crowd's job may well be slow. And if a crowd gets it all the same and
-/// then keeps an outsider waiting, its latest run is stopped and made again.
+/// then keeps an outsider waiting, its latest run is stopped and made again. A crowd that has wasted a
+/// session goes behind all who were waiting, so that its size doesn't add to their wait.
 struct Fairness: Sendable {
   /// A run that is to make way, and when.
   struct Yield {
@@ -20,6 +21,9 @@ struct Fairness: Sendable {
 
   /// When each origin was last found slow, or first met. A quick success takes it off.
   private var doubts: [Crowd: Instant] = [:]
+
+  /// When each crowd last wasted a session.
+  private var setbacks: [Crowd: Instant] = [:]
 
   /// How long a crowd may keep an outsider waiting. A run that takes as long is slow.
   static let patience: Span = .seconds(3)
@@ -44,13 +48,19 @@ struct Fairness: Sendable {
       uniqueKeysWithValues: crowds.filter(\.isOrigin).compactMap { crowd in
         (known.contains(crowd) ? doubts[crowd] : now).map { (crowd, $0) }
       })
+    setbacks = setbacks.filter { known.contains($0.key) }
   }
 
-  mutating func learn(from slot: Slot, succeeded: Bool, at now: Instant) {
-    guard slot.running?.blockedAt == nil else { return }
-    let isSlow: Bool = slot.lastDuration ?? .zero >= Fairness.patience
-    for crowd in slot.crowds where crowd.isOrigin && (isSlow || succeeded) {
-      doubts[crowd] = isSlow ? now : nil
+  mutating func learn(from slot: Slot, outcome: Outcome, at now: Instant) {
+    let (duration, succeeded): (Span, Bool) = (slot.lastDuration ?? .zero, outcome.state.isSuccess)
+    guard slot.running?.blockedAt == nil, outcome.failure?.kind != .storage else {
+      for crowd in slot.crowds where crowd.isDatabase && !succeeded { setbacks[crowd] = now }
+      return
+    }
+    let isSlow: Bool = duration >= Fairness.patience
+    for crowd in slot.crowds where crowd.isOrigin {
+      if isSlow || succeeded { doubts[crowd] = isSlow ? now : nil }
+      if !succeeded, duration >= Fairness.moment { setbacks[crowd] = now }
     }
   }
 
@@ -62,11 +72,11 @@ struct Fairness: Sendable {
     guard holders.count < sessions else { return nil }
     let common: [Crowd] = holders.count == sessions - 1 ? board.crowds(sharedBy: holders) : []
     func first(inAtMost limit: Int, _ isWanted: (Slot) -> Bool = { _ in true }) -> Slot? {
-      board.ready.first { name in
-        guard let slot: Slot = board[name], isCandidate(slot), isWanted(slot) else { return false }
+      firstInTurn(on: board, at: now) { slot in
+        guard isCandidate(slot), isWanted(slot) else { return false }
         let filled: [Crowd] = common.filter { fills($0, with: slot, beside: holders, at: now) }
         return filled.count <= limit && !filled.contains { keepsFree(from: slot, of: $0, on: board, at: now) }
-      }.flatMap { board[$0] }
+      }
     }
     var found: Slot?
     for limit in 0...common.count where found == nil { found = first(inAtMost: limit) }
@@ -115,6 +125,22 @@ struct Fairness: Sendable {
       }
     }
     return yields.min { $0.at < $1.at }
+  }
+
+  /// The most urgent, unless it has been set back behind another.
+  private func firstInTurn(on board: Board, at now: Instant, where isWanted: (Slot) -> Bool) -> Slot? {
+    func setback(of slot: Slot) -> Instant? {
+      slot.crowds.compactMap { setbacks[$0] }.filter { $0 > slot.queuedAt ?? now && $0 <= now }.max()
+    }
+    func first(before limit: Instant?) -> Slot? {
+      board.ready.first { name in
+        guard let slot: Slot = board[name] else { return false }
+        return limit.map { setback(of: slot) ?? slot.queuedAt ?? now < $0 } != false && isWanted(slot)
+      }.flatMap { board[$0] }
+    }
+    var best: Slot? = first(before: nil)
+    while let limit: Instant = best.flatMap(setback), let other: Slot = first(before: limit) { best = other }
+    return best
   }
 
   /// Whether the crowd would have every session. A run that waits for its destination holds its session

@@ -193,7 +193,7 @@ package struct Schedule: Sendable {
     let hasYielded: Bool =
       running.isYielding && outcome.state == .interrupted && !isStopping && !slot.isRemoved
     slot.lastDuration = now - running.startedAt
-    fairness.learn(from: slot, succeeded: outcome.state.isSuccess, at: now)
+    fairness.learn(from: slot, outcome: outcome, at: now)
     slot.running = nil
     // The destination's count catches a change that was committed just before a crash.
     let isChange: Bool =

@@ -74,9 +74,12 @@ struct Bench {
 
   mutating func passUntilAlarm() { pass(max(.zero, (alarm ?? now) - now)) }
 
-  mutating func end(_ job: String, _ state: RunState, jitter: Double = 0, changeCount: Int? = nil) {
+  mutating func end(
+    _ job: String, _ state: RunState, jitter: Double = 0, changeCount: Int? = nil, failure: Failure? = nil
+  ) {
     running[job] = nil
     var outcome = Outcome(state)
+    outcome.failure = failure
     outcome.changeCount = changeCount
     send(.runEnded(job: job, outcome, jitter: jitter))
   }

@@ -165,6 +165,37 @@ private func many(
   }
 }
 
+/// Two long runs elsewhere leave one session, so no crowd ever has them all.
+@Suite struct TheOnlySessionLeft {
+  func area(bad: Int, conduct: Neighbourhood.Conduct) -> Neighbourhood {
+    let jobs =
+      (1...2).map { tableJob("long\($0)", origin: "host\($0)") }
+      + many(bad, "bad", origin: "a", database: "bad.db")
+      + many(20, "well", origin: "b")
+    var area = Neighbourhood(jobs) { job, _ in
+      job.hasPrefix("long") ? .succeeds(in: .hours(1)) : job.hasPrefix("bad") ? conduct : .quick
+    }
+    area.pass(.minutes(3))
+    return area
+  }
+
+  @Test(arguments: [1, 6, 100]) func costsAnyNumberOfOthersOneWaitForALock(locked: Int) {
+    #expect(area(bad: locked, conduct: .isLockedOut).longestWait(of: "well") <= Span(milliseconds: 2300))
+  }
+
+  @Test func costsThemOneQuickFailureOnALock() {
+    let area = area(bad: 100, conduct: .findsALock)
+    #expect(area.longestWait(of: "well") <= Span(milliseconds: 400))
+    #expect(Set(area.ended.filter { $0.state == .failed }.map(\.job)).count == 100)
+  }
+
+  @Test func costsThemOneSlowFailureOfAnOrigin() {
+    let area = area(bad: 15, conduct: .fails(after: .seconds(10)))
+    #expect(area.longestWait(of: "well") <= Span(milliseconds: 10300))
+    #expect(Set(area.ended.filter { $0.state == .failed }.map(\.job)).count == 15)
+  }
+}
+
 @Test(arguments: 1...10) func whateverOneOriginAndOneDatabaseDoOthersWaitABoundedTime(seed: Int) {
   var dice = Dice(seed: seed)
   let paces = ["1s", "7s", "40s", "3m"]

@@ -18,6 +18,9 @@ struct Neighbourhood {
     /// It meets a lock, says so, and fails after 15 seconds.
     case isLockedOut
 
+    /// The patience with the lock is spent, so it fails before it has said that it waits.
+    case findsALock
+
     static let quick = Conduct.succeeds(in: Span(milliseconds: 10))
     static let stalls = Conduct.fails(after: .seconds(60))
   }
@@ -27,6 +30,7 @@ struct Neighbourhood {
   private(set) var mostAtOnce = 0
   private(set) var ended: [(job: String, state: RunState)] = []
   private var agenda: [(at: Instant, job: String, state: RunState?)] = []
+  private var failures: [String: Failure] = [:]
   private var seen = (starts: 0, yields: 0)
   private let origin: Instant
 
@@ -67,7 +71,7 @@ struct Neighbourhood {
         continue
       }
       ended.append((event.job, state))
-      bench.end(event.job, state)
+      bench.end(event.job, state, failure: failures.removeValue(forKey: event.job))
     }
   }
 
@@ -79,6 +83,9 @@ struct Neighbourhood {
       case .fails(let span): agenda.append((at + span, job, .failed))
       case .isLockedOut:
         agenda += [(at + Span(milliseconds: 210), job, nil), (at + .seconds(15), job, .failed)]
+      case .findsALock:
+        agenda.append((at + Span(milliseconds: 110), job, .failed))
+        failures[job] = Failure(.persist, .storage, "locked")
       }
     }
     for job in bench.yielded[seen.yields...] {
