@@ -25,4 +25,9 @@ package struct Cookies: Sendable {
     freshet_curl_set_text(easy, CURLOPT_COOKIEFILE, "")
     for line in lines { freshet_curl_set_text(easy, CURLOPT_COOKIELIST, line) }
   }
+
+  /// Before every reset, which in libcurl 7.88 would leak the list of cookie files.
+  static func stopEngine(of easy: UnsafeMutableRawPointer?) {
+    freshet_curl_set_pointer(easy, CURLOPT_COOKIEFILE, nil)
+  }
 }

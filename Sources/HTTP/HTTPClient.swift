@@ -39,6 +39,7 @@ package final class HTTPClient {
     var hasEnded: Bool = false
     defer {
       curl_multi_remove_handle(multi, easy)
+      Cookies.stopEngine(of: easy)
       curl_easy_reset(easy)
       curl_slist_free_all(headers)
       if !hasEnded { dropConnections() }
