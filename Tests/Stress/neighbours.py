@@ -10,6 +10,7 @@ import statistics
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 from project import Project, check, eventually
@@ -40,42 +41,49 @@ class Neighbours:
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
-        with serving(self.answer) as self.good, serving(self.answer) as self.bad:
-            thread = threading.Thread(target=self.make_trouble)
-            thread.start()
+        with serving(self.answer) as self.good, serving(self.answer) as self.bad, ThreadPoolExecutor() as pool:
+            trouble = pool.submit(self.make_trouble)
             try:
                 yield
             finally:
                 self.is_over.set()
-                thread.join()
+            trouble.result()
 
     def make_trouble(self) -> None:
-        while not self.is_over.wait(self.calm if self.spells else 1):
+        while self.watch(self.calm if self.spells else 1):
             if not (self.project / "locked.db").exists():
                 continue
             with contextlib.closing(sqlite3.connect(self.project / "locked.db", timeout=60)) as database:
                 database.execute("BEGIN IMMEDIATE")
                 self.spells += 1
+                (self.project / "trouble").touch()
                 self.is_troubled.set()
-                self.is_over.wait(self.spell)
+                self.watch(self.spell)
                 self.is_troubled.clear()
+                (self.project / "trouble").unlink()
+
+    def watch(self, seconds: float) -> bool:
+        """Returns whether the trial goes on. It looks often enough that no run is pruned unseen."""
+        end = time.monotonic() + seconds
+        while time.monotonic() < end and not self.is_over.wait(0.5):
+            if self.spells:
+                self.look()
+        return not self.is_over.is_set()
 
     def jobs(self) -> dict:
         def table(name: str, address: str, database: str, **keys: object) -> dict:
             pace = {"every": "1s", "backoff": "500ms..2s", "timeout": "20s"}
             return {"from": address, "table": name, "key": "id", "database": database} | pace | keys
 
-        slow = {} if self.is_over.is_set() else {"on_change": "sleep 1"}
         healthy = {"every": INTERVAL, "on_success": {"post": f"{self.good}/hook"}}
         return (
             {name: table(name, f"{self.good}/locked", "locked.db") for name in LOCKED}
             | {name: table(name, f"{self.bad}/stalling", "near.db") for name in STALLING}
-            | {"hooked": {"run": "true", "every": "500ms"} | slow}
+            | {"hooked": {"run": "true", "every": "500ms", "on_change": "test ! -e trouble || sleep 1"}}
             | {"healthy": table("healthy", f"{self.good}/healthy", "near.db", **healthy)}
         )
 
     def look(self) -> None:
-        """Often enough that no run is pruned unseen."""
         log = self.project.log
         for run, *times in log("SELECT id, started_at, finished_at FROM runs WHERE job = 'healthy' AND seconds >= 0"):
             self.healthy_runs[run] = [datetime.fromisoformat(text.removesuffix("Z")) for text in times]
