@@ -42,12 +42,12 @@ class Neighbours:
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
         with serving(self.answer) as self.good, serving(self.answer) as self.bad, ThreadPoolExecutor() as pool:
-            trouble = pool.submit(self.make_trouble)
+            self.trouble = pool.submit(self.make_trouble)
             try:
                 yield
             finally:
                 self.is_over.set()
-            trouble.result()
+            self.trouble.result()
 
     def make_trouble(self) -> None:
         while self.watch(self.calm if self.spells else 1):
@@ -75,11 +75,13 @@ class Neighbours:
             pace = {"every": "1s", "backoff": "500ms..2s", "timeout": "20s"}
             return {"from": address, "table": name, "key": "id", "database": database} | pace | keys
 
+        # On a busy machine the job itself may run only once a second, and its hook has to be slower.
+        slow = f"test ! -e trouble || sleep {self.spell if self.quick else 1}"
         healthy = {"every": INTERVAL, "on_success": {"post": f"{self.good}/hook"}}
         return (
             {name: table(name, f"{self.good}/locked", "locked.db") for name in LOCKED}
             | {name: table(name, f"{self.bad}/stalling", "near.db") for name in STALLING}
-            | {"hooked": {"run": "true", "every": "500ms", "on_change": "test ! -e trouble || sleep 1"}}
+            | {"hooked": {"run": "true", "every": "500ms", "on_change": slow}}
             | {"healthy": table("healthy", f"{self.good}/healthy", "near.db", **healthy)}
         )
 
@@ -92,7 +94,11 @@ class Neighbours:
         self.backlog = max(self.backlog, log("SELECT count(*) FROM pending_hooks WHERE job = 'hooked'")[0][0])
 
     def has_had_effect(self) -> bool:
-        return self.stalls > 0 and self.backlog > 3 and (self.spells > 1 or not self.is_troubled.is_set())
+        if self.trouble.done():
+            self.trouble.result()
+        is_felt = self.stalls > 0 and self.backlog > 3
+        check(is_felt or self.spells < 30, "the trouble stalls requests and backs up hooks")
+        return is_felt and (self.spells > 1 or not self.is_troubled.is_set())
 
     def await_recovery(self) -> None:
         failing = f"SELECT 1 FROM job_status WHERE health = 'failing' AND job IN {(*LOCKED, *STALLING)}"
