@@ -1,0 +1,156 @@
+import Bytes
+import Config
+import Model
+import TestSupport
+import Testing
+
+/// Destinations hold these values. If one changed, an upgrade would take its jobs for edited, or their
+/// sources for new, and would lose their cursors.
+@Suite struct StoredIdentities {
+  static let everyKey = """
+    defaults: {timeout: 5m, rate: 5/s, key: id}
+    jobs:
+      api:
+        from: https://example.com/orders
+        table: orders
+        database: shop.db
+        method: POST
+        params: {state: open}
+        headers: {Accept: application/json}
+        body: {query: "{id}"}
+        auth: {bearer: "${TOKEN}"}
+        ca_file: ca.pem
+        ignore_status: [404]
+        pages: {by: token, path: next, param: after}
+        cursor: {field: updated, param: since}
+        format: json
+        records: data.*
+        name_column: region
+        shape: rows
+        flatten: true
+        expect: {ok: true}
+        where: id > 0
+        types: {id: integer}
+        duplicates: last
+        history: true
+        delete_missing: true
+        max_delete: 20%
+        max_size: 1GB
+        refresh: 7d
+        strict: true
+        every: 1m..1h
+        backoff: 10s..5m
+        stale_after: 2h
+        alert_after: 3
+        on_change: "true"
+        on_success: "true"
+        on_failure: "true"
+        on_recovery: "true"
+      children:
+        from: https://example.com/orders/{id}
+        table: lines
+        each: SELECT id FROM orders
+        delete_orphans: true
+        source_column: address
+        max_failed: 10%
+        parallel: 2
+        lenient: false
+        after: api
+      sheet:
+        from: sheet.csv
+        table: sheet
+        key: null
+        append: seen_at
+        encoding: latin1
+        delimiter: ";"
+        decimal: ","
+        thousands: "."
+        quote: none
+        comment: "#"
+        skip: 2
+        footer: 1
+        header: true
+        nulls: [NA]
+        columns: [a, b]
+        filter: cat
+        watch: true
+        debounce: 1s
+      printed: {run: [echo, "[]"], table: printed, env: {LANG: C}, cron: "0 3 * * *"}
+      bare: {run: date, changed: output}
+      one: {from: "https://example.com/a.zip", file: a.zip, sha256: "https://example.com/sums"}
+      listed: {manifest: "https://example.com/list", folder: listed, exclude: ["*.tmp"]}
+      mirrored: {from: "host:/srv", folder: mirrored, via: rclone}
+    """
+
+  @Test func theSignaturesOfJobs() throws {
+    let jobs = try Config.parse(Self.everyKey.bytes, path: "/project/freshet.yaml").jobs
+    let signatures = jobs.map { job in
+      let content =
+        switch job.work {
+        case .table(let table): table.contentSignature
+        case .file(_, _, _, let rules), .manifest(_, _, let rules), .mirror(_, _, let rules):
+          rules.contentSignature
+        case .command: "none"
+        }
+      return "\(job.name) \(content) \(job.workSignature)"
+    }
+    #expect(
+      signatures == [
+        "api c52af9eebc0fd761 7b0a349f1d3a49a", "children c0c774b1ffd8e11e 3dd11bc5625ce465",
+        "sheet e04b89ae73c2702f 1de02d4260506f96", "printed 2e3702711c95bced 105e0b7c1f78efa0",
+        "bare none ce15304451a9ddf0", "one c7bd7e326949bf82 e41d5fa9a0090b70",
+        "listed 1400e05884153493 617a6c66ccccb201", "mirrored 3b5fd3266b4ff34 dbe0cb7cf03d5bdf",
+      ])
+  }
+
+  @Test func everyKeyIsInThoseSignatures() {
+    #expect(
+      JobKeys.names.filter { !Self.everyKey.contains(" \($0): ") && !Self.everyKey.contains("{\($0): ") }
+        == [])
+  }
+
+  @Test(arguments: [
+    ("from: a.csv", [#""a.csv","fa1faf2bea28a97864b1da323c42df6d","fa1faf2bea28a97864b1da323c42df6d""#]),
+    (
+      "run: cat a.csv",
+      [#""the command","cf1cbb66a638b4860a516671fb74850e","cf1cbb66a638b4860a516671fb74850e""#]
+    ),
+    (
+      #"from: "./{n}.csv", each: "SELECT 'a' AS n, 1.5 AS x UNION SELECT 'a', NULL""#,
+      [#""./a.csv","6c5ccb38efc9ffc3596396fad3f3832f","6c5ccb38efc9ffc3596396fad3f3832f""#]
+    ),
+  ])
+  func theIdsOfLocalSources(keys: String, expected: [String]) throws {
+    let project = try Project("jobs: {j: {\(keys), table: t}}", files: ["a.csv": "id,v\n1,2\n"])
+    #expect(try project.sync().state == .changed)
+    #expect(try project.query("SELECT name, source, lasting_id FROM _freshet_sources") == expected)
+  }
+
+  /// The server's port is in them, so they are given by what they are digests of.
+  @Test func theIdsOfAWebSource() throws {
+    let server = try Server { _ in Server.Reply(#"[{"id":1}]"#, headers: ["ETag": "\"1\""]) }
+    let project = try Project(
+      from: server.url("/a b/{n}?token=${TOKEN}"), #"params: {q: "x {n}"}, each: "SELECT 'é/' AS n""#)
+    project.environment["TOKEN"] = "s+cret"
+    #expect(try project.sync().state == .changed)
+    let address = server.url("/a%20b/%C3%A9%2F?token=s%2Bcret&q=x%20%C3%A9%2F")
+    let lasting = server.url("/a b/%C3%A9%2F?token=&q=x é/")
+    let expected = [
+      server.url("/a b/%C3%A9%2F?token=${TOKEN}&q=x é/"),
+      String(SHA256.hex(of: address + #"[["é/"]]"#).prefix(32)),
+      String(SHA256.hex(of: lasting + #"[["é/"]]"#).prefix(32)), SHA256.hex(of: address),
+    ]
+    #expect(
+      try project.query("SELECT name, source, lasting_id, validated_url FROM _freshet_sources")
+        == [expected.map(\.json.text).joined(separator: ",")])
+  }
+
+  @Test func theIdOfAKeptFilesSource() throws {
+    let project = try Project("jobs: {j: {from: a.txt, file: b.txt, filter: sort}}", files: ["a.txt": "x\n"])
+    #expect(try project.sync().state == .changed)
+    #expect(
+      try project.query("SELECT source FROM files", in: ".freshet/files.db") == [
+        #""80634ce6d55422db2c3fb683cad7c719""#
+      ])
+  }
+}
