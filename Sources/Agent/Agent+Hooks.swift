@@ -17,7 +17,7 @@ struct HookQueue {
   fileprivate var hasResumed: Bool = false
   fileprivate var isAbandoned: Bool = false
 
-  fileprivate static let timeout: Span = .seconds(60)
+  fileprivate static let timeout: TimeSpan = .seconds(60)
 
   /// Each keeps its connection open.
   fileprivate static let idleWorkerLimit: Int = 8

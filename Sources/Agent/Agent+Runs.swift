@@ -8,14 +8,17 @@ import Sync
 struct OpenRun {
   let run: Run
   let assignment: Assignment
-  private let began: Span = Clock.steady()
+  private let began: TimeSpan = SystemClock.steady()
 
   /// The job that it was told to make way for.
   private(set) var waiter: String?
 
-  init(_ run: Run, assignment: Assignment) { (self.run, self.assignment) = (run, assignment) }
+  init(_ run: Run, assignment: Assignment) {
+    self.run = run
+    self.assignment = assignment
+  }
 
-  var elapsed: Span { Span(milliseconds: Clock.steady().milliseconds - began.milliseconds) }
+  var elapsed: TimeSpan { TimeSpan(milliseconds: SystemClock.steady().milliseconds - began.milliseconds) }
 
   mutating func yield(to job: String) {
     waiter = job
@@ -47,11 +50,11 @@ extension Agent {
   }
 
   private func begin(_ job: Job, _ demand: Demand, in session: Int) -> Assignment {
-    var run: Run = Run(
+    var run = Run(
       job: job.name, cause: demand.cause, session: session, queuedAt: demand.queuedAt, startedAt: now())
     if !demand.options.isDry { run.id = journal?.write { try $0.begin(run) } }
     if demand.cause != .watch { watchAgain(job) }
-    var assignment: Assignment = Assignment(
+    var assignment = Assignment(
       job: job, options: demand.options, workplace: workplace, stop: StopSignal(timeout: job.timeout))
     assignment.lastOutputDigest = schedule.plan(of: job.name)?.outputDigest
     assignment.marks = ["FRESHET_JOB": job.name, StateFolder.markVariable: state.mark(of: run)]
@@ -72,7 +75,9 @@ extension Agent {
     let actions: [Schedule.Action] = schedule.handle(
       .runEnded(job: job, outcome, jitter: .random(in: 0..<1)), at: time)
     var run: Run = open.run
-    (run.outcome, run.finishedAt, run.duration) = (outcome, time, open.elapsed)
+    run.outcome = outcome
+    run.finishedAt = time
+    run.duration = open.elapsed
     if let waiter: String = open.waiter, outcome.state == .interrupted {
       run.outcome.warnings.append("it gave its session to \(waiter), which had to wait, and starts again")
     }

@@ -9,7 +9,7 @@ import Sync
 extension Agent {
   /// Returns the plans to go on with.
   func openJournal() throws -> [String: Plan] {
-    let journal: Journal = Journal(
+    let journal = Journal(
       state.runLog, on: queue, mayOpen: { [weak self] in self?.renewLease() == true },
       warn: { [notify] in notify(.remark($0)) })
     self.journal = journal
@@ -66,10 +66,10 @@ extension Agent {
 
   /// Rides on runs rather than on a timer of its own: a log that gains nothing needs no pruning.
   func pruneIfDue() {
-    guard Clock.steady() >= nextPruning else { return }
+    guard SystemClock.steady() >= nextPruning else { return }
     let hasMore: Bool = journal?.write { try $0.prune(before: now() - config.keep) } ?? false
     guard !hasMore else { return queue.async { [self] in pruneIfDue() } }
-    nextPruning = Clock.steady() + min(config.keep * 0.1, .minutes(10))
+    nextPruning = SystemClock.steady() + min(config.keep * 0.1, .minutes(10))
     workplace.removeAbandonedWork()
   }
 
@@ -90,7 +90,8 @@ extension Agent {
   private func close(_ interrupted: [Run], in log: RunLogWriter) throws -> [String: Plan] {
     var plans: [String: Plan] = try log.register(config.jobs, at: startedAt)
     for var run in interrupted {
-      (run.outcome, run.finishedAt) = (Outcome(.interrupted), startedAt)
+      run.outcome = Outcome(.interrupted)
+      run.finishedAt = startedAt
       try log.finish(run)
       guard let job: Job = config.jobs.first(where: { $0.name == run.job }), let before: Plan = plans[run.job]
       else { continue }

@@ -75,7 +75,7 @@ extension Agent {
     let before: [String: Job] = Dictionary(config.jobs.map { ($0.name, $0) }) { first, _ in first }
     let added: Int = new.jobs.count { before[$0.name] == nil }
     let edited: Int = new.jobs.count { before[$0.name] != $0 } - added
-    let changes: Changes = Changes(
+    let changes = Changes(
       added: added, updated: edited, removed: before.count + added - new.jobs.count)
     config = new
     workplace.follow(new)

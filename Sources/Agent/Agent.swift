@@ -42,7 +42,7 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
   var askers: Askers = Askers()
   var hooks: HookQueue = HookQueue()
   var openRuns: [String: OpenRun] = [:]
-  var nextPruning: Span = .zero
+  var nextPruning: TimeSpan = .zero
 
   /// Why it stopped by itself.
   var fault: Refusal?
@@ -51,10 +51,13 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
 
   /// The lease must be held. `notify` is called on the agent's queue, and must not block.
   package init(
-    config: Config, lease: Lease, now: @escaping @Sendable () -> Instant = Clock.now,
+    config: Config, lease: Lease, now: @escaping @Sendable () -> Instant = SystemClock.now,
     notify: @escaping @Sendable (Notice) -> Void
   ) {
-    (self.config, self.lease, self.now, self.notify) = (config, lease, now, notify)
+    self.config = config
+    self.lease = lease
+    self.now = now
+    self.notify = notify
     startedAt = now()
     pool = SessionPool(size: config.sessions)
     workplace = Workplace(of: config, environment: lease.state.environment)
@@ -73,7 +76,8 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
         if lease.isResident { startWatching() }
         apply(.configured(config.jobs, remembered: remembered))
       } catch {
-        (phase, server) = (.finished, nil)
+        phase = .finished
+        server = nil
         throw error
       }
       if lease.isResident {
@@ -85,7 +89,7 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
   }
 
   /// Starts no new run, and interrupts whatever still runs after `grace`.
-  package func stop(grace: Span) {
+  package func stop(grace: TimeSpan) {
     queue.async { [self] in
       if !openRuns.isEmpty, grace > .zero {
         notify(
@@ -93,7 +97,8 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
             "stopping; \(openRuns.keys.sorted().listed()) may run for \(grace) more, or until a second signal"
           ))
       }
-      (watching, server) = (nil, nil)
+      watching = nil
+      server = nil
       apply(.shutdownBegan)
       windDown()
     }
@@ -144,7 +149,9 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
     _ = schedule.handle(.shutdownBegan, at: now())
     journal?.catchUp()
     if lease.isResident { journal?.write { try $0.noteAgentStopped(at: now()) } }
-    (journal, alarm, server) = (nil, nil, nil)
+    journal = nil
+    alarm = nil
+    server = nil
     workplace.close()
     finished.signal()
   }

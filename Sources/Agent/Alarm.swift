@@ -8,7 +8,7 @@ final class Alarm {
 
   /// It sleeps on the steady clock, since a wall-clock timer would sleep for a year after the clock
   /// stepped back by one. Looking up this often bounds the delay after a suspend or a step forward.
-  static let longestSleep: Span = .seconds(60)
+  static let longestSleep: TimeSpan = .seconds(60)
 
   init(queue: DispatchQueue, ring: @escaping @Sendable () -> Void) {
     timer = DispatchSource.makeTimerSource(queue: queue)
@@ -20,7 +20,7 @@ final class Alarm {
 
   func set(for time: Instant?, now: Instant) {
     guard let time else { return timer.schedule(deadline: .distantFuture) }
-    let sleep: Span = (time - now).clamped(to: Span.zero...Alarm.longestSleep)
+    let sleep: TimeSpan = (time - now).clamped(to: TimeSpan.zero...Alarm.longestSleep)
     timer.schedule(deadline: .now() + .milliseconds(Int(sleep.milliseconds)))
   }
 }

@@ -19,7 +19,7 @@ final class Debounce: @unchecked Sendable {  // The queue that it is made for gu
 
   deinit { timer.cancel() }
 
-  func noteChange(quiet: Span = Span(milliseconds: 150)) {
+  func noteChange(quiet: TimeSpan = TimeSpan(milliseconds: 150)) {
     let first: DispatchTime = firstChange ?? .now()
     firstChange = first
     timer.schedule(deadline: min(.now() + quiet.seconds, first + quiet.seconds * 10))

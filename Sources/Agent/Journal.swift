@@ -30,7 +30,10 @@ final class Journal: @unchecked Sendable {  // It is used only on `queue`.
     _ file: RunLogFile, on queue: DispatchQueue, mayOpen: @escaping () -> Bool,
     warn: @escaping (String) -> Void
   ) {
-    (self.file, self.queue, self.mayOpen, self.warn) = (file, queue, mayOpen, warn)
+    self.file = file
+    self.queue = queue
+    self.mayOpen = mayOpen
+    self.warn = warn
   }
 
   /// Runs `body` in one transaction, or throws. A damaged log is set aside, and a new one takes the write.
@@ -88,7 +91,7 @@ final class Journal: @unchecked Sendable {  // It is used only on `queue`.
     writer = log
     // The schedule waits meanwhile, so a lock that has already lasted gets little patience.
     let result: Result = try log.inTransaction(
-      patience: trouble == nil ? .seconds(2) : Span(milliseconds: 50)
+      patience: trouble == nil ? .seconds(2) : TimeSpan(milliseconds: 50)
     ) {
       if isBehind { for entry in [refill] + owed { try entry(log) } }
       return try body(log)

@@ -20,7 +20,8 @@ package final class Lease: @unchecked Sendable {  // Once an agent has it, only 
   private var locks: [String: File] = [:]
 
   package init(of state: StateFolder, isResident: Bool) {
-    (self.state, self.isResident) = (state, isResident)
+    self.state = state
+    self.isResident = isResident
   }
 
   /// Takes the locks that it lacks, which includes any whose file was deleted. The agent's lock comes
@@ -42,7 +43,7 @@ package final class Lease: @unchecked Sendable {  // Once an agent has it, only 
     if holds(path) { return true }
 
     try FileSystem.makeFolder(state.path, private: true)
-    let file: File = try File(updating: path)
+    let file = try File(updating: path)
     locks[path] = try file.tryLock() ? file : nil
     return locks[path] != nil
   }

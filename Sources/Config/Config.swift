@@ -6,7 +6,7 @@ package struct Config: Equatable, Sendable {
   package let path: String
   package internal(set) var sessions: Int = 3
   package internal(set) var stateFolder: String
-  package internal(set) var keep: Span = .days(30)
+  package internal(set) var keep: TimeSpan = .days(30)
   package internal(set) var envFile: String
   package internal(set) var jobs: [Job] = []
 
@@ -42,7 +42,7 @@ package struct Config: Equatable, Sendable {
   }
 
   package static func parse(_ text: [UInt8], path: String) throws(ConfigError) -> Config {
-    let problems: Problems = Problems()
+    let problems = Problems()
     let config: Config? = YAMLParser.parse(text, problems: problems).map {
       ConfigReader.read($0, path: path, problems: problems)
     }

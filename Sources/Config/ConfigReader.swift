@@ -6,7 +6,7 @@ enum ConfigReader {
   static let keys: [String] = ["sessions", "state", "keep", "env_file", "defaults", "jobs"]
 
   static func read(_ root: YAMLNode, path: String, problems: Problems) -> Config {
-    var config: Config = Config(path: path)
+    var config = Config(path: path)
     guard let rootEntries: [YAMLNode.Entry] = root.entries else {
       problems.add(
         line: root.line, root.isNull ? "the config is empty" : "the config must be a mapping",
@@ -16,11 +16,11 @@ enum ConfigReader {
     let entries: [Entry] = rootEntries.filter { !$0.key.hasPrefix("x-") }.map {
       Entry($0, problems: problems)
     }
-    let top: Section = Section(entries, known: keys) {
+    let top = Section(entries, known: keys) {
       JobKeys.names.contains($0) ? "it belongs inside a job, or under `defaults`" : nil
     }
     if let sessions: Int = top["sessions"]?.integer(in: 1...64) { config.sessions = sessions }
-    if let keep: Span? = top["keep"]?.spanOrNever() { config.keep = keep ?? .longest }
+    if let keep: TimeSpan? = top["keep"]?.spanOrNever() { config.keep = keep ?? .longest }
     if let state: String = top["state"].flatMap({ PlaceReader.path($0, from: config.folder) }) {
       config.stateFolder = state
     }

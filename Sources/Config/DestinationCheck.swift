@@ -12,7 +12,7 @@ struct DestinationCheck {
 
   static func check(_ jobs: [(job: Job, entry: Entry)], in config: Config) {
     let destinations: Set<String> = Set(jobs.compactMap(\.job.work.destination))
-    let check: DestinationCheck = DestinationCheck(
+    let check = DestinationCheck(
       jobs: jobs, config: config, territory: config.territory,
       realPaths: Dictionary(uniqueKeysWithValues: destinations.map { ($0, FileSystem.realPath($0)) }))
     check.findSharedPlaces()

@@ -8,7 +8,10 @@ struct Entry {
   let problems: Problems
 
   init(_ entry: YAMLNode.Entry, problems: Problems) {
-    (key, line, node, self.problems) = (entry.key, entry.line, entry.value, problems)
+    key = entry.key
+    line = entry.line
+    node = entry.value
+    self.problems = problems
   }
 
   /// Records a problem that reads "`key` …".
@@ -61,17 +64,17 @@ struct Entry {
     }
   }
 
-  func span() -> Span? { parsed(as: "a duration above zero", fix: Entry.durationFix, Entry.positiveSpan) }
+  func span() -> TimeSpan? { parsed(as: "a duration above zero", fix: Entry.durationFix, Entry.positiveSpan) }
 
   /// `never` is `.some(nil)`.
-  func spanOrNever() -> Span?? {
+  func spanOrNever() -> TimeSpan?? {
     parsed(as: "a duration or `never`", fix: Entry.durationFix) {
       $0 == "never" ? .some(nil) : Entry.positiveSpan($0).map { $0 }
     }
   }
 
   /// One duration gives equal bounds.
-  func range() -> ClosedRange<Span>? {
+  func range() -> ClosedRange<TimeSpan>? {
     parsed(
       as: "a duration above zero, or a range with the shorter first", fix: "write it like 90s, 5m or 1m..1h"
     ) { ClosedRange(parsing: $0) }
@@ -126,7 +129,7 @@ struct Entry {
   ]
   private static let durationFix: String = "write it like 300ms, 90s, 5m, 1h30m or 7d"
 
-  private static func positiveSpan(_ text: String) -> Span? {
-    Span(parsing: text).flatMap { $0 > .zero ? $0 : nil }
+  private static func positiveSpan(_ text: String) -> TimeSpan? {
+    TimeSpan(parsing: text).flatMap { $0 > .zero ? $0 : nil }
   }
 }

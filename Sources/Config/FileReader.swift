@@ -38,11 +38,11 @@ enum FileReader {
   }
 
   static func rules(_ section: Section, destination: String) -> FileRules {
-    var rules: FileRules = FileRules(destination: destination)
+    var rules = FileRules(destination: destination)
     rules.filter = section["filter"]?.command()
     rules.exclude = section["exclude"]?.items().compactMap { $0.text() } ?? []
     rules.deletion = TableReader.deletion(section)
-    if let refresh: Span? = section["refresh"]?.spanOrNever() { rules.refresh = refresh }
+    if let refresh: TimeSpan? = section["refresh"]?.spanOrNever() { rules.refresh = refresh }
     return rules
   }
 

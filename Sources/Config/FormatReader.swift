@@ -4,7 +4,7 @@ import OS
 /// Reads the keys that say how a reply's bytes become records.
 enum FormatReader {
   static func read(_ section: Section) -> ReadingOptions {
-    var options: ReadingOptions = ReadingOptions()
+    var options = ReadingOptions()
     options.format = section["format"]?.choice()
     options.encoding = section["encoding"]?.parsed(
       as: "the name of an encoding", fix: "`iconv --list` shows the names"

@@ -4,7 +4,7 @@ import OS
 /// Reads the keys that shape a job's requests.
 enum HTTPReader {
   static func read(_ section: Section, folder: String) -> HTTPOptions {
-    var options: HTTPOptions = HTTPOptions()
+    var options = HTTPOptions()
     // A list repeats the parameter.
     options.parameters = (section["params"]?.entries(like: "{state: open}") ?? []).flatMap { parameter in
       parameter.items().compactMap { item in item.template().map { Setting(name: parameter.key, value: $0) } }
@@ -29,8 +29,9 @@ enum HTTPReader {
 
   private static func spacing(_ text: String) -> Double? {
     guard let parts: (before: String, after: String) = text.cut(at: "/"),
-      let count: Double = Double(parts.before.trimmed), count > 0,
-      count.isFinite, let period: Span = Span(parsing: parts.after) ?? Span(parsing: "1" + parts.after),
+      let count = Double(parts.before.trimmed), count > 0,
+      count.isFinite,
+      let period = TimeSpan(parsing: parts.after) ?? TimeSpan(parsing: "1" + parts.after),
       period > .zero
     else { return nil }
     return period.seconds / count
@@ -52,7 +53,7 @@ enum HTTPReader {
     guard entry.node.scalar == nil else { return entry.template().map(HTTPOptions.Body.text) }
     let document: JSON = entry.node.json
     for text in document.strings {
-      let node: YAMLNode = YAMLNode(line: entry.line, .scalar(text, isPlain: false))
+      let node = YAMLNode(line: entry.line, .scalar(text, isPlain: false))
       _ = Entry(YAMLNode.Entry(key: entry.key, line: entry.line, value: node), problems: entry.problems)
         .template()
     }
@@ -69,13 +70,13 @@ enum HTTPReader {
     }
     if kind.key == "bearer" { return kind.template().map(HTTPOptions.Auth.bearer) }
     if kind.key == "basic" {
-      let basic: Section = Section(
+      let basic = Section(
         kind.entries(like: "{user: me, password: \"${PASSWORD}\"}"), known: ["user", "password"])
       let password: Template = basic["password"]?.template() ?? Template(literal: "")
       return basic.required("user", in: kind)?.template().map { .basic(user: $0, password: password) }
     }
     let keys: [String] = ["token_url", "client_id", "client_secret"]
-    let client: Section = Section(
+    let client = Section(
       kind.entries(like: "{token_url: URL, client_id: ID, client_secret: SECRET}"), known: keys + ["scope"])
     let values: [Template] = keys.compactMap { client.required($0, in: kind)?.template() }
     guard values.count == keys.count else { return nil }

@@ -15,15 +15,15 @@ enum JobReader {
     let section: Section = merging(JobKeys.section(entry.entries(like: "")), with: defaults)
     let work: Work? = work(of: entry, section: section, folder: folder)
     // The rest is read even without a kind of work, so that all problems are found at once.
-    var job: Job = Job(name: entry.key, work: work ?? .command(.shell(""), changed: .always))
+    var job = Job(name: entry.key, work: work ?? .command(.shell(""), changed: .always))
     readCommonKeys(section, into: &job)
     return work == nil ? nil : job
   }
 
   /// Finds mistakes in defaults that no job happens to take.
   static func check(defaults: Section, folder: String) {
-    let given: Section = Section(defaults.entries.filter { !$0.node.isNull })
-    var job: Job = Job(name: "", work: .command(.shell(""), changed: given["changed"]?.choice() ?? .always))
+    let given = Section(defaults.entries.filter { !$0.node.isNull })
+    var job = Job(name: "", work: .command(.shell(""), changed: given["changed"]?.choice() ?? .always))
     readCommonKeys(given, into: &job)
     _ = HTTPReader.read(given, folder: folder)
     _ = FileReader.rules(given, destination: "")
@@ -45,8 +45,8 @@ enum JobReader {
         && !JobKeys.rivals.contains { $0 == entry.key && isSet($1) || $1 == entry.key && isSet($0) }
         && JobKeys.companions[entry.key].map { isSet($0.key) || defaults[$0.key] != nil } != false
     }
-    let all: Section = Section((own.entries + inherited).filter { !$0.node.isNull })
-    guard let kind: JobKeys.Kind = JobKeys.Kind(all) else { return all }
+    let all = Section((own.entries + inherited).filter { !$0.node.isNull })
+    guard let kind = JobKeys.Kind(all) else { return all }
     return Section(
       all.entries.filter { entry in
         guard let need: JobKeys.Need = JobKeys.keys[entry.key]?.need, !meets(need, all, kind: kind) else {
@@ -75,7 +75,7 @@ enum JobReader {
   }
 
   private static func work(of entry: Entry, section: Section, folder: String) -> Work? {
-    guard let kind: JobKeys.Kind = JobKeys.Kind(section) else {
+    guard let kind = JobKeys.Kind(section) else {
       if section["from"] == nil, section["manifest"] == nil {
         entry.complain(
           "has no source", fix: "add `from` with a URL or path, `manifest`, or `run` with a command")
@@ -110,10 +110,11 @@ enum JobReader {
   }
 
   private static func readCommonKeys(_ section: Section, into job: inout Job) {
-    (job.timing, job.hooks) = (TimingReader.timing(section), TimingReader.hooks(section))
+    job.timing = TimingReader.timing(section)
+    job.hooks = TimingReader.hooks(section)
     job.isStrict = section["strict"]?.flag() ?? false
     job.alertAfter = section["alert_after"]?.integer(in: 1...1_000_000) ?? 1
-    if let timeout: Span = section["timeout"]?.span() { job.timeout = timeout }
+    if let timeout: TimeSpan = section["timeout"]?.span() { job.timeout = timeout }
     if let parallel: Int = section["parallel"]?.integer(in: 1...64) { job.parallel = parallel }
     if let size: Int = section["max_size"]?.byteSize() { job.maxSize = size }
     job.staleAfter = section["stale_after"]?.spanOrNever() ?? job.timing.longestGap.map { $0 * 3 }

@@ -32,23 +32,24 @@ enum PagingReader {
     if entry.node.scalar == "none" || entry.node.json == .bool(false) { return .off }
     let entries: [Entry] = entry.entries(like: "{by: token, path: next_cursor, param: cursor}, or `none`")
     guard let way: Way = Section(entries).required("by", in: entry)?.choice() else { return nil }
-    let section: Section = Section(entries, known: ["by", "more", "done", "total"] + way.keys) { key in
+    let section = Section(entries, known: ["by", "more", "done", "total"] + way.keys) { key in
       Way.allCases.contains { $0.keys.contains(key) } ? "`by: \(way.rawValue)` has no use for it" : nil
     }
     guard let style: PageRule.Style = style(way, section: section, owner: entry) else { return nil }
     func path(_ key: String) -> String? { section[key]?.text().map(TableReader.path) }
-    var rule: PageRule = PageRule(style, more: path("more"))
-    (rule.done, rule.total) = (path("done"), path("total"))
+    var rule = PageRule(style, more: path("more"))
+    rule.done = path("done")
+    rule.total = path("total")
     return .rule(rule)
   }
 
   static func cursor(_ entry: Entry) -> CursorRule? {
-    let section: Section = Section(
+    let section = Section(
       entry.entries(like: "{field: updated_at, param: since}"),
       known: ["field", "param", "lookback", "template", "format", "timezone", "start", "in"])
     let field: String? = section.required("field", in: entry)?.text()
     guard let placement: Placement = placement(section, owner: entry), let field else { return nil }
-    var rule: CursorRule = CursorRule(field: TableReader.path(field), placement: placement)
+    var rule = CursorRule(field: TableReader.path(field), placement: placement)
     rule.lookback = section["lookback"]?.span()
     rule.template = section["template"]?.parsed(as: "text with {} where the value goes") {
       $0.contains("{}") ? $0 : nil

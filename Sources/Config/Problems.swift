@@ -28,7 +28,7 @@ final class Problems {
   var sorted: [Problem] { found.sorted { $0.line ?? 0 < $1.line ?? 0 } }
 
   func add(line: Int, _ message: String, fix: String? = nil) {
-    let problem: Problem = Problem(line: line, message: message, fix: fix)
+    let problem = Problem(line: line, message: message, fix: fix)
     if seen.insert(problem).inserted { found.append(problem) }
   }
 }

@@ -10,7 +10,7 @@ enum TableReader {
   }
 
   static func read(_ section: Section, source: Source, table name: String, folder: String) -> TableJob {
-    var table: TableJob = TableJob(
+    var table = TableJob(
       source: source, database: PlaceReader.database(section["database"], from: folder),
       table: name)
     table.reading = FormatReader.read(section)
@@ -24,7 +24,7 @@ enum TableReader {
     }
     table.keepsHistory = section["history"]?.flag() ?? false
     table.deletion = deletion(section)
-    if let refresh: Span? = section["refresh"]?.spanOrNever() { table.refresh = refresh }
+    if let refresh: TimeSpan? = section["refresh"]?.spanOrNever() { table.refresh = refresh }
     table.expectations = (section["expect"]?.entries(like: "{ok: true}") ?? []).map {
       JSON.Member(path($0.key), $0.node.json)
     }
@@ -65,7 +65,7 @@ enum TableReader {
   }
 
   static func deletion(_ section: Section) -> DeletionRule {
-    var rule: DeletionRule = DeletionRule()
+    var rule = DeletionRule()
     rule.deletesMissing = section["delete_missing"]?.flag() ?? false
     if let limit: Double = section["max_delete"]?.percentage() { rule.limit = limit }
     return rule

@@ -7,10 +7,10 @@ enum TimingReader {
     let pace: Timing.Pace =
       section["cron"].flatMap(cron).map(Timing.Pace.cron) ?? section["every"]?.range().map(Timing.Pace.every)
       ?? (after.isEmpty ? .every(Timing.defaultEvery) : .none)
-    var timing: Timing = Timing(pace, backoff: section["backoff"]?.range())
+    var timing = Timing(pace, backoff: section["backoff"]?.range())
     timing.after = after
-    let debounce: Span? = section["debounce"]?.span()
-    if section["watch"]?.flag() == true { timing.debounce = debounce ?? Span(milliseconds: 300) }
+    let debounce: TimeSpan? = section["debounce"]?.span()
+    if section["watch"]?.flag() == true { timing.debounce = debounce ?? TimeSpan(milliseconds: 300) }
     return timing
   }
 

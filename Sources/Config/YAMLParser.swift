@@ -80,13 +80,16 @@ final class YAMLParser {
       if text.utf8.contains(0) {
         problems.add(line: start, "a value holds a NUL character", fix: "remove it")
       }
-      (node, name) = (YAMLNode(line: start, .scalar(text, isPlain: isPlain)), anchor)
+      node = YAMLNode(line: start, .scalar(text, isPlain: isPlain))
+      name = anchor
     case .listStart(let anchor):
       var items: [YAMLNode] = []
       while let item: YAMLNode = try self.node(depth: depth + 1) { items.append(item) }
-      (node, name) = (YAMLNode(line: start, .list(items)), anchor)
+      node = YAMLNode(line: start, .list(items))
+      name = anchor
     case .mapStart(let anchor):
-      (node, name) = (YAMLNode(line: start, .map(try entries(depth: depth + 1))), anchor)
+      node = YAMLNode(line: start, .map(try entries(depth: depth + 1)))
+      name = anchor
     }
     if let name { anchors[name] = node }
     // What a list or mapping holds has been weighed already.

@@ -21,14 +21,14 @@ package enum Manifest {
     "the manifest is larger than \(sizeLimit.asByteSize), or has more than \(entryLimit.grouped) entries",
     hint: "split it among several jobs, or mirror the folder with rsync or rclone")
 
-  package static func read(_ reply: Reply, until stop: StopSignal) throws -> [Entry] {
+  package static func read(_ reply: Payload, until stop: StopSignal) throws -> [Entry] {
     guard reply.body.size <= sizeLimit else { throw tooLarge }
 
     guard try reply.body.prefix(6) != Array("bplist".utf8) else {
       throw FormatError(
         "the manifest is a binary property list", hint: "convert it to XML, as `plistutil` does")
     }
-    let (text, opening): (ReplyText, Opening) = try DataCheck.text(ofManifest: reply, until: stop)
+    let (text, opening): (PayloadText, Opening) = try DataCheck.text(ofManifest: reply, until: stop)
     if opening.rootElement != nil { return try entries(in: propertyList(XMLStream(text))) }
     if opening.bytes[0] == UInt8(ascii: "{") || opening.bytes[0] == UInt8(ascii: "[") {
       let stream: JSONStream = JSONStream(try text.whole())

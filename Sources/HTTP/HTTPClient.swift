@@ -8,11 +8,11 @@ package final class HTTPClient {
   private var multi: UnsafeMutableRawPointer?
   private let easy: UnsafeMutableRawPointer?
   private let errorText: UnsafeMutablePointer<CChar> = .allocate(capacity: Int(CURL_ERROR_SIZE))
-  private let silenceLimit: Span
+  private let silenceLimit: TimeSpan
 
   private static let isStarted: Bool = freshet_curl_start() == CURLE_OK
 
-  package init(silenceLimit: Span = .seconds(60)) {
+  package init(silenceLimit: TimeSpan = .seconds(60)) {
     _ = HTTPClient.isStarted
     multi = curl_multi_init()
     easy = curl_easy_init()
@@ -124,7 +124,7 @@ package final class HTTPClient {
       if let message: UnsafeMutablePointer<CURLMsg> = curl_multi_info_read(multi, &count) {
         return freshet_curl_result(message)
       }
-      guard Clock.steady() < transfer.lastHeard + silenceLimit else {
+      guard SystemClock.steady() < transfer.lastHeard + silenceLimit else {
         throw TransferError(cause: .silence, message: "the server sent nothing for \(silenceLimit)")
       }
       var wakeUp: curl_waitfd = curl_waitfd(fd: stop.descriptor, events: Int16(CURL_WAIT_POLLIN), revents: 0)

@@ -28,8 +28,8 @@ extension Response {
 
   /// How long the server wants no more requests for: by `Retry-After`, or because a rate limit is
   /// used up.
-  package func orderedWait(now: Instant) -> Span? {
-    if [403, 429, 503].contains(status), let ordered: Span = retryAfter(now: now) { return ordered }
+  package func orderedWait(now: Instant) -> TimeSpan? {
+    if [403, 429, 503].contains(status), let ordered: TimeSpan = retryAfter(now: now) { return ordered }
     let prefix: String? = ["X-RateLimit-", "RateLimit-", "X-Rate-Limit-"].first {
       self[$0 + "Remaining"].flatMap(Double.init) == 0
     }
@@ -37,7 +37,7 @@ extension Response {
     return ([reset] + resetsOfSpentLimits).compactMap { wait($0, now: now) }.max()
   }
 
-  package func retryAfter(now: Instant) -> Span? { wait(self["Retry-After"], now: now) }
+  package func retryAfter(now: Instant) -> TimeSpan? { wait(self["Retry-After"], now: now) }
 
   /// The IETF's drafts have `RateLimit: "a";r=0;t=50, "b";r=9;t=1`, and `limit=9, remaining=0, reset=50`.
   private var resetsOfSpentLimits: [String?] {
@@ -52,18 +52,18 @@ extension Response {
   }
 
   /// Times are measured against the server's own `Date`, so a wrong clock here does no harm.
-  private func wait(_ text: String?, now: Instant) -> Span? {
+  private func wait(_ text: String?, now: Instant) -> TimeSpan? {
     guard let text else { return nil }
     let serverNow: Instant = self["Date"].flatMap(Instant.init(httpDate:)) ?? now
-    let span: Span?
+    let span: TimeSpan?
     if let number: Double = Double(text), number.isFinite {
       // No delay is thirty years long, so a larger number is a time, in seconds or milliseconds.
       let seconds: Double = number > 1e12 ? number / 1000 : number
-      span = Span(seconds: number < 1e9 ? number : seconds - Double(serverNow.milliseconds) / 1000)
+      span = TimeSpan(seconds: number < 1e9 ? number : seconds - Double(serverNow.milliseconds) / 1000)
     } else {
-      span = (Instant(iso: text) ?? Instant(httpDate: text)).map { $0 - serverNow } ?? Span(parsing: text)
+      span = (Instant(iso: text) ?? Instant(httpDate: text)).map { $0 - serverNow } ?? TimeSpan(parsing: text)
     }
-    return span?.clamped(to: Span.zero...Embargo.longest)
+    return span?.clamped(to: TimeSpan.zero...Embargo.longest)
   }
 }
 

@@ -11,7 +11,7 @@ final class Transfer {
   private var decoder: BodyDecoder?
   private var headerBytes: Int = 0
   private var hasAllHeaders: Bool = false
-  private(set) var lastHeard: Span = Clock.steady()
+  private(set) var lastHeard: TimeSpan = SystemClock.steady()
 
   /// What made a callback abort the transfer.
   private(set) var error: (any Error)?
@@ -34,7 +34,7 @@ final class Transfer {
   ) -> Int {
     guard let context else { return -1 }
     let transfer: Transfer = Unmanaged<Transfer>.fromOpaque(context).takeUnretainedValue()
-    defer { transfer.lastHeard = Clock.steady() }
+    defer { transfer.lastHeard = SystemClock.steady() }
     do {
       try take(transfer)(UnsafeRawBufferPointer(start: bytes, count: count))
       return count

@@ -59,7 +59,7 @@ package struct Cron: Equatable, Sendable, CustomStringConvertible {
     return nil
   }
 
-  package var longestGap: Span {
+  package var longestGap: TimeSpan {
     let times: [Int] = hours.flatMap { hour in minutes.map { hour * 60 + $0 } }
     let isDaily: Bool = days.count == 31 && months.count == 12 && Set(weekdays).count == 7
     let dates: [Int] = isDaily ? [0, 1] : (0..<2 * Cron.horizon).filter(matches(day:))

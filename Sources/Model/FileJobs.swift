@@ -7,7 +7,7 @@ package struct FileRules: Equatable, Sendable {
   package var deletion: DeletionRule = DeletionRule()
 
   /// The longest time between full reads. Nil is never.
-  package var refresh: Span? = .days(1)
+  package var refresh: TimeSpan? = .days(1)
 
   /// Changes when a key that decides what the destination holds is edited.
   package var contentSignature: String = ""

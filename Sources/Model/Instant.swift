@@ -72,13 +72,13 @@ package struct Instant: Hashable, Comparable, Sendable {
   }
 
   package static func < (left: Instant, right: Instant) -> Bool { left.milliseconds < right.milliseconds }
-  package static func + (time: Instant, span: Span) -> Instant {
+  package static func + (time: Instant, span: TimeSpan) -> Instant {
     Instant(milliseconds: time.milliseconds + span.milliseconds)
   }
-  package static func - (time: Instant, span: Span) -> Instant {
+  package static func - (time: Instant, span: TimeSpan) -> Instant {
     Instant(milliseconds: time.milliseconds - span.milliseconds)
   }
-  package static func - (later: Instant, earlier: Instant) -> Span {
-    Span(milliseconds: later.milliseconds - earlier.milliseconds)
+  package static func - (later: Instant, earlier: Instant) -> TimeSpan {
+    TimeSpan(milliseconds: later.milliseconds - earlier.milliseconds)
   }
 }

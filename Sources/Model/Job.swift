@@ -3,8 +3,8 @@ package struct Job: Equatable, Sendable {
   package let name: String
   package var work: Work
   package var timing: Timing = Timing()
-  package var timeout: Span = .hours(1)
-  package var staleAfter: Span?
+  package var timeout: TimeSpan = .hours(1)
+  package var staleAfter: TimeSpan?
   package var environment: [Setting] = []
 
   /// How many requests or files it works on at once, inside its one session.

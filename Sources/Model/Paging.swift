@@ -41,7 +41,7 @@ package struct PageRule: Equatable, Sendable {
 package struct CursorRule: Equatable, Sendable {
   package let field: String
   package let placement: Placement
-  package var lookback: Span?
+  package var lookback: TimeSpan?
 
   /// With `{}` where the value goes.
   package var template: String?

@@ -11,7 +11,7 @@ package struct Plan: Equatable, Sendable {
   package var endedAt: Instant?
 
   /// The interval that the last success led to. A backoff doesn't change it.
-  package var wait: Span?
+  package var wait: TimeSpan?
 
   /// How the last run ended.
   package var lastState: RunState?

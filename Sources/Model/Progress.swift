@@ -43,7 +43,7 @@ package struct Embargo: Equatable, Sendable {
   package let until: Instant
 
   /// A longer wait is more likely a mistake than an order.
-  package static let longest: Span = .days(1)
+  package static let longest: TimeSpan = .days(1)
 
   package init(origin: String, until: Instant) { (self.origin, self.until) = (origin, until) }
 }

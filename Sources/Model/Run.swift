@@ -10,7 +10,7 @@ package struct Run: Equatable, Sendable {
   package var finishedAt: Instant?
 
   /// Measured on the steady clock, so it can differ from the gap between the two times.
-  package var duration: Span?
+  package var duration: TimeSpan?
   package var outcome: Outcome = Outcome(.running)
   package var retryAt: Instant?
 
@@ -53,7 +53,7 @@ extension Run: JSONConvertible {
       job: job, cause: cause, session: json["session"].integer ?? 0, queuedAt: queuedAt, startedAt: startedAt)
     id = json["id"].integer
     finishedAt = time(json["finished_at"])
-    duration = json["seconds"].real.map { Span(seconds: $0) }
+    duration = json["seconds"].real.map { TimeSpan(seconds: $0) }
     outcome.state = state
     outcome.changes = Changes(
       added: json["added"].integer ?? 0, updated: json["updated"].integer ?? 0,

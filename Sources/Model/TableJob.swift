@@ -29,7 +29,7 @@ package struct TableJob: Equatable, Sendable {
   package var failureLimit: Double = 0
 
   /// The longest time between full reads. Nil is never.
-  package var refresh: Span? = .days(1)
+  package var refresh: TimeSpan? = .days(1)
 
   /// Changes when a key that decides what the table holds is edited.
   package var contentSignature: String = ""

@@ -2,7 +2,7 @@
 package struct Timing: Equatable, Sendable {
   package enum Pace: Equatable, Sendable {
     /// Equal bounds make a fixed interval.
-    case every(ClosedRange<Span>)
+    case every(ClosedRange<TimeSpan>)
     case cron(Cron)
 
     /// It runs only when something else starts it.
@@ -12,30 +12,30 @@ package struct Timing: Equatable, Sendable {
   package var pace: Pace
 
   /// From the wait after the first failure to the longest wait.
-  package var backoff: ClosedRange<Span>
+  package var backoff: ClosedRange<TimeSpan>
 
   /// The jobs whose change starts this one.
   package var after: [String] = []
 
   /// Set if its local sources are watched: how long they must be quiet before a run.
-  package var debounce: Span?
+  package var debounce: TimeSpan?
 
-  package static let defaultEvery: ClosedRange<Span> = Span.minutes(1)...Span.minutes(5)
+  package static let defaultEvery: ClosedRange<TimeSpan> = TimeSpan.minutes(1)...TimeSpan.minutes(5)
 
-  package init(_ pace: Pace = .every(Timing.defaultEvery), backoff: ClosedRange<Span>? = nil) {
+  package init(_ pace: Pace = .every(Timing.defaultEvery), backoff: ClosedRange<TimeSpan>? = nil) {
     self.pace = pace
-    let first: Span =
+    let first: TimeSpan =
       if case .every(let range) = pace { min(range.lowerBound * 2, .minutes(2)) } else { .minutes(2) }
-    self.backoff = backoff ?? first...Span.minutes(30)
+    self.backoff = backoff ?? first...TimeSpan.minutes(30)
   }
 
   /// The range, if the job has one to adapt within.
-  package var adaptiveRange: ClosedRange<Span>? {
+  package var adaptiveRange: ClosedRange<TimeSpan>? {
     if case .every(let range) = pace, range.lowerBound < range.upperBound { range } else { nil }
   }
 
   /// The longest time between two timed runs.
-  package var longestGap: Span? {
+  package var longestGap: TimeSpan? {
     switch pace {
     case .every(let range): range.upperBound
     case .cron(let cron): cron.longestGap
@@ -56,11 +56,12 @@ package struct Timing: Equatable, Sendable {
   package var signature: String { "\(summary), backoff \(backoff.written)" }
 }
 
-extension ClosedRange<Span> {
+extension ClosedRange<TimeSpan> {
   /// Reads `5m` or `1m..1h`. Both bounds must be above zero.
   package init?(parsing text: String) {
     let bounds: (before: String, after: String) = text.cut(at: "..") ?? (text, text)
-    guard let lower: Span = Span(parsing: bounds.before), let upper: Span = Span(parsing: bounds.after),
+    guard let lower: TimeSpan = TimeSpan(parsing: bounds.before),
+      let upper: TimeSpan = TimeSpan(parsing: bounds.after),
       lower > .zero, lower <= upper
     else { return nil }
     self = lower...upper

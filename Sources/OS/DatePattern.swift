@@ -10,7 +10,7 @@ package struct DatePattern: Equatable, Sendable {
     package let wall: Instant
 
     /// Nil unless the pattern has a place for it.
-    package let offset: Span?
+    package let offset: TimeSpan?
   }
 
   private let text: String
@@ -45,12 +45,12 @@ package struct DatePattern: Equatable, Sendable {
   /// As `2026-03-01` or `2026-03-01T09:30:00`. A time with an offset is given in UTC, so that it sorts.
   package func iso(from written: String) -> String? {
     guard let date: Reading = read(written) else { return nil }
-    guard let offset: Span = date.offset else { return String(date.wall.iso.prefix(hasTime ? 19 : 10)) }
+    guard let offset: TimeSpan = date.offset else { return String(date.wall.iso.prefix(hasTime ? 19 : 10)) }
     return (date.wall - offset).iso.prefix(19) + "Z"
   }
 
   /// Writes a time as a clock shows it that is `offset` ahead of UTC.
-  package func write(_ time: Instant, offset: Span) -> String {
+  package func write(_ time: Instant, offset: TimeSpan) -> String {
     // strftime takes these two from this machine's zone, whatever time it is given.
     let seconds: Int = Int(time.milliseconds).flooredQuotient(by: 1000)
     let minutes: Int = Int(abs(offset.milliseconds) / 60_000)
@@ -59,6 +59,6 @@ package struct DatePattern: Equatable, Sendable {
       $0.replacing("%s", with: String(seconds)).replacing("%z", with: zone)
         .replacing("%Z", with: offset == .zero ? "%Z" : zone)
     }.joined(separator: "%%")
-    return Clock.format(time + offset, as: pattern, inUTC: true)
+    return SystemClock.format(time + offset, as: pattern, inUTC: true)
   }
 }

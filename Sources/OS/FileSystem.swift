@@ -152,10 +152,10 @@ package enum FileSystem {
 
   /// Removes the chosen files of a folder that nothing has written to for that long.
   package static func removeFiles(
-    in folder: String, olderThan age: Span, where isChosen: (_ name: String) -> Bool
+    in folder: String, olderThan age: TimeSpan, where isChosen: (_ name: String) -> Bool
   ) {
     for path in names(in: folder).filter(isChosen).map({ "\(folder)/\($0)" })
-    where status(of: path, following: false).map({ Clock.now() - $0.modifiedAt > age }) == true {
+    where status(of: path, following: false).map({ SystemClock.now() - $0.modifiedAt > age }) == true {
       remove(path)
     }
   }

@@ -28,7 +28,7 @@ package struct LocalZone {
   }
 
   /// As `Asia/Tokyo, now 09:30 (+0900)`.
-  package var summary: String { name + Clock.format(Clock.now(), as: ", now %H:%M (%z)") }
+  package var summary: String { name + SystemClock.format(SystemClock.now(), as: ", now %H:%M (%z)") }
 
   /// POSIX's form, as in `EST5EDT` and `<+03>-3`.
   private static func isRule(_ text: String) -> Bool {

@@ -14,7 +14,7 @@ package struct NamedZone: Sendable {
 
   /// How far it is ahead of UTC at a moment. libc has one zone for all of a process's threads, so
   /// another process is asked.
-  package func offset(at time: Instant, until stop: StopSignal) throws -> Span {
+  package func offset(at time: Instant, until stop: StopSignal) throws -> TimeSpan {
     let seconds: Int = Int(time.milliseconds).flooredQuotient(by: 1000)
     let date = Subprocess(
       .program(["date", "-d", "@\(seconds)", "+%FT%T"]), environment: ["TZ": ":" + path], folder: "/")

@@ -8,7 +8,7 @@ package final class ProcessGroup {
   private var status: Int32?
 
   /// How long a process has between TERM and KILL.
-  static let grace: Span = .seconds(2)
+  static let grace: TimeSpan = .seconds(2)
 
   /// Leaders whose exit status someone waits for, and whether all other children are ours to reap.
   private static let children: Locked<(leaders: Set<pid_t>, reapsStrays: Bool)> = Locked(([], false))
@@ -57,10 +57,10 @@ package final class ProcessGroup {
     var living: Set<pid_t> = groups.filter(isAlive)
     guard !living.isEmpty else { return false }
     // CONT lets a stopped process see the TERM. Only a process stuck in the kernel outlasts KILL.
-    for (signals, patience) in [([SIGTERM, SIGCONT], grace), ([SIGKILL], Span.seconds(30))] {
+    for (signals, patience) in [([SIGTERM, SIGCONT], grace), ([SIGKILL], TimeSpan.seconds(30))] {
       for group in living { for signal in signals { kill(-group, signal) } }
-      let deadline: Span = Clock.steady() + patience
-      while !living.isEmpty, Clock.steady() < deadline {
+      let deadline: TimeSpan = SystemClock.steady() + patience
+      while !living.isEmpty, SystemClock.steady() < deadline {
         try wait()
         living = living.filter(isAlive)
       }

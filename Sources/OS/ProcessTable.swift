@@ -58,7 +58,7 @@ package enum ProcessTable {
     }
     _ = ProcessGroup.end(
       groups.filter { $0 > 1 && $0 != getpgrp() }, isAlive: hasLiving,
-      wait: { Clock.sleep(Span(milliseconds: 10)) })
+      wait: { SystemClock.sleep(TimeSpan(milliseconds: 10)) })
   }
 
   /// A zombie still answers `kill`, so only the table can tell.

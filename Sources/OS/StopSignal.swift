@@ -20,15 +20,15 @@ package final class StopSignal: Sendable {
   }
 
   private let raised: Locked<Stop?> = Locked(nil)
-  private let deadline: Span
+  private let deadline: TimeSpan
   private let children: Locked<[Child]> = Locked([])
 
   /// Nil when the process is out of descriptors; waits then look again every so often instead.
   private let event: File? = try? File(taking: freshet_eventfd(), name: "an event")
 
-  package init(timeout: Span = .longest) { deadline = Clock.steady() + timeout }
+  package init(timeout: TimeSpan = .longest) { deadline = SystemClock.steady() + timeout }
 
-  private init(deadline: Span) { self.deadline = deadline }
+  private init(deadline: TimeSpan) { self.deadline = deadline }
 
   /// A signal that is raised with this one, but can also be raised alone.
   package func makeChild() -> StopSignal {
@@ -41,7 +41,7 @@ package final class StopSignal: Sendable {
   /// Becomes readable when the signal is raised. `poll` ignores a negative one.
   package var descriptor: Int32 { event?.descriptor ?? -1 }
 
-  package var reason: Stop? { raised.withLock { $0 } ?? (Clock.steady() >= deadline ? .timedOut : nil) }
+  package var reason: Stop? { raised.withLock { $0 } ?? (SystemClock.steady() >= deadline ? .timedOut : nil) }
 
   /// The first reason stands.
   package func raise(_ reason: Stop) {
@@ -56,17 +56,17 @@ package final class StopSignal: Sendable {
   }
 
   /// How many milliseconds a `poll` may last, if it is to last `span` at most.
-  package func pollTimeout(atMost span: Span) -> Int32 {
-    let left: Int64 = deadline.milliseconds - Clock.steady().milliseconds
+  package func pollTimeout(atMost span: TimeSpan) -> Int32 {
+    let left: Int64 = deadline.milliseconds - SystemClock.steady().milliseconds
     return Int32(clamping: max(0, min(left, span.milliseconds, event == nil ? 100 : .max)))
   }
 
-  package func sleep(_ span: Span) throws(Stop) {
-    let end: Int64 = (Clock.steady() + span).milliseconds
-    while case let left = end - Clock.steady().milliseconds, left > 0 {
+  package func sleep(_ span: TimeSpan) throws(Stop) {
+    let end: Int64 = (SystemClock.steady() + span).milliseconds
+    while case let left = end - SystemClock.steady().milliseconds, left > 0 {
       try check()
       var watched: pollfd = pollfd(fd: descriptor, events: Int16(POLLIN), revents: 0)
-      _ = poll(&watched, 1, pollTimeout(atMost: Span(milliseconds: left)))
+      _ = poll(&watched, 1, pollTimeout(atMost: TimeSpan(milliseconds: left)))
     }
     try check()
   }

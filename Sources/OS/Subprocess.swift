@@ -26,7 +26,7 @@ package struct Subprocess {
   package var input: File?
 
   /// How long output may still arrive after the command has exited, as from `>(…)` in bash.
-  private static let lingering: Span = Span(milliseconds: 250)
+  private static let lingering: TimeSpan = TimeSpan(milliseconds: 250)
 
   package init(_ command: Command, environment: [String: String], folder: String) {
     self.command = command
@@ -47,11 +47,11 @@ package struct Subprocess {
       while group.leaderStatus() == nil {
         try stop.check()
         try pipes.pump(
-          for: stop.pollTimeout(atMost: exit == nil ? Span(milliseconds: 20) : .minutes(1)),
+          for: stop.pollTimeout(atMost: exit == nil ? TimeSpan(milliseconds: 20) : .minutes(1)),
           orUntil: [stop.descriptor, exit?.descriptor ?? -1], to: onOutput)
       }
-      let patience: Span = Clock.steady() + Subprocess.lingering
-      while pipes.isOpen, Clock.steady() < patience { try pipes.pump(for: 20, to: onOutput) }
+      let patience: TimeSpan = SystemClock.steady() + Subprocess.lingering
+      while pipes.isOpen, SystemClock.steady() < patience { try pipes.pump(for: 20, to: onOutput) }
       let leftProcesses: Bool = try group.end { try pipes.pump(for: 10, to: onOutput) }
       try pipes.drain(to: onOutput)
       let status: Int32 = group.leaderStatus() ?? SIGKILL

@@ -27,7 +27,7 @@ package enum Terminal {
   }
 
   /// Waits for a key, but no longer than `span`.
-  package static func key(within span: Span) -> UInt8? {
+  package static func key(within span: TimeSpan) -> UInt8? {
     var keyboard: pollfd = pollfd(
       fd: isatty(STDIN_FILENO) == 1 ? STDIN_FILENO : -1, events: Int16(POLLIN), revents: 0)
     var byte: UInt8 = 0

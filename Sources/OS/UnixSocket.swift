@@ -50,7 +50,7 @@ package enum UnixSocket {
   }
 
   /// Makes a read or write fail once it has waited this long.
-  package static func limitWaits(of socket: File, to span: Span) {
+  package static func limitWaits(of socket: File, to span: TimeSpan) {
     var limit: timeval = timeval(
       tv_sec: Int(span.milliseconds / 1000), tv_usec: Int(span.milliseconds % 1000 * 1000))
     for option in [SO_SNDTIMEO, SO_RCVTIMEO] {

@@ -13,7 +13,7 @@ extension RunLogReader {
 
     /// Rows or files added, updated and removed.
     package let touched: Int
-    package let meanDuration: Span
+    package let meanDuration: TimeSpan
   }
 
   package struct FailureGroup: Sendable {
@@ -57,7 +57,7 @@ extension RunLogReader {
   }
 
   /// Bucket 0 begins at `start`. Those without a run are left out.
-  package func buckets(of job: String, from start: Instant, each size: Span) throws -> [Bucket] {
+  package func buckets(of job: String, from start: Instant, each size: TimeSpan) throws -> [Bucket] {
     try rows(
       """
       SELECT CAST((julianday(started_at) - julianday(?2)) * 86400 / ?3 AS INTEGER) AS bucket, count(*) AS runs,

@@ -26,7 +26,7 @@ package final class RunLogWriter {
   package var wasTouched: Bool { FileSystem.status(of: database.path) != status }
 
   /// Makes several writes into one, waiting this long at most for another program's lock.
-  package func inTransaction<Result>(patience: Span, _ body: () throws -> Result) throws -> Result {
+  package func inTransaction<Result>(patience: TimeSpan, _ body: () throws -> Result) throws -> Result {
     database.patience = patience
     defer { status = FileSystem.status(of: database.path) }
     return try database.writing(body)

@@ -67,7 +67,7 @@ extension Database {
 
   /// Renames a damaged database, so that a new one can start and nothing is overwritten. Returns its new path.
   @discardableResult package static func setAside(_ path: String) throws -> String {
-    let newPath: String = "\(path).damaged-\(Clock.now().iso.filter { $0.isLetter || $0.isNumber })"
+    let newPath: String = "\(path).damaged-\(SystemClock.now().iso.filter { $0.isLetter || $0.isNumber })"
     try FileSystem.move(path, to: newPath)
     try? FileSystem.move(path + "-wal", to: newPath + "-wal")
     return newPath

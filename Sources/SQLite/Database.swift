@@ -17,13 +17,13 @@ package final class Database {
   let identity: FileStatus.Identity?
   private var cachedStatements: [String: Statement] = [:]
   private var collations: Set<String> = []
-  private var waitingSince: Span = .zero
+  private var waitingSince: TimeSpan = .zero
 
   /// How long to wait for another connection's lock.
-  package var patience: Span = .seconds(15)
+  package var patience: TimeSpan = .seconds(15)
 
   /// If set, it decides in place of `patience`, from the steady time at which the wait began.
-  package var isWorthWaiting: ((_ since: Span) -> Bool)?
+  package var isWorthWaiting: ((_ since: TimeSpan) -> Bool)?
 
   /// Ends waits and long statements early.
   package var stop: StopSignal?
@@ -154,7 +154,7 @@ package final class Database {
   package func useWriteAheadLog() throws(SQLiteError) {
     // Changing the mode upgrades a read lock, for which SQLite doesn't call the busy handler.
     var attempt: Int32 = 0
-    let started: Span = Clock.steady()
+    let started: TimeSpan = SystemClock.steady()
     while true {
       do {
         return try execute("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 4194304")
@@ -169,9 +169,9 @@ package final class Database {
   /// Moves the write-ahead log into the main file and empties it, unless readers keep it busy for
   /// longer than `wait`. The main file alone is then a whole copy, and swapping it leaves no stale log behind.
   /// Returns whether it got that far.
-  package func checkpoint(waiting wait: Span) -> Bool {
-    let usual: ((Span) -> Bool)? = isWorthWaiting
-    isWorthWaiting = { Clock.steady() < $0 + wait }
+  package func checkpoint(waiting wait: TimeSpan) -> Bool {
+    let usual: ((TimeSpan) -> Bool)? = isWorthWaiting
+    isWorthWaiting = { SystemClock.steady() < $0 + wait }
     defer { isWorthWaiting = usual }
     // Only one: before SQLite 3.51.3, a second straight after it can race with another program's commit.
     return sqlite3_wal_checkpoint_v2(handle, "main", SQLITE_CHECKPOINT_TRUNCATE, nil, nil) == SQLITE_OK
@@ -218,12 +218,13 @@ package final class Database {
   }
 
   private func keepsWaiting(attempt: Int32) -> Bool {
-    if attempt == 0 { waitingSince = Clock.steady() }
-    guard stop?.reason == nil, isWorthWaiting?(waitingSince) ?? (Clock.steady() < waitingSince + patience)
+    if attempt == 0 { waitingSince = SystemClock.steady() }
+    guard stop?.reason == nil,
+      isWorthWaiting?(waitingSince) ?? (SystemClock.steady() < waitingSince + patience)
     else {
       return false
     }
-    Clock.sleep(Span(milliseconds: Int64(min(attempt + 1, 25))))
+    SystemClock.sleep(TimeSpan(milliseconds: Int64(min(attempt + 1, 25))))
     return true
   }
 

@@ -36,11 +36,11 @@ package enum Stored: Hashable, Sendable {
   package var instant: Instant? { text.flatMap { Instant(iso: $0) } }
 
   /// From a number of seconds.
-  package var span: Span? {
+  package var span: TimeSpan? {
     if case .real(let seconds) = self {
-      Span(seconds: seconds)
+      TimeSpan(seconds: seconds)
     } else {
-      integer.map { Span(seconds: Double($0)) }
+      integer.map { TimeSpan(seconds: Double($0)) }
     }
   }
 }
@@ -75,5 +75,5 @@ extension Int: Storable { package var stored: Stored { .integer(Int64(self)) } }
 extension Int64: Storable { package var stored: Stored { .integer(self) } }
 extension Bool: Storable { package var stored: Stored { .integer(self ? 1 : 0) } }
 extension Instant: Storable { package var stored: Stored { .text(iso) } }
-extension Span: Storable { package var stored: Stored { .real(seconds) } }
+extension TimeSpan: Storable { package var stored: Stored { .real(seconds) } }
 extension Optional: Storable where Wrapped: Storable { package var stored: Stored { self?.stored ?? .null } }

@@ -26,17 +26,17 @@ struct Fairness: Sendable {
   private var setbacks: [Crowd: Instant] = [:]
 
   /// How long a crowd may keep an outsider waiting. A run that takes as long is slow.
-  static let patience: Span = .seconds(3)
+  static let patience: TimeSpan = .seconds(3)
 
   /// A run that takes less gets in nobody's way.
-  static let moment: Span = .seconds(1)
+  static let moment: TimeSpan = .seconds(1)
 
   /// By then a run has said so if it met a lock, and it may be stopped for having waited.
-  static let lockNotice: Span = Span(milliseconds: 500)
+  static let lockNotice: TimeSpan = TimeSpan(milliseconds: 500)
 
   /// How long a doubt lasts, and how far ahead a session is kept free because of one or of a lock.
-  private static let doubtLife: Span = .seconds(30)
-  private static let horizon: Span = .seconds(15)
+  private static let doubtLife: TimeSpan = .seconds(30)
+  private static let horizon: TimeSpan = .seconds(15)
 
   init(sessions: Int, looksAhead: Bool) {
     self.sessions = sessions
@@ -52,7 +52,7 @@ struct Fairness: Sendable {
   }
 
   mutating func learn(from slot: Slot, outcome: Outcome, at now: Instant) {
-    let (duration, succeeded): (Span, Bool) = (slot.lastDuration ?? .zero, outcome.state.isSuccess)
+    let (duration, succeeded): (TimeSpan, Bool) = (slot.lastDuration ?? .zero, outcome.state.isSuccess)
     guard slot.running?.blockedAt == nil, outcome.failure?.kind != .storage else {
       for crowd in slot.crowds where crowd.isDatabase && !succeeded { setbacks[crowd] = now }
       return
@@ -115,7 +115,7 @@ struct Fairness: Sendable {
         let waiter = waiter(outside: slot.crowds.filter(\.isDatabase))
       {
         // Not before it has waited as long as it had worked, and less readily each time.
-        let least: Span = Fairness.lockNotice * Double(1 << min(running.demand.yields, 2))
+        let least: TimeSpan = Fairness.lockNotice * Double(1 << min(running.demand.yields, 2))
         let time: Instant = max(blockedAt + (blockedAt - running.startedAt), running.startedAt + least)
         yields.append(Yield(job: slot.job.name, waiter: waiter.job.name, at: time))
       }
@@ -162,7 +162,7 @@ struct Fairness: Sendable {
   /// Whether an outsider may come due while this job would still have the session.
   private func keepsFree(from slot: Slot, of crowd: Crowd, on board: Board, at now: Instant) -> Bool {
     guard looksAhead, !slot.isAskedFor || slot.yields > 0 else { return false }
-    var reach: Span = Fairness.horizon
+    var reach: TimeSpan = Fairness.horizon
     switch crowd {
     case .failing:
       return !slot.job.work.isRepeatable || slot.yields > 0
@@ -173,7 +173,7 @@ struct Fairness: Sendable {
     case .origin where slot.yields > 0: reach = reach * Double(1 << (2 * min(slot.yields, 5)))
     case .origin:
       let isDoubted: Bool = doubts[crowd].map { ($0...$0 + Fairness.doubtLife).contains(now) } == true
-      let expected: Span = slot.lastDuration ?? .zero
+      let expected: TimeSpan = slot.lastDuration ?? .zero
       guard isDoubted || expected >= Fairness.patience else { return false }
       reach = max(expected, isDoubted ? reach : .zero)
     }

@@ -9,7 +9,7 @@ package struct Planner: Sendable {
   private static let jitterShare: Double = 0.2
 
   /// The most that an adaptive job runs early, to share another's wake-up.
-  static let earlyLimit: Span = .seconds(5)
+  static let earlyLimit: TimeSpan = .seconds(5)
 
   package init(zone: Zone) { self.zone = zone }
 
@@ -54,7 +54,7 @@ package struct Planner: Sendable {
       }
       plan.dueAt = usualTime(for: plan, timing: timing, slotsAfter: min(startedAt, now))
       if plan.activeUntil ?? now <= now { plan.activeUntil = nil }
-      if let range: ClosedRange<Span> = timing.adaptiveRange, plan.activeUntil != nil {
+      if let range: ClosedRange<TimeSpan> = timing.adaptiveRange, plan.activeUntil != nil {
         (plan.dueAt, plan.reason) = (now + range.lowerBound, "someone is looking")
       }
     case .failed:
@@ -76,11 +76,11 @@ package struct Planner: Sendable {
   }
 
   /// FIRST × 2^(failures − 1), capped, less the jitter.
-  private static func backoff(_ timing: Timing, failures: Int, jitter: Double) -> Span {
+  private static func backoff(_ timing: Timing, failures: Int, jitter: Double) -> TimeSpan {
     let growth: Double = Double(sign: .plus, exponent: min(failures - 1, 64), significand: 1)
     return max(
       min(timing.backoff.lowerBound * growth, timing.backoff.upperBound) * (1 - jitterShare * jitter),
-      Span(milliseconds: 1))
+      TimeSpan(milliseconds: 1))
   }
 
   /// After the clock has stepped back to before a wait began, the wait starts again from now.
@@ -104,7 +104,7 @@ package struct Planner: Sendable {
 
   /// How early the job may run: by 5% of an adaptive wait, but never under the shortest interval.
   static func earliest(_ plan: Plan, timing: Timing) -> Instant? {
-    guard let range: ClosedRange<Span> = timing.adaptiveRange, plan.lastState?.isSuccess == true,
+    guard let range: ClosedRange<TimeSpan> = timing.adaptiveRange, plan.lastState?.isSuccess == true,
       let dueAt: Instant = plan.dueAt,
       let endedAt: Instant = plan.endedAt
     else { return plan.dueAt }
@@ -121,7 +121,8 @@ package struct Planner: Sendable {
 
   /// Sets the wait and its reason after a success.
   private func adapt(
-    _ plan: inout Plan, changed: Bool, within range: ClosedRange<Span>, since last: Instant?, at now: Instant
+    _ plan: inout Plan, changed: Bool, within range: ClosedRange<TimeSpan>, since last: Instant?,
+    at now: Instant
   ) {
     guard range.lowerBound < range.upperBound else {
       plan.wait = range.lowerBound
@@ -140,8 +141,8 @@ package struct Planner: Sendable {
       rhythm.learn(changed: changed, within: range, at: now)
     }
     // A run that someone asked for cuts a wait short, and a few of those must not pass for a long silence.
-    let waited: Span? = plan.wait.map { min($0, now - (last ?? now)) }
-    let next: (wait: Span, reason: String) = rhythm.nextWait(after: waited, within: range, zone: zone)
+    let waited: TimeSpan? = plan.wait.map { min($0, now - (last ?? now)) }
+    let next: (wait: TimeSpan, reason: String) = rhythm.nextWait(after: waited, within: range, zone: zone)
     (plan.wait, plan.reason, plan.rhythm) = (next.wait, next.reason, rhythm.stored)
   }
 }

@@ -12,7 +12,7 @@ package struct Rhythm: Equatable {
   private var hasUnlearnedChange: Bool = false
 
   /// A range that ends here or sooner is too fine for a model that counts in minutes.
-  static let finestRange: Span = .minutes(2)
+  static let finestRange: TimeSpan = .minutes(2)
 
   /// Beyond this there is nothing for the tables to see, and the walk through the minutes is long.
   private static let longestWait: Int = 30 * 1440
@@ -23,7 +23,7 @@ package struct Rhythm: Equatable {
   /// A poll that says nothing of when the source changes, such as a first load.
   mutating func skip(to now: Instant) { model.pass(to: max(0, now.minute)) }
 
-  mutating func learn(changed: Bool, within range: ClosedRange<Span>, at now: Instant) {
+  mutating func learn(changed: Bool, within range: ClosedRange<TimeSpan>, at now: Instant) {
     streak = changed ? min(streak + 1, 1000) : 0
     hasSeenChange = hasSeenChange || changed
     hasUnlearnedChange = hasUnlearnedChange || changed
@@ -41,12 +41,13 @@ package struct Rhythm: Equatable {
 
   /// The model alone never quite reaches either bound, so two overrides make a range behave as
   /// people expect of it.
-  func nextWait(after previous: Span?, within range: ClosedRange<Span>, zone: Zone) -> (
-    wait: Span, reason: String
+  func nextWait(after previous: TimeSpan?, within range: ClosedRange<TimeSpan>, zone: Zone) -> (
+    wait: TimeSpan, reason: String
   ) {
     let (shortest, longest): (Int, Int) = (Rhythm.minutes(range.lowerBound), Rhythm.minutes(range.upperBound))
-    let advised: Span = Span.minutes(Int64(model.nextWait(shortest: shortest, longest: longest))).clamped(
-      to: range)
+    let advised: TimeSpan = TimeSpan.minutes(Int64(model.nextWait(shortest: shortest, longest: longest)))
+      .clamped(
+        to: range)
     if let previous, streak >= 3 {
       return (min(advised, previous * 0.5).clamped(to: range), "changing at every poll")
     }
@@ -89,7 +90,7 @@ package struct Rhythm: Equatable {
         ? days.counted("day") : hours > 1 ? hours.counted("hour") : max(1, quietMinutes).counted("minute"))
   }
 
-  private func reason(for wait: Span, zone: Zone) -> String {
+  private func reason(for wait: TimeSpan, zone: Zone) -> String {
     let coming: ClosedRange<Int> = model.lastPoll...model.lastPoll + Rhythm.minutes(wait)
     func peak(_ factor: (Int) -> Double) -> Int? {
       zip(coming, coming.map(factor)).max { $0.1 < $1.1 }.flatMap { $0.1 >= 3 ? $0.0 : nil }
@@ -117,7 +118,7 @@ package struct Rhythm: Equatable {
     model.lastPoll + 1440 - zone.wall(Instant(minute: model.lastPoll)).minute % 1440
   }
 
-  private static func minutes(_ span: Span) -> Int {
+  private static func minutes(_ span: TimeSpan) -> Int {
     min(max(1, Int(span.milliseconds / 60_000)), longestWait)
   }
 }

@@ -5,15 +5,15 @@ package struct Simulation {
   package private(set) var polls: Int = 0
 
   /// From each change to the poll that found it, in rising order.
-  package private(set) var delays: [Span] = []
+  package private(set) var delays: [TimeSpan] = []
 
   /// From the first poll to the last.
-  package private(set) var duration: Span = .zero
+  package private(set) var duration: TimeSpan = .zero
   package private(set) var plan: Plan
 
   /// The first poll is at the first change, and the last is the one that finds the last change.
   /// `changes` must be in order.
-  package init(changes: [Instant], every range: ClosedRange<Span>, zone: Zone) {
+  package init(changes: [Instant], every range: ClosedRange<TimeSpan>, zone: Zone) {
     let (planner, timing): (Planner, Timing) = (Planner(zone: zone), Timing(.every(range)))
     plan = Plan(dueAt: changes.first, reason: "")
     var waiting: ArraySlice<Instant> = changes[...]
@@ -39,7 +39,7 @@ package struct Simulation {
   package var score: Double { evenInterval > 0 ? meanDelay / (evenInterval / 2) : 1 }
 
   /// The delay that this share of the changes stayed within.
-  package func delay(atShare share: Double) -> Span {
+  package func delay(atShare share: Double) -> TimeSpan {
     delays.isEmpty ? .zero : delays[Int((Double(delays.count - 1) * share).rounded())]
   }
 }

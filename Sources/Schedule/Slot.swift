@@ -50,7 +50,7 @@ struct Slot: Sendable {
   var crowds: [Crowd] = []
 
   /// How long its last run had a session, if that was since the start.
-  var lastDuration: Span?
+  var lastDuration: TimeSpan?
 
   /// The first and the latest write to a watched source that no run has answered yet.
   var touched: (first: Instant, last: Instant)?
@@ -89,7 +89,7 @@ struct Slot: Sendable {
 
   /// When the watched source counts as quiet.
   var quietAt: Instant? {
-    guard let touched, let debounce: Span = job.timing.debounce else { return nil }
+    guard let touched, let debounce: TimeSpan = job.timing.debounce else { return nil }
     return min(touched.last + debounce, touched.first + debounce * Slot.debounceLimit)
   }
 

@@ -28,6 +28,9 @@ package struct Assignment: Sendable {
   package var reportBlocked: @Sendable (Bool) -> Void = { _ in }
 
   package init(job: Job, options: RunOptions, workplace: Workplace, stop: StopSignal) {
-    (self.job, self.options, self.workplace, self.stop) = (job, options, workplace, stop)
+    self.job = job
+    self.options = options
+    self.workplace = workplace
+    self.stop = stop
   }
 }

@@ -8,7 +8,7 @@ package final class JobRunner {
   package init() {}
 
   package func perform(_ assignment: Assignment) -> Outcome {
-    let run: RunContext = RunContext(assignment, clients: clients)
+    let run = RunContext(assignment, clients: clients)
     return run.concluding {
       switch assignment.job.work {
       case .table(let table): try TableRun(table, in: run).perform()
@@ -24,7 +24,7 @@ package final class JobRunner {
   }
 
   package func perform(_ hook: Hook, payload: String, as assignment: Assignment) -> Outcome {
-    let run: RunContext = RunContext(assignment, clients: clients)
+    let run = RunContext(assignment, clients: clients)
     return run.concluding { try HookRun.perform(hook, payload: payload, in: run) }
   }
 }

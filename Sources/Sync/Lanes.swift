@@ -19,8 +19,8 @@ enum Lanes {
   ) throws {
     let branch: RunContext = run.branch()
     let between: Locked<ArraySlice<(index: Int, handover: Handover<Middle>)>> = Locked([])
-    let arrival: DispatchSemaphore = DispatchSemaphore(value: 0)
-    let feeder: DispatchQueue = DispatchQueue(label: "freshet.relay")
+    let arrival = DispatchSemaphore(value: 0)
+    let feeder = DispatchQueue(label: "freshet.relay")
     feeder.async {
       try? Lanes.run(count, width: width, in: branch, work: first) { index, result in
         between.withLock { $0.append((index, Handover(result: result))) }
@@ -72,10 +72,10 @@ enum Lanes {
     let branch: RunContext = run.branch()
     let shared: Locked<(next: Int, done: ArraySlice<(index: Int, handover: Handover<Value>)>)> = Locked(
       (0, []))
-    let room: DispatchSemaphore = DispatchSemaphore(value: 0)
-    let arrival: DispatchSemaphore = DispatchSemaphore(value: 0)
+    let room = DispatchSemaphore(value: 0)
+    let arrival = DispatchSemaphore(value: 0)
     for _ in 0..<(width + ahead) { room.signal() }
-    let lanes: DispatchGroup = DispatchGroup()
+    let lanes = DispatchGroup()
     for _ in 0..<min(width, count) {
       DispatchQueue(label: "freshet.lane").async(group: lanes) {
         while true {

@@ -5,7 +5,7 @@ import OS
 package enum LocalSources {
   /// One whose placeholder has no value is left out; the job's own runs report that.
   package static func of(_ job: Job, in workplace: Workplace) -> [FileWatcher.Target] {
-    let placeholders: Placeholders = Placeholders(workplace: workplace)
+    let placeholders = Placeholders(workplace: workplace)
     let isTree: Bool = if case .mirror = job.work { true } else { false }
     return job.work.locations.compactMap { try? placeholders.fill($0) }.filter {
       !isTree || MirrorTool.isLocal($0)

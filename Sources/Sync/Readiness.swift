@@ -4,7 +4,7 @@ import OS
 /// Looks for what a job would miss on this machine, without running it.
 package enum Readiness {
   package static func lacks(of job: Job, in workplace: Workplace) -> [Failure] {
-    let placeholders: Placeholders = Placeholders(workplace: workplace)
+    let placeholders = Placeholders(workplace: workplace)
     var lacks: [Failure] = []
     for part in job.templates.flatMap(\.parts) {
       do {

@@ -1,6 +1,6 @@
 import Model
 
-extension Span? {
+extension TimeSpan? {
   /// For `refresh`, where nil is never. A last time in the future means that the clock stepped back.
   func isDue(since last: Instant?, at now: Instant) -> Bool {
     guard let self else { return false }

@@ -23,7 +23,7 @@ extension RunContext {
       return timeout(in: stage, error: error)
     }
     switch error {
-    case is Failure, is Deferral, is UnconfirmedRemoval, is UnfitSources: return error
+    case is Failure, is Deferral, is UnconfirmedRemoval, is UnfitParts: return error
     case let error as StatusError: return error.failure
     case let error as FormatError: return Failure(stage, .data, error.message, hint: error.hint)
     case let error as Inflater.Damage:

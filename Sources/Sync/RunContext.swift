@@ -27,7 +27,9 @@ struct RunContext: Sendable {
   private static let nameLimit: Int = 1000
 
   init(_ assignment: Assignment, clients: Clients) {
-    (self.assignment, self.clients, stop) = (assignment, clients, assignment.stop)
+    self.assignment = assignment
+    self.clients = clients
+    stop = assignment.stop
     placeholders = Placeholders(workplace: assignment.workplace)
   }
 

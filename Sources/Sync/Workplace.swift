@@ -20,7 +20,8 @@ package struct Workplace: Sendable {
   let ledger: Ledger
 
   package init(configPath: String, stateFolder: String, environment: [String: String]) {
-    (self.configPath, self.environment) = (configPath, environment)
+    self.configPath = configPath
+    self.environment = environment
     folder = Path.parent(of: configPath)
     workFolder = stateFolder + "/work"
     envFile = folder + "/.env"
@@ -38,7 +39,7 @@ package struct Workplace: Sendable {
   /// Such as the pages of a job that has since left the config.
   package func removeAbandonedWork() {
     // `state` may be a folder that the user has files in too.
-    FileSystem.removeFiles(in: workFolder, olderThan: Backlog.shelfLife) { $0.hasPrefix(".freshet-") }
+    FileSystem.removeFiles(in: workFolder, olderThan: SavedPages.shelfLife) { $0.hasPrefix(".freshet-") }
   }
 
   /// Leaves each database as one whole file.

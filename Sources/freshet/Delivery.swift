@@ -54,7 +54,7 @@ struct Delivery {
       }
 
       if attempt == 20 { Console.messages.print("waiting for another freshet to finish") }
-      Clock.sleep(Span(milliseconds: 50))
+      SystemClock.sleep(TimeSpan(milliseconds: 50))
     }
   }
 

@@ -23,7 +23,7 @@ struct Staged {
     if let window { order.windowSize = window }
     adjust(&order)
     let staged = StagedRows(workFolder: "/tmp", stop: stop)
-    reading = try ReplyReader.read(Reply(body: spool, name: name), as: order, into: staged, until: stop)
+    reading = try PayloadReader.read(Payload(body: spool, name: name), as: order, into: staged, until: stop)
     if let mismatch = reading.mismatch { throw mismatch }
     let cursor = try staged.cursor()
     while try cursor.next() {

@@ -28,9 +28,11 @@ package enum FuzzTarget: String, CaseIterable, Sendable {
       guard let config = try? Config.parse(input, path: "/nowhere/freshet.yaml") else { return nil }
       return Set(config.jobs.map(\.name)).count == config.jobs.count ? nil : "two jobs have one name"
     case .duration:
-      _ = (ClosedRange<Span>(parsing: text)?.written, Instant(iso: text)?.iso, Instant(httpDate: text)?.iso)
-      guard let span = Span(parsing: text) else { return nil }
-      return Span(parsing: span.description) == span ? nil : "\(span.brief) doesn't read back"
+      _ = (
+        ClosedRange<TimeSpan>(parsing: text)?.written, Instant(iso: text)?.iso, Instant(httpDate: text)?.iso
+      )
+      guard let span = TimeSpan(parsing: text) else { return nil }
+      return TimeSpan(parsing: span.description) == span ? nil : "\(span.brief) doesn't read back"
     case .cron:
       guard let cron = try? Cron(parsing: text) else { return nil }
       let now = Instant(minute: input.reduce(0) { ($0 * 31 + Int($1)) % 60_000_000 })
@@ -40,7 +42,7 @@ package enum FuzzTarget: String, CaseIterable, Sendable {
       let url = URL(LinkHeader.next(in: text) ?? text, relativeTo: URL("https://example.com/a/b?c=d"))
       return url?.setting([("page", text)]).text.isWebAddress == false ? "it leaves the web" : nil
     case .manifest:
-      let entries = (try? Manifest.read(Reply(body: Self.spool(input)), until: Self.stop)) ?? []
+      let entries = (try? Manifest.read(Payload(body: Self.spool(input)), until: Self.stop)) ?? []
       return entries.allSatisfy { $0.sha256?.isSHA256 != false } ? nil : "a digest is malformed"
     case .env:
       guard let variables = try? EnvFile.parse(text, path: ".env") else { return nil }
@@ -88,7 +90,7 @@ package enum FuzzTarget: String, CaseIterable, Sendable {
 
   private static func records(_ input: [UInt8], _ order: ReadingOrder) throws -> [[UInt8]] {
     let rows = StagedRows(workFolder: "/tmp", stop: stop)
-    let reading = try ReplyReader.read(Reply(body: spool(input)), as: order, into: rows, until: stop)
+    let reading = try PayloadReader.read(Payload(body: spool(input)), as: order, into: rows, until: stop)
     if let mismatch = reading.mismatch { throw mismatch }
     var cells = rows.fields.map { Array($0.name.utf8) }
     let cursor = try rows.cursor()

@@ -63,7 +63,7 @@ struct Bench {
   }
 
   /// Lets time pass, ringing the alarm whenever it is due.
-  mutating func pass(_ span: Span) {
+  mutating func pass(_ span: TimeSpan) {
     let end = now + span
     while let time = alarm, time <= end {
       (now, alarm) = (max(now, time), nil)
@@ -99,7 +99,7 @@ struct Bench {
     }
   }
 
-  mutating func restart(_ jobs: [Job], after downtime: Span = .zero) {
+  mutating func restart(_ jobs: [Job], after downtime: TimeSpan = .zero) {
     (schedule, running, alarm, awaited, now) = (
       Schedule(usesTimer: true, zone: .utc, sessions: sessions), [:], nil, 0, now + downtime
     )

@@ -4,7 +4,7 @@ import TestSupport
 import Testing
 
 /// The patience with a crowd, and a moment for its run to stop.
-private let bound = Span(milliseconds: 3100)
+private let bound = TimeSpan(milliseconds: 3100)
 
 private func many(
   _ count: Int, _ prefix: String, origin: String?, database: String = "data.db", every: String = "1s"
@@ -24,8 +24,8 @@ private func many(
     #expect(area.ended.count == 1000 && area.bench.yielded.isEmpty)
   }
 
-  @Test(arguments: ["1s", "20s", "5m"], [Span.seconds(60), .hours(1)])
-  func aJobElsewhereIsNeverLateByMuch(every: String, stall: Span) {
+  @Test(arguments: ["1s", "20s", "5m"], [TimeSpan.seconds(60), .hours(1)])
+  func aJobElsewhereIsNeverLateByMuch(every: String, stall: TimeSpan) {
     let healthy = tableJob("well", origin: "b", every: every)
     var area = Neighbourhood(many(50, "dead", origin: "a") + [healthy]) { job, elapsed in
       job != "well" && elapsed > .seconds(45) ? .fails(after: stall) : .quick
@@ -100,7 +100,7 @@ private func many(
       job != "well" && elapsed > .seconds(5) ? .isLockedOut : .quick
     }
     area.pass(.minutes(5))
-    #expect(area.longestWait(of: "well") <= Span(milliseconds: 600))
+    #expect(area.longestWait(of: "well") <= TimeSpan(milliseconds: 600))
     #expect(Set(area.ended.filter { $0.state == .failed }.map(\.job)).count == 6)
   }
 
@@ -180,18 +180,18 @@ private func many(
   }
 
   @Test(arguments: [1, 6, 100]) func costsAnyNumberOfOthersOneWaitForALock(locked: Int) {
-    #expect(area(bad: locked, conduct: .isLockedOut).longestWait(of: "well") <= Span(milliseconds: 2300))
+    #expect(area(bad: locked, conduct: .isLockedOut).longestWait(of: "well") <= TimeSpan(milliseconds: 2300))
   }
 
   @Test func costsThemOneQuickFailureOnALock() {
     let area = area(bad: 100, conduct: .findsALock)
-    #expect(area.longestWait(of: "well") <= Span(milliseconds: 400))
+    #expect(area.longestWait(of: "well") <= TimeSpan(milliseconds: 400))
     #expect(Set(area.ended.filter { $0.state == .failed }.map(\.job)).count == 100)
   }
 
   @Test func costsThemOneSlowFailureOfAnOrigin() {
     let area = area(bad: 15, conduct: .fails(after: .seconds(10)))
-    #expect(area.longestWait(of: "well") <= Span(milliseconds: 10300))
+    #expect(area.longestWait(of: "well") <= TimeSpan(milliseconds: 10300))
     #expect(Set(area.ended.filter { $0.state == .failed }.map(\.job)).count == 15)
   }
 }
@@ -212,7 +212,7 @@ private func many(
   let (jobs, sessions) = ((troubled + healthy).shuffled(using: &dice), dice.roll(2...4))
   var area = Neighbourhood(jobs, sessions: sessions) { job, _ in
     if job.hasPrefix("well") || dice.chance(0.3) { return .quick }
-    let span = Span(milliseconds: Int64(dice.roll(1...dice.pick([2000, 60_000, 600_000]))))
+    let span = TimeSpan(milliseconds: Int64(dice.roll(1...dice.pick([2000, 60_000, 600_000]))))
     return job.hasPrefix("l") ? .isLockedOut : dice.chance(0.5) ? .fails(after: span) : .succeeds(in: span)
   }
   area.pass(.minutes(30))

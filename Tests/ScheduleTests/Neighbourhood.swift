@@ -12,8 +12,8 @@ func tableJob(_ name: String, origin: String?, database: String = "data.db", eve
 /// Jobs whose runs take virtual time, as a test scripts them.
 struct Neighbourhood {
   enum Conduct {
-    case succeeds(in: Span)
-    case fails(after: Span)
+    case succeeds(in: TimeSpan)
+    case fails(after: TimeSpan)
 
     /// It meets a lock, says so, and fails after 15 seconds.
     case isLockedOut
@@ -21,12 +21,12 @@ struct Neighbourhood {
     /// The patience with the lock is spent, so it fails before it has said that it waits.
     case findsALock
 
-    static let quick = Conduct.succeeds(in: Span(milliseconds: 10))
+    static let quick = Conduct.succeeds(in: TimeSpan(milliseconds: 10))
     static let stalls = Conduct.fails(after: .seconds(60))
   }
 
   var bench: Bench
-  var conduct: (_ job: String, _ elapsed: Span) -> Conduct
+  var conduct: (_ job: String, _ elapsed: TimeSpan) -> Conduct
   private(set) var mostAtOnce = 0
   private(set) var ended: [(job: String, state: RunState)] = []
   private var agenda: [(at: Instant, job: String, state: RunState?)] = []
@@ -34,26 +34,27 @@ struct Neighbourhood {
   private var seen = (starts: 0, yields: 0)
   private let origin: Instant
 
-  init(_ jobs: [Job], sessions: Int = 3, usesTimer: Bool = true, conduct: @escaping (String, Span) -> Conduct)
-  {
+  init(
+    _ jobs: [Job], sessions: Int = 3, usesTimer: Bool = true, conduct: @escaping (String, TimeSpan) -> Conduct
+  ) {
     bench = Bench(jobs, sessions: sessions, usesTimer: usesTimer)
     origin = bench.now
     self.conduct = conduct
   }
 
-  func waits(of prefix: String) -> [Span] {
+  func waits(of prefix: String) -> [TimeSpan] {
     bench.starts.filter { $0.job.hasPrefix(prefix) }.map { $0.at - $0.demand.queuedAt }
   }
 
   /// The longest that such a job has waited for a session, or is waiting still.
-  func longestWait(of prefix: String) -> Span {
+  func longestWait(of prefix: String) -> TimeSpan {
     let open = bench.schedule.waitingForSession.filter { $0.key.hasPrefix(prefix) }.map {
       bench.now - $0.value
     }
     return (waits(of: prefix) + open).max() ?? .longest
   }
 
-  mutating func pass(_ span: Span) {
+  mutating func pass(_ span: TimeSpan) {
     let end = bench.now + span
     while true {
       takeNote()
@@ -82,14 +83,14 @@ struct Neighbourhood {
       case .succeeds(let span): agenda.append((at + span, job, .unchanged))
       case .fails(let span): agenda.append((at + span, job, .failed))
       case .isLockedOut:
-        agenda += [(at + Span(milliseconds: 210), job, nil), (at + .seconds(15), job, .failed)]
+        agenda += [(at + TimeSpan(milliseconds: 210), job, nil), (at + .seconds(15), job, .failed)]
       case .findsALock:
-        agenda.append((at + Span(milliseconds: 110), job, .failed))
+        agenda.append((at + TimeSpan(milliseconds: 110), job, .failed))
         failures[job] = Failure(.persist, .storage, "locked")
       }
     }
     for job in bench.yielded[seen.yields...] {
-      agenda = agenda.filter { $0.job != job } + [(bench.now + Span(milliseconds: 10), job, .interrupted)]
+      agenda = agenda.filter { $0.job != job } + [(bench.now + TimeSpan(milliseconds: 10), job, .interrupted)]
     }
     seen = (bench.starts.count, bench.yielded.count)
   }

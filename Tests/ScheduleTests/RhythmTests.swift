@@ -5,7 +5,7 @@ import TestSupport
 import Testing
 
 @Suite struct Rhythms {
-  static let range = Span.minutes(1)...Span.hours(1)
+  static let range = TimeSpan.minutes(1)...TimeSpan.hours(1)
 
   /// A change each day, within ten minutes after 14:00.
   static func daily(days: Int) -> [Instant] {
@@ -27,7 +27,7 @@ import Testing
   @Test func randomChangesCostLittleMoreThanAFixedInterval() {
     var (dice, now) = (Dice(seed: 2), time("2025-01-01"))
     let changes = (0..<600).map { _ in
-      now = now + Span.hours(3) * -log(Double.random(in: 1e-9..<1, using: &dice))
+      now = now + TimeSpan.hours(3) * -log(Double.random(in: 1e-9..<1, using: &dice))
       return now
     }
     #expect((0.9...1.2).contains(Simulation(changes: changes, every: Rhythms.range, zone: .utc).score))
@@ -80,7 +80,7 @@ import Testing
     let learned = bench.saved["a"]?.rhythm
     _ = bench.waits(after: [.failed])
     #expect(bench.saved["a"]?.rhythm == learned)
-    for step in [Span.days(3650), Span.days(-7000)] {
+    for step in [TimeSpan.days(3650), TimeSpan.days(-7000)] {
       bench.restart([job("a", every: "1m..1h")], after: step)
       _ = bench.waits(after: [.changed])
       #expect(Rhythms.range.contains((bench.alarm ?? bench.now) - bench.now))

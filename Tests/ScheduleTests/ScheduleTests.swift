@@ -88,7 +88,7 @@ import Testing
     #expect(bench.waits(after: [.failed]) == ["4m"])
   }
 
-  @Test(arguments: [Span.minutes(5), .hours(8)]) func missedRunsCollapseIntoOne(downtime: Span) {
+  @Test(arguments: [TimeSpan.minutes(5), .hours(8)]) func missedRunsCollapseIntoOne(downtime: TimeSpan) {
     var bench = Bench([job("a")])
     _ = bench.waits(after: [.changed])
     bench.restart([job("a")], after: downtime)
@@ -178,7 +178,7 @@ import Testing
   var bench = Bench(jobs)
   for _ in 0..<2500 {
     switch dice.roll(0...99) {
-    case 0..<35: bench.pass(Span(milliseconds: Int64(dice.roll(0...20_000))))
+    case 0..<35: bench.pass(TimeSpan(milliseconds: Int64(dice.roll(0...20_000))))
     case 35..<80:
       guard !bench.running.isEmpty else { continue }
       let name = dice.pick(bench.running.keys.sorted())

@@ -157,7 +157,7 @@ func time(_ text: String) -> Instant { Instant(iso: text) ?? Instant(millisecond
     let first = bench.now
     for _ in 0..<writes {
       bench.send(.sourceTouched(job: "a"))
-      bench.pass(Span(milliseconds: 500))
+      bench.pass(TimeSpan(milliseconds: 500))
     }
     bench.pass(.seconds(1))
     #expect(
@@ -201,7 +201,7 @@ func time(_ text: String) -> Instant { Instant(iso: text) ?? Instant(millisecond
   @Test func activeHoldsTheShortestIntervalButBackoffWins() {
     var bench = Bench([job("a", every: "1m..5m")])
     _ = bench.waits(after: [.changed, .unchanged, .unchanged])
-    bench.send(.activated(jobs: [], until: bench.now + Span(seconds: 270)))
+    bench.send(.activated(jobs: [], until: bench.now + TimeSpan(seconds: 270)))
     bench.end("a", .unchanged)
     #expect(bench.saved["a"]?.reason == "someone is looking")
     #expect(bench.waits(after: [.unchanged, .failed, .changed]) == ["1m", "2m", "1m"])

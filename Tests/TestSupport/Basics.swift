@@ -27,13 +27,13 @@ package struct TestFault: Error, CustomStringConvertible {
 }
 
 /// Waits for a condition, for far longer than it should take, since test machines are noisy.
-package func eventually(_ what: String, within limit: Span = .seconds(60), _ condition: () throws -> Bool)
+package func eventually(_ what: String, within limit: TimeSpan = .seconds(60), _ condition: () throws -> Bool)
   throws
 {
-  let deadline = Clock.steady() + limit
+  let deadline = SystemClock.steady() + limit
   while (try? condition()) != true {
-    guard Clock.steady() < deadline else { throw TestFault("gave up waiting until \(what)") }
-    Clock.sleep(Span(milliseconds: 15))
+    guard SystemClock.steady() < deadline else { throw TestFault("gave up waiting until \(what)") }
+    SystemClock.sleep(TimeSpan(milliseconds: 15))
   }
 }
 

@@ -27,7 +27,7 @@ package struct ControlClient {
   /// It doesn't wait long, since a process can be stopped or stuck.
   private static func glance(_ request: Request, at state: StateFolder) -> Reply? {
     guard let client: ControlClient = try? ControlClient(state: state, orSync: true) else { return nil }
-    UnixSocket.limitWaits(of: client.socket, to: Span(milliseconds: 500))
+    UnixSocket.limitWaits(of: client.socket, to: TimeSpan(milliseconds: 500))
     var answer: Reply?
     _ = client.send(request) { answer = $0 }
     return answer
@@ -36,7 +36,7 @@ package struct ControlClient {
   /// Returns false if the other side went away before it was done.
   package func send(_ request: Request, onReply: (Reply) -> Void) -> Bool {
     guard (try? socket.write(request.json.text + "\n")) != nil else { return false }
-    var reader: MessageReader = MessageReader(socket)
+    var reader = MessageReader(socket)
     while let messages: [JSON] = reader.receive() {
       for reply in messages.compactMap(Reply.init) {
         if case .done = reply { return true }

@@ -13,11 +13,12 @@ final class ControlServer {
   /// Each reply on its way out is in `outgoing`.
   init(at path: String, outgoing: DispatchGroup, submit: @escaping Submit) throws {
     let listener: File = try UnixSocket.listen(at: path)
-    (self.path, identity) = (path, FileSystem.status(of: path)?.identity)
+    self.path = path
+    identity = FileSystem.status(of: path)?.identity
     source = listener.whenReadable(on: DispatchQueue(label: "freshet.control")) {
       // Out of descriptors, the caller stays in the backlog, and this would be called again at once.
       guard let caller: File = UnixSocket.accept(from: listener) else {
-        return Clock.sleep(Span(milliseconds: 10))
+        return SystemClock.sleep(TimeSpan(milliseconds: 10))
       }
       Conversation(with: caller, group: outgoing, submit: submit).begin()
     }
@@ -43,7 +44,10 @@ private final class Conversation: @unchecked Sendable {  // `queue` guards the v
   private var isGone: Bool = false
 
   init(with socket: File, group: DispatchGroup, submit: @escaping ControlServer.Submit) {
-    (self.socket, self.group, self.submit, reader) = (socket, group, submit, MessageReader(socket))
+    self.socket = socket
+    self.group = group
+    self.submit = submit
+    reader = MessageReader(socket)
   }
 
   /// The source's handler keeps the conversation alive until it is cancelled.

@@ -6,7 +6,7 @@ package enum Request: Sendable, JSONConvertible {
   case sync(jobs: [String], RunOptions)
   case cancel(job: String)
   case pause(job: String, Bool)
-  case activate(jobs: [String], for: Span)
+  case activate(jobs: [String], for: TimeSpan)
   case activity
   case queue
 
@@ -25,7 +25,7 @@ package enum Request: Sendable, JSONConvertible {
           isDry: json["dry_run"].isTrue))
     case "cancel": self = .cancel(job: job)
     case "pause": self = .pause(job: job, json["paused"].isTrue)
-    case "active": self = .activate(jobs: jobs, for: Span(seconds: json["seconds"].real ?? 0))
+    case "active": self = .activate(jobs: jobs, for: TimeSpan(seconds: json["seconds"].real ?? 0))
     case "activity": self = .activity
     case "queue": self = .queue
     default: return nil
@@ -63,7 +63,7 @@ package enum Reply: Sendable, JSONConvertible {
     let text: String = json["text"].string ?? ""
     switch json["reply"].string {
     case "ran":
-      guard let run: Run = Run(json: json["run"]) else { return nil }
+      guard let run = Run(json: json["run"]) else { return nil }
       self = .ran(run)
     case "declined": self = .declined(job: json["job"].string ?? "", reason: text)
     case "warning": self = .warning(text)
@@ -96,21 +96,27 @@ package enum Reply: Sendable, JSONConvertible {
 package struct Activity: Sendable, JSONConvertible {
   package let job: String
   package let session: Int
-  package let elapsed: Span
+  package let elapsed: TimeSpan
   package private(set) var progress: Progress
 
-  init(job: String, session: Int, elapsed: Span, progress: Progress) {
-    (self.job, self.session, self.elapsed, self.progress) = (job, session, elapsed, progress)
+  init(job: String, session: Int, elapsed: TimeSpan, progress: Progress) {
+    self.job = job
+    self.session = session
+    self.elapsed = elapsed
+    self.progress = progress
   }
 
   init(json: JSON) {
     func count(_ name: String) -> Int { json[name].integer ?? 0 }
     self.init(
       job: json["job"].string ?? "", session: count("session"),
-      elapsed: Span(seconds: json["seconds"].real ?? 0), progress: Progress())
+      elapsed: TimeSpan(seconds: json["seconds"].real ?? 0), progress: Progress())
     progress.stage = json["stage"].string.flatMap(Failure.Stage.init) ?? .fetch
-    (progress.requests, progress.bytes, progress.pages) = (count("requests"), count("bytes"), count("pages"))
-    (progress.records, progress.items) = (count("records"), count("items"))
+    progress.requests = count("requests")
+    progress.bytes = count("bytes")
+    progress.pages = count("pages")
+    progress.records = count("records")
+    progress.items = count("items")
     progress.totalBytes = json["total_bytes"].integer
     progress.totalRecords = json["total_records"].integer
     progress.totalItems = json["total_items"].integer

@@ -18,7 +18,7 @@ struct CSVDialect {
 
   var syntax: CSVSyntax { sample.syntax }
 
-  init(of text: ReplyText, order: ReadingOrder) throws {
+  init(of text: PayloadText, order: ReadingOrder) throws {
     let options: ReadingOptions = order.options
     let firstLine: [UInt8] = Array(try text.opening().prefix { $0 != 10 && $0 != 13 }.filter { $0 != 34 })
     let declared: UInt8? =
@@ -51,7 +51,7 @@ struct CSVDialect {
   }
 
   /// Given names go by position, so the source's own header, if they stand in for it, must agree.
-  private func movedName(of names: [String], in text: ReplyText) throws -> Warning? {
+  private func movedName(of names: [String], in text: PayloadText) throws -> Warning? {
     let top = try CSVSample(of: text, syntax: syntax, skip: max(0, skip - 4), size: 5, findingTitleBy: nil)
     let given: [[UInt8]] = names.map(\.folded)
     let known: Set<[UInt8]> = Set(given).subtracting([[]])
@@ -69,7 +69,7 @@ struct CSVDialect {
   }
 
   private static func sample(
-    _ text: ReplyText, by delimiters: [UInt8], skip: Int, mayHaveTitle: Bool, order: ReadingOrder
+    _ text: PayloadText, by delimiters: [UInt8], skip: Int, mayHaveTitle: Bool, order: ReadingOrder
   ) throws -> CSVSample {
     let options: ReadingOptions = order.options
     func sample(_ delimiter: UInt8, size: Int, isSpaced: Bool) throws -> CSVSample {

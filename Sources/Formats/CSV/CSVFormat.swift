@@ -4,7 +4,7 @@ import Model
 enum CSVFormat {
   /// Without `isCertain`, it is taken for CSV only because it is nothing else.
   static func read(
-    _ text: ReplyText, opening: Opening, as order: ReadingOrder, isCertain: Bool, into rows: StagedRows,
+    _ text: PayloadText, opening: Opening, as order: ReadingOrder, isCertain: Bool, into rows: StagedRows,
     noting reading: inout Reading
   ) throws {
     if opening.isPlainlyJSON, order.options.hasHeaderRow {

@@ -12,7 +12,7 @@ struct CSVNotes {
   private var last: [Line]
 
   /// Nil if there are none, or there is nothing else.
-  init?(in text: ReplyText, after skip: Int) throws {
+  init?(in text: PayloadText, after skip: Int) throws {
     // No byte of UTF-8 is this delimiter, so each line is one cell.
     let scanner = CSVScanner(
       try text.window(size: 16 << 10), syntax: CSVSyntax(delimiter: 0xff, quote: .none))

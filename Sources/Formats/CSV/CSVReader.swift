@@ -15,7 +15,7 @@ struct CSVReader {
     var backslash: Int?
   }
 
-  private let text: ReplyText
+  private let text: PayloadText
   private let scanner: CSVScanner
   private let dialect: CSVDialect
   private let options: ReadingOptions
@@ -30,7 +30,7 @@ struct CSVReader {
 
   static let tailSize: Int = 32
 
-  init(_ text: ReplyText, dialect: CSVDialect, order: ReadingOrder, rows: StagedRows) throws {
+  init(_ text: PayloadText, dialect: CSVDialect, order: ReadingOrder, rows: StagedRows) throws {
     self.text = text
     self.dialect = dialect
     self.rows = rows
@@ -112,7 +112,7 @@ struct CSVReader {
     let mark: Int = rows.beginRow(line: scanner.line)
     scanner.cells.withUnsafeBufferPointer { cells in
       for target in targets where target.cell < cells.count && !cells[target.cell].bytes.isEmpty {
-        let cell: CSVScanner.Span = cells[target.cell]
+        let cell: CSVScanner.TimeSpan = cells[target.cell]
         if cell.escapes != nil {
           rows.add(to: target.field, atMost: cell.bytes.count) { (.plainText, cell.write(to: $0)) }
         } else {
@@ -125,7 +125,7 @@ struct CSVReader {
 
   /// Notes what is odd about the current row. Only a header that the job has named is known to be no record.
   private mutating func isRecord() -> Bool {
-    let cells: [CSVScanner.Span] = scanner.cells
+    let cells: [CSVScanner.TimeSpan] = scanner.cells
     if isHeader(cells) {
       oddities.repeatedHeader = oddities.repeatedHeader ?? scanner.line
       return options.header == nil
@@ -142,7 +142,7 @@ struct CSVReader {
   }
 
   /// Joined files keep their byte order marks, and a quote after one isn't seen as such.
-  private func isHeader(_ cells: [CSVScanner.Span]) -> Bool {
+  private func isHeader(_ cells: [CSVScanner.TimeSpan]) -> Bool {
     guard options.header != .absent, cells.count == headings.count, headings.count > 1 || options.hasHeaderRow
     else { return false }
     return zip(cells, headings).allSatisfy { cell, heading in

@@ -14,7 +14,7 @@ struct CSVSample {
   static let usualSize: Int = 60
 
   /// `key` is nil where the header is known to come first.
-  init(of text: ReplyText, syntax: CSVSyntax, skip: Int, size: Int, findingTitleBy key: [String]?) throws {
+  init(of text: PayloadText, syntax: CSVSyntax, skip: Int, size: Int, findingTitleBy key: [String]?) throws {
     self.syntax = syntax
     let scanner = CSVScanner(try text.window(size: 16 << 10), syntax: syntax)
     try scanner.skipLines(skip)

@@ -19,15 +19,15 @@ package enum DataCheck {
   }
 
   /// The text of a reply that is to hold records. Throws if it is anything else.
-  static func text(of reply: Reply, options: ReadingOptions, until stop: StopSignal) throws -> (
-    text: ReplyText, opening: Opening
+  static func text(of reply: Payload, options: ReadingOptions, until stop: StopSignal) throws -> (
+    text: PayloadText, opening: Opening
   ) {
     try text(of: reply, as: .records, options: options, until: stop)
   }
 
   /// The same for a list of files.
-  static func text(ofManifest reply: Reply, until stop: StopSignal) throws -> (
-    text: ReplyText, opening: Opening
+  static func text(ofManifest reply: Payload, until stop: StopSignal) throws -> (
+    text: PayloadText, opening: Opening
   ) {
     try text(of: reply, as: .manifest, options: ReadingOptions(), until: stop)
   }
@@ -71,9 +71,9 @@ package enum DataCheck {
   }
 
   private static func text(
-    of reply: Reply, as purpose: Purpose, options: ReadingOptions, until stop: StopSignal
+    of reply: Payload, as purpose: Purpose, options: ReadingOptions, until stop: StopSignal
   )
-    throws -> (text: ReplyText, opening: Opening)
+    throws -> (text: PayloadText, opening: Opening)
   {
     func notText(_ format: String) -> FormatError {
       FormatError(
@@ -83,7 +83,8 @@ package enum DataCheck {
     let start: [UInt8] = try reply.body.prefix(Binary.signatureLength)
     if let format: String = Binary.format(of: start) { throw notText(format) }
     let charset: String? = Opening(bytes: start).declaredEncoding ?? reply.charset
-    let text: ReplyText = try ReplyText(reply.body, encoding: options.encoding, charset: charset, stop: stop)
+    let text: PayloadText = try PayloadText(
+      reply.body, encoding: options.encoding, charset: charset, stop: stop)
     let opening: Opening = Opening(bytes: try text.opening())
     guard !opening.bytes.isEmpty else {
       throw FormatError(

@@ -12,7 +12,7 @@ package enum JSONFeed {
   }
 
   static func read(
-    _ text: ReplyText, as order: ReadingOrder, into rows: FeedRows, noting reading: inout Reading
+    _ text: PayloadText, as order: ReadingOrder, into rows: FeedRows, noting reading: inout Reading
   )
     throws
   {

@@ -7,7 +7,7 @@ enum XMLFeed {
   private static let creditLimit: Int = 100
 
   static func read(
-    _ text: ReplyText, as order: ReadingOrder, into rows: FeedRows, noting reading: inout Reading
+    _ text: PayloadText, as order: ReadingOrder, into rows: FeedRows, noting reading: inout Reading
   )
     throws
   {

@@ -2,11 +2,11 @@ import Model
 
 /// Reads a reply that is JSON or JSON Lines.
 struct JSONFormat {
-  private let text: ReplyText
+  private let text: PayloadText
   private let order: ReadingOrder
   private let isLines: Bool
 
-  init(_ text: ReplyText, opening: Opening, order given: ReadingOrder, isLines: Bool) {
+  init(_ text: PayloadText, opening: Opening, order given: ReadingOrder, isLines: Bool) {
     let isOneList: Bool = opening.bytes.first == UInt8(ascii: "[") && opening.isPlainlyJSON
     var order: ReadingOrder = given
     order.takesLines =

@@ -3,7 +3,7 @@ import Model
 /// Reads a reply that is XML.
 enum XMLFormat {
   static func read(
-    _ text: ReplyText, as order: ReadingOrder, into rows: StagedRows, noting reading: inout Reading
+    _ text: PayloadText, as order: ReadingOrder, into rows: StagedRows, noting reading: inout Reading
   )
     throws
   {

@@ -14,7 +14,7 @@ final class StrictInput: XMLInput {
   private let window: TextWindow
   private var position: UnsafePointer<UInt8>
 
-  init(_ text: ReplyText) throws {
+  init(_ text: PayloadText) throws {
     window = try text.window()
     // An XML declaration must come first, but templates often leave a blank line before it.
     position = window.start + window.text.prefix(while: \.isSpace).count

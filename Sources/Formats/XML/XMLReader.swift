@@ -19,7 +19,7 @@ final class XMLReader {
   /// Whether a record, or an element outside the records, is named as an error message is.
   private(set) var mentionsError: Bool = false
 
-  init(_ text: ReplyText, records: String, for order: ReadingOrder? = nil) throws {
+  init(_ text: PayloadText, records: String, for order: ReadingOrder? = nil) throws {
     walk = XMLWalk(try XMLStream(text), envelopePaths: order?.envelopePaths ?? [], interest: order?.interest)
     path = ElementPath(records)
   }

@@ -16,7 +16,7 @@ final class XMLStream {
 
   private static let isStarted: Void = xmlInitParser()
 
-  convenience init(_ text: ReplyText) throws { self.init(reading: try StrictInput(text)) }
+  convenience init(_ text: PayloadText) throws { self.init(reading: try StrictInput(text)) }
 
   init(reading input: any XMLInput) {
     XMLStream.isStarted

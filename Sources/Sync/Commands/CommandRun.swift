@@ -15,7 +15,7 @@ enum CommandRun {
       run.output.append(chunk)
       digest?.add(chunk)
     }
-    var outcome: Outcome = Outcome(.changed)
+    var outcome = Outcome(.changed)
     outcome.outputDigest = digest?.finishAsHex()
     if rule == .output, outcome.outputDigest == run.assignment.lastOutputDigest { outcome.state = .unchanged }
     return outcome
@@ -43,7 +43,7 @@ enum CommandRun {
     adding variables: [String: String?] = [:],
     in run: RunContext, onOutput: (UnsafeRawBufferPointer) throws -> Void
   ) throws {
-    let errors: OutputTail = OutputTail()
+    let errors = OutputTail()
     let givesData: Bool = stage != .hook && run.job.work.destination != nil
     var size: Int = 0
     let ending: Subprocess.Ending = try start(command, stage: stage, input: input, adding: variables, in: run)
@@ -85,7 +85,7 @@ enum CommandRun {
     for (name, value) in variables { environment[name] = value }
 
     return try run.stage(stage) {
-      var process: Subprocess = Subprocess(command, environment: environment, folder: run.workplace.folder)
+      var process = Subprocess(command, environment: environment, folder: run.workplace.folder)
       process.input = try input?.asInput()
       var hasStarted: Bool = false
       do {

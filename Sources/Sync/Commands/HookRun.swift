@@ -11,8 +11,9 @@ enum HookRun {
       try Array((payload + "\n").utf8).withUnsafeBytes { try input.append($0) }
       try CommandRun.execute(command, named: "the command", stage: .hook, input: input, in: run) { _ in }
     case .post(let address):
-      var options: HTTPOptions = HTTPOptions()
-      (options.method, options.body) = ("POST", .text(Template(literal: payload)))
+      var options = HTTPOptions()
+      options.method = "POST"
+      options.body = .text(Template(literal: payload))
       // A second try could tell people the same thing twice.
       options.retries = false
       let url: URL = try WebFetch.url(

@@ -23,7 +23,7 @@ final class OutputTail: Sendable {
     let tail: [UInt8] = bytes.withLock { Array($0.suffix(OutputTail.size + redactor.longestEcho)) }
     guard !tail.isEmpty else { return nil }
     // Stray bytes grow when they are mended, and a NUL would end the text in the sqlite3 shell.
-    let text: String = String(
+    let text = String(
       utf8: redactor.redact(tail, from: tail.count - OutputTail.size).map { $0 == 0 ? 0xff : $0 })
     return String(utf8: text.utf8.suffix(OutputTail.size).drop(while: UTF8.isContinuation))
   }

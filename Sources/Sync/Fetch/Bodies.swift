@@ -24,7 +24,7 @@ enum Bodies {
       let file: LocalFile = try open(location, in: run)
       let attempt: Result<Value, any Error> = Result { try read(file) }
       if !file.hasChanged { return try attempt.get() }
-      try run.stop.sleep(Span(milliseconds: 200))
+      try run.stop.sleep(TimeSpan(milliseconds: 200))
     }
     throw Failure(
       .fetch, .data, "\(location) kept changing while it was read",
@@ -43,7 +43,7 @@ enum Bodies {
         .fetch, .config, "\(path) belongs to a SQLite database that is in use",
         hint: "copy it with `run: sqlite3 FILE \".backup COPY\"`")
     }
-    let file: LocalFile = try LocalFile(path: path)
+    let file = try LocalFile(path: path)
     guard file.status.isRegular else {
       throw Failure(
         .fetch, .config, "\(path) is not a regular file",
@@ -66,7 +66,7 @@ enum Bodies {
     }
     let branch: RunContext = run.branch()
     let hashed: Locked<Result<String, any Error>> = Locked(.success(""))
-    let queue: DispatchQueue = DispatchQueue(label: "freshet.digest")
+    let queue = DispatchQueue(label: "freshet.digest")
     // Both threads only read the body, each at its own offsets.
     nonisolated(unsafe) let shared: any Body = body
     queue.async {
@@ -82,7 +82,7 @@ enum Bodies {
   /// Undoes gzip, whatever the name says.
   static func decompressed(_ body: any Body, in run: RunContext) throws -> any Body {
     guard Inflater.isGzip(try body.prefix(2)) else { return body }
-    let inflater: Inflater = Inflater()
+    let inflater = Inflater()
     let spool: Spool = run.makeSpool()
     try body.forEachChunk(until: run.stop) { chunk in
       try inflater.add(chunk) {

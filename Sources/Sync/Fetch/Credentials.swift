@@ -10,7 +10,7 @@ final class TokenCache: Sendable {
     let value: String
 
     /// On the steady clock.
-    let renewAt: Span
+    let renewAt: TimeSpan
   }
 
   /// Each client has a turn of its own, so that those who need its token wait for one request.
@@ -27,7 +27,7 @@ final class TokenCache: Sendable {
       return turn
     }
     return try turn.take(until: stop) {
-      if let token: Token = tokens.withLock({ $0[client] }), Clock.steady() < token.renewAt,
+      if let token: Token = tokens.withLock({ $0[client] }), SystemClock.steady() < token.renewAt,
         isUsable(token.value)
       {
         return token.value
@@ -66,7 +66,7 @@ struct Credentials: Sendable {
     case .bearer(let token): fixed = "Bearer " + (try secret(token)).trimmed
     case .basic(let user, let password): fixed = basic(try placeholders.fill(user), try secret(password))
     case .oauth2(let given):
-      guard let url: URL = URL(try placeholders.fill(location: given.tokenURL)) else {
+      guard let url = URL(try placeholders.fill(location: given.tokenURL)) else {
         throw Failure(.fetch, .config, "`token_url` is not a valid URL: \(given.tokenURL)")
       }
       var scope: String?
@@ -95,14 +95,14 @@ struct Credentials: Sendable {
   private func requestToken(for client: Client, with options: HTTPOptions, in run: RunContext) throws
     -> TokenCache.Token
   {
-    let tooLarge: FormatError = FormatError(
+    let tooLarge = FormatError(
       "\(client.url.shown) sent more than \(Credentials.replyLimit.asByteSize) for an access token",
       hint: "check `token_url`")
-    let exchange: Exchange = Exchange(
+    let exchange = Exchange(
       options: options, run: run.limited(to: Credentials.replyLimit, by: tooLarge))
     var (response, answer): (Response?, JSON) = (nil, .null)
     for isInForm in [false, true] where response == nil || [400, 401, 403].contains(response?.status) {
-      var request: Request = Request(
+      var request = Request(
         url: client.url,
         headers: [
           Header("Content-Type", "application/x-www-form-urlencoded"), Header("Accept", "application/json"),
@@ -133,9 +133,10 @@ struct Credentials: Sendable {
         "\(client.url.shown) gave no access token (HTTP \(response?.statusLine ?? ""))\(reason)",
         hint: "check `client_id`, `client_secret` and `scope`")
     }
-    let life: Span =
-      answer["expires_in"].scalarText.flatMap(Double.init).map { Span(seconds: $0) } ?? .hours(1)
-    return TokenCache.Token(value: token, renewAt: Clock.steady() + life + min(life * 0.1, .seconds(60)) * -1)
+    let life: TimeSpan =
+      answer["expires_in"].scalarText.flatMap(Double.init).map { TimeSpan(seconds: $0) } ?? .hours(1)
+    return TokenCache.Token(
+      value: token, renewAt: SystemClock.steady() + life + min(life * 0.1, .seconds(60)) * -1)
   }
 
   private func basic(_ user: String, _ password: String) -> String {

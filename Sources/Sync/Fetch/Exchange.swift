@@ -9,28 +9,28 @@ struct Exchange: Sendable {
   let options: HTTPOptions
   let run: RunContext
 
-  private static let pauses: [Span] = [100, 400, 1200].map { Span(milliseconds: $0) }
+  private static let pauses: [TimeSpan] = [100, 400, 1200].map { TimeSpan(milliseconds: $0) }
   private static let transientStatuses: Set<Int> = [408, 429, 500, 502, 503, 504]
 
   /// A server that goes on asking for short waits gets a long one.
   private static let shortWaitLimit: Int = 5
 
   /// For a server that says to wait, but not for how long. It is what GitHub asks for.
-  private static let usualWait: Span = .minutes(1)
+  private static let usualWait: TimeSpan = .minutes(1)
 
   /// The body of any reply but a success goes to `errors`.
   func send(_ request: Request, into sink: any BodySink, errors: Spool) throws -> Response {
-    var pauses: ArraySlice<Span> = options.retries ? Exchange.pauses[...] : []
+    var pauses: ArraySlice<TimeSpan> = options.retries ? Exchange.pauses[...] : []
     var shortWaits: Int = 0
     while true {
       try run.workplace.traffic.awaitTurn(for: request.url, spacing: options.spacing, in: run)
-      var pause: Span = (pauses.first ?? .zero) * .random(in: 0.8...1)
+      var pause: TimeSpan = (pauses.first ?? .zero) * .random(in: 0.8...1)
       do {
         let response: Response = try attempt(request, into: sink, errors: errors)
-        let wait: Span? = try orderedWait(in: response, body: errors)
+        let wait: TimeSpan? = try orderedWait(in: response, body: errors)
         if let wait, isOrderToWait(response.status) {
           shortWaits += 1
-          let floor: Span =
+          let floor: TimeSpan =
             shortWaits > Exchange.shortWaitLimit
             ? Traffic.longestWaitInRun * 3 : Exchange.pauses[0] * Double(shortWaits)
           run.workplace.traffic.impose(max(wait, floor), on: request.url, in: run)
@@ -39,7 +39,7 @@ struct Exchange: Sendable {
         // The reply that uses a limit up is good, but the next would not be.
         if let wait { run.workplace.traffic.impose(wait, on: request.url, in: run) }
         if isPending(response) {
-          let asked: Span? = response.retryAfter(now: Clock.now())
+          let asked: TimeSpan? = response.retryAfter(now: SystemClock.now())
           pause = max(pause, asked ?? .zero)
           guard request.isRepeatable, !pauses.isEmpty, pause <= Traffic.longestWaitInRun else {
             throw deferral(of: request.url, for: asked)
@@ -76,19 +76,19 @@ struct Exchange: Sendable {
   }
 
   /// GitHub may tell of its secondary limit in the body alone.
-  private func orderedWait(in response: Response, body: Spool) throws -> Span? {
-    if let wait: Span = response.orderedWait(now: Clock.now()) { return wait }
+  private func orderedWait(in response: Response, body: Spool) throws -> TimeSpan? {
+    if let wait: TimeSpan = response.orderedWait(now: SystemClock.now()) { return wait }
     guard [403, 429].contains(response.status) else { return nil }
-    let text: String = String(utf8: try body.prefix(1024)).lowercased()
+    let text = String(utf8: try body.prefix(1024)).lowercased()
     return ["secondary rate limit", "abuse detection mechanism"].contains { text.contains($0) }
       ? Exchange.usualWait : nil
   }
 
   /// It is about one resource, so the origin's other jobs go on.
-  private func deferral(of url: URL, for asked: Span?) -> Deferral {
-    let wait: Span = asked ?? min(Exchange.usualWait, run.job.timing.longestGap ?? .longest)
+  private func deferral(of url: URL, for asked: TimeSpan?) -> Deferral {
+    let wait: TimeSpan = asked ?? min(Exchange.usualWait, run.job.timing.longestGap ?? .longest)
     return Deferral(
-      until: Clock.now() + wait, message: "\(url.shown) answers HTTP 202, so its data is not ready yet")
+      until: SystemClock.now() + wait, message: "\(url.shown) answers HTTP 202, so its data is not ready yet")
   }
 
   private func attempt(_ given: Request, into sink: any BodySink, errors: Spool) throws -> Response {
@@ -98,8 +98,11 @@ struct Exchange: Sendable {
       !given.headers.contains { $0.isNamed(header.name) }
     }
     errors.removeAll()
-    run.advance { ($0.stage, $0.requests) = (.fetch, $0.requests + 1) }
-    let intake: Intake = Intake(sink: sink, errors: errors, run: run) { $0.isSuccess && !isPending($0) }
+    run.advance {
+      $0.stage = .fetch
+      $0.requests = $0.requests + 1
+    }
+    let intake = Intake(sink: sink, errors: errors, run: run) { $0.isSuccess && !isPending($0) }
     do {
       return try intake.finish(
         run.clients.withClient { try $0.send(request, until: run.stop, receive: intake.take) })

@@ -35,7 +35,7 @@ enum Place: Sendable {
     func read(_ body: any Body, response: Response?) throws -> [Manifest.Entry] {
       try run.stage(.validate) {
         try Manifest.read(
-          Reply(
+          Payload(
             body: Bodies.decompressed(body, in: run), mediaType: response?.mediaType,
             charset: response?.charset), until: run.stop)
       }

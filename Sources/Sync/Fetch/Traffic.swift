@@ -11,16 +11,16 @@ package final class Traffic: Sendable {
   private let turns: Locked<[String: Double]> = Locked([:])
 
   /// A longer wait gives the session back.
-  static let longestWaitInRun: Span = .seconds(10)
+  static let longestWaitInRun: TimeSpan = .seconds(10)
 
   /// Takes up what an earlier process was told.
   package func restore(_ known: [Embargo]) {
     embargoes.withLock { for embargo in known { $0[embargo.origin] = embargo.until } }
   }
 
-  func impose(_ wait: Span, on url: URL, in run: RunContext) {
-    let now: Instant = Clock.now()
-    let embargo: Embargo = Embargo(origin: SHA256.hex(of: url.origin), until: now + wait)
+  func impose(_ wait: TimeSpan, on url: URL, in run: RunContext) {
+    let now: Instant = SystemClock.now()
+    let embargo = Embargo(origin: SHA256.hex(of: url.origin), until: now + wait)
     let isLonger: Bool = embargoes.withLock { embargoes in
       embargoes = embargoes.filter { $0.value > now }
       guard embargo.until > embargoes[embargo.origin] ?? now else { return false }
@@ -33,17 +33,17 @@ package final class Traffic: Sendable {
   /// Returns when a request may go, or throws a `Deferral`.
   func awaitTurn(for url: URL, spacing: Double?, in run: RunContext) throws {
     if let spacing {
-      let now: Double = Clock.steady().seconds
+      let now: Double = SystemClock.steady().seconds
       let turn: Double = turns.withLock { turns in
         let turn: Double = max(now, turns[run.job.name] ?? now)
         // A little slack, since requests don't arrive as evenly as they leave.
         turns[run.job.name] = turn + spacing * 1.03
         return turn
       }
-      try run.stop.sleep(Span(seconds: turn - now))
+      try run.stop.sleep(TimeSpan(seconds: turn - now))
     }
     while let until: Instant = embargoes.withLock({ $0.isEmpty ? nil : $0[SHA256.hex(of: url.origin)] }),
-      case let wait = until - Clock.now(),
+      case let wait = until - SystemClock.now(),
       wait > .zero, wait <= Embargo.longest
     {
       guard wait <= Traffic.longestWaitInRun else {

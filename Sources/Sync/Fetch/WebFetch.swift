@@ -71,7 +71,9 @@ struct WebFetch: Sendable {
   /// With the same headers and credentials, for plain GETs of what the first reply leads to.
   var forOtherFiles: WebFetch {
     var plain: WebFetch = self
-    (plain.options.method, plain.text, plain.document) = ("GET", nil, nil)
+    plain.options.method = "GET"
+    plain.text = nil
+    plain.document = nil
     return plain
   }
 
@@ -80,7 +82,7 @@ struct WebFetch: Sendable {
 
   /// The URL for a filled-in `from`, with the job's parameters.
   static func url(_ address: String, parameters: [Setting], placeholders: Placeholders) throws -> URL {
-    guard let url: URL = URL(address) else {
+    guard let url = URL(address) else {
       throw Failure(
         .fetch, .config, "\(address.withoutPassword.excerpt(200)) is not a valid URL",
         hint: "check the host name and port")
@@ -90,7 +92,7 @@ struct WebFetch: Sendable {
 
   /// Where a server may send us: only to the web, and never from https down to http.
   static func follow(_ reference: String, from url: URL, as verb: String) throws(Failure) -> URL {
-    guard let written: URL = URL(reference, relativeTo: url),
+    guard let written = URL(reference, relativeTo: url),
       let next: URL = written.isSecure || !url.isSecure ? written : written.secured(like: url)
     else {
       throw Failure(
@@ -106,11 +108,11 @@ struct WebFetch: Sendable {
   func get(
     _ query: Query, home: URL?, unless known: Validators? = nil, into sink: any BodySink, in run: RunContext
   ) throws -> Result {
-    var first: Request = Request(url: query.url)
+    var first = Request(url: query.url)
     first.method = options.method
     first.body = query.document?.text ?? text
     first.keepsEncoding = query.keepsEncoding
-    var route: Route = try Route(first, home: home, isPlainGet: query.isPlainGet)
+    var route = try Route(first, home: home, isPlainGet: query.isPlainGet)
     for _ in 0...WebFetch.redirectLimit {
       var request: Request = route.request
       let url: URL = request.url
@@ -143,7 +145,7 @@ struct WebFetch: Sendable {
   private func send(
     _ given: Request, isHome: Bool, into sink: any BodySink, errors: Spool, in run: RunContext
   ) throws -> Response {
-    let exchange: Exchange = Exchange(options: options, run: run)
+    let exchange = Exchange(options: options, run: run)
     func send(replacing refused: Header?) throws -> (response: Response, authorization: Header?) {
       var request: Request = given
       let authorization: Header? =

@@ -21,7 +21,7 @@ struct ContentGuard {
       return try checkKind(of: made, mindingKept: hasKept && !isRedefined && !run.options.allowsDelete)
     }
     guard rules.deletion.limit < 100 else { return }
-    let deletion: DeletionGuard = DeletionGuard(rule: rules.deletion, run: run, isAdopted: false)
+    let deletion = DeletionGuard(rule: rules.deletion, run: run, isAdopted: false)
     if hasKept {
       try deletion.refuse("this run would empty \(target.name)", orElse: "check the source")
     } else if arrival.size > 0 {

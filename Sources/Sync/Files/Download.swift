@@ -32,7 +32,9 @@ final class Download: BodySink {
 
   /// `source` tells this download from one of another URL to the same place.
   init(to destination: String, source: String, stop: StopSignal) throws {
-    (self.source, self.stop, notePath) = (source, stop, StagedFile.path(for: destination, purpose: "resume"))
+    self.source = source
+    self.stop = stop
+    notePath = StagedFile.path(for: destination, purpose: "resume")
     staged = try StagedFile(for: destination, purpose: "part", resuming: true)
     hasher = try FileHasher(of: staged.file)
     guard staged.wasLeftOver else { return }
@@ -84,7 +86,8 @@ final class Download: BodySink {
       response[promise.validator.hasPrefix("\"") ? "ETag" : "Last-Modified"] ?? promise.validator
         == promise.validator, !response.isDecoded
     else { throw Mismatch() }
-    (self.promise, isPieced) = (Promise(validator: promise.validator, total: total), true)
+    self.promise = Promise(validator: promise.validator, total: total)
+    isPieced = true
   }
 
   func receive(_ bytes: UnsafeRawBufferPointer) throws {
@@ -103,7 +106,9 @@ final class Download: BodySink {
   func restart() throws {
     // The note goes first: it must never vouch for bytes of another version.
     if isNoted { FileSystem.remove(notePath) }
-    (promise, isNoted, isPieced) = (nil, false, false)
+    promise = nil
+    isNoted = false
+    isPieced = false
     guard size > 0 else { return }
     try staged.file.truncate(to: 0)
     hasher = try FileHasher(of: staged.file)

@@ -8,19 +8,19 @@ enum FileRun {
   static func perform(
     from location: Template, http: HTTPOptions, sha256: Template?, rules: FileRules, in run: RunContext
   ) throws -> Outcome {
-    let place: Place = try Place(location, parameters: http.parameters, placeholders: run.placeholders)
-    let target: Target = Target(
+    let place = try Place(location, parameters: http.parameters, placeholders: run.placeholders)
+    let target = Target(
       name: Path.name(of: rules.destination), path: FileSystem.realPath(rules.destination))
     try run.workplace.territory.checkIsOpen(target.path, to: run.job)
-    let transfer: FileTransfer = FileTransfer(
+    let transfer = FileTransfer(
       rules: rules, fetch: try WebFetch(http, placeholders: run.placeholders),
-      account: try Account(rules, in: run), home: place.url)
+      kept: try KeptFiles(rules, in: run), home: place.url)
     do {
       try update(target, from: place, sha256: sha256, with: transfer, in: run)
     } catch let error as StatusError where transfer.fetch.ignores(error) {
       run.remark(error.asNoNews)
     }
-    transfer.account.keepWarningsIfUnchanged()
+    transfer.kept.keepWarningsIfUnchanged()
     return Outcome(run.changes)
   }
 
@@ -38,8 +38,8 @@ enum FileRun {
       return try transfer.commit([placed], in: run)[0].get()
     }
     let record: FileRecord? = placed?.record ?? intact
-    if record != transfer.account.records[target.name] { try transfer.account.save([target.name: record]) }
-    try transfer.account.close()
+    if record != transfer.kept.records[target.name] { try transfer.kept.save([target.name: record]) }
+    try transfer.kept.close()
   }
 
   /// `sha256` is the digest itself, or the place of a sums file that has it.

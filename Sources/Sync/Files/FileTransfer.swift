@@ -7,17 +7,17 @@ import OS
 struct FileTransfer: Sendable {
   let rules: FileRules
   let fetch: WebFetch
-  let account: Account
+  let kept: KeptFiles
 
   /// The origin that may see the job's credentials. Nil means each URL's own.
   let home: URL?
 
   /// The target's record, if the file is still just as it was left. One that was touched is read to make sure.
   func intactRecord(of target: Target, in run: RunContext) throws -> FileRecord? {
-    guard var record: FileRecord = account.records[target.name],
+    guard var record: FileRecord = kept.records[target.name],
       let status: FileStatus = FileSystem.status(of: target.path)
     else { return nil }
-    guard account.isFull || status.stamp != record.stamp else { return record }
+    guard kept.isFull || status.stamp != record.stamp else { return record }
     record.stamp = status.stamp
     return try digest(ofFileAt: target.path, in: run) == record.digest ? record : nil
   }
@@ -35,7 +35,7 @@ struct FileTransfer: Sendable {
       try digest(ofFileAt: target.path, in: run) == wanted
     else { return nil }
     return FileRecord(
-      isOwned: account.records[target.name]?.isOwned == true, source: identity(of: place),
+      isOwned: kept.records[target.name]?.isOwned == true, source: identity(of: place),
       sourceDigest: wanted, digest: wanted, stamp: stamp, validators: Validators())
   }
 
@@ -44,7 +44,7 @@ struct FileTransfer: Sendable {
     -> Arrival?
   {
     let known: FileRecord? = given.flatMap {
-      !account.isFull && $0.source == identity(of: place)
+      !kept.isFull && $0.source == identity(of: place)
         && target.sha256 ?? $0.sourceDigest == $0.sourceDigest ? $0 : nil
     }
     let download: Download = try run.stage(.persist) {
@@ -68,13 +68,14 @@ struct FileTransfer: Sendable {
         hint: "the file or its digest may be out of date")
     }
     let old: FileRecord? = try intactRecord(of: target, in: run)
-    var record: FileRecord = FileRecord(
-      isOwned: account.records[target.name]?.isOwned == true, source: identity(of: place),
+    var record = FileRecord(
+      isOwned: kept.records[target.name]?.isOwned == true, source: identity(of: place),
       sourceDigest: arrival.digest, digest: arrival.digest,
       stamp: "", validators: arrival.validators)
     let before: FileStatus? = FileSystem.status(of: target.path)
-    if let old, !account.isFull, old.source == record.source, old.sourceDigest == arrival.digest {
-      (record.digest, record.stamp) = (old.digest, old.stamp)
+    if let old, !kept.isFull, old.source == record.source, old.sourceDigest == arrival.digest {
+      record.digest = old.digest
+      record.stamp = old.stamp
       return Placed(name: target.name, record: record, size: before?.size ?? 0)
     }
     let made: Arrival = rules.filter == nil && takes ? arrival : try remake(arrival, for: target, in: run)
@@ -92,7 +93,7 @@ struct FileTransfer: Sendable {
       }
       try ContentGuard(rules: rules, target: target, run: run).check(
         made, madeFrom: arrival, replacing: before,
-        isRedefined: account.isEdited && (rules.filter != nil || old?.digest != old?.sourceDigest))
+        isRedefined: kept.isEdited && (rules.filter != nil || old?.digest != old?.sourceDigest))
       // Thousands may wait, which is more than a process can keep open.
       made.staged.close()
       return Placed(
@@ -109,8 +110,8 @@ struct FileTransfer: Sendable {
       run.options.isDry ? [] : Set(batch.compactMap { $0.replacement.map { Path.parent(of: $0.path) } })
     let isFlushed: Bool = try run.stage(.persist) {
       if !folders.isEmpty {
-        try account.expectChange()
-        try account.noteUnfinished(
+        try kept.expectChange()
+        try kept.noteUnfinished(
           batch.filter { $0.replacement != nil && !$0.record.isOwned }.map(\.name), owning: true)
       }
       return try batch.count { $0.replacement != nil } > 16 && FileSystem.syncFileSystems(of: folders)
@@ -127,9 +128,10 @@ struct FileTransfer: Sendable {
             try replacement.staged.commit(isFlushed: isFlushed, syncingFolder: false)
           }
         }
-        account.count(replacement.isNew ? .added : .updated, given.name)
+        kept.count(replacement.isNew ? .added : .updated, given.name)
         var record: FileRecord = given.record
-        (record.isOwned, record.stamp) = (true, FileSystem.status(of: replacement.path)?.stamp ?? "")
+        record.isOwned = true
+        record.stamp = FileSystem.status(of: replacement.path)?.stamp ?? ""
         return Placed(name: given.name, record: record, size: given.size)
       }
     }
@@ -156,7 +158,7 @@ struct FileTransfer: Sendable {
   private func receive(
     _ url: URL, for target: Target, into download: Download, unless known: FileRecord?, in run: RunContext
   ) throws -> Arrival? {
-    var query: Query = Query(url: url, document: fetch.document)
+    var query = Query(url: url, document: fetch.document)
     // Some servers label a .gz file as compressed for the transfer.
     query.keepsEncoding = [".gz", ".tgz"].contains(where: target.name.hasSuffix)
     for mayRestart in [true, false] {
@@ -198,9 +200,9 @@ struct FileTransfer: Sendable {
   /// A copy for another target, or what the filter makes of it.
   private func remake(_ arrival: Arrival, for target: Target, in run: RunContext) throws -> Arrival {
     try run.stage(.persist) {
-      let input: LocalFile = try LocalFile(path: arrival.staged.path)
-      let staged: StagedFile = try StagedFile(for: stagingPlace(for: target, in: run))
-      let hasher: SHA256 = SHA256()
+      let input = try LocalFile(path: arrival.staged.path)
+      let staged = try StagedFile(for: stagingPlace(for: target, in: run))
+      let hasher = SHA256()
       var size: Int = 0
       func write(_ chunk: UnsafeRawBufferPointer) throws {
         try staged.file.write(chunk)

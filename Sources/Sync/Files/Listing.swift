@@ -34,7 +34,7 @@ struct Listing: Sendable {
       try run.stop.check()
       let written: String = entry.name ?? Listing.name(from: entry.url ?? "", base: base)
       let steps: [String] = written.utf8.split(separator: 47).map { String(utf8: $0) }.filter { $0 != "." }
-      var item: Item = Item(
+      var item = Item(
         name: written.hasPrefix("/") || steps.isEmpty ? written : steps.joined(separator: "/"),
         url: entry.url?.withoutPassword)
       guard !isExcluded(item.name) else { continue }
@@ -58,7 +58,8 @@ struct Listing: Sendable {
         parcels[index].targets.append(
           Target(name: item.name, path: "\(rules.destination)/\(item.name)", sha256: entry.sha256))
       } catch {
-        (item.state, item.message) = (.failed, (error as? Failure)?.message)
+        item.state = .failed
+        item.message = (error as? Failure)?.message
       }
       items.append(item)
     }

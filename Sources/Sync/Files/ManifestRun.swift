@@ -12,7 +12,7 @@ final class ManifestRun {
   private var failures: [(name: String, failure: Failure)]
   private var unsaved: [String: FileRecord?] = [:]
   private var ready: [Placed] = []
-  private var savedAt: Span = Clock.steady()
+  private var savedAt: TimeSpan = SystemClock.steady()
   private var deferrals: [Deferral] = []
 
   /// A few files that must wait don't hold up the rest. So many show that the rest must too.
@@ -20,12 +20,12 @@ final class ManifestRun {
 
   init(from location: Template, http: HTTPOptions, rules: FileRules, in run: RunContext) throws {
     self.run = run
-    let place: Place = try Place(location, parameters: http.parameters, placeholders: run.placeholders)
-    let fetch: WebFetch = try WebFetch(http, placeholders: run.placeholders)
-    let account: Account = try Account(rules, in: run)
+    let place = try Place(location, parameters: http.parameters, placeholders: run.placeholders)
+    let fetch = try WebFetch(http, placeholders: run.placeholders)
+    let kept = try KeptFiles(rules, in: run)
     let manifest: (entries: [Manifest.Entry], place: Place) = try place.readList(
       with: fetch, home: nil, in: run)
-    transfer = FileTransfer(rules: rules, fetch: fetch.forOtherFiles, account: account, home: place.url)
+    transfer = FileTransfer(rules: rules, fetch: fetch.forOtherFiles, kept: kept, home: place.url)
     listing = try Listing(manifest.entries, base: manifest.place, rules: rules, in: run)
     items = Dictionary(listing.items.map { ($0.name, $0) }) { first, _ in first }
     failures = listing.items.filter { $0.state == .failed }.map {
@@ -36,13 +36,13 @@ final class ManifestRun {
   private var rules: FileRules { transfer.rules }
 
   func perform() throws -> Outcome {
-    let gone: [String] = transfer.account.records.keys.filter { items[$0] == nil && !listing.isExcluded($0) }
+    let gone: [String] = transfer.kept.records.keys.filter { items[$0] == nil && !listing.isExcluded($0) }
       .sorted()
     let doomed: [String] =
       !rules.deletion.deletesMissing
       ? []
       : gone.filter { name in
-        transfer.account.records[name]?.isOwned == true
+        transfer.kept.records[name]?.isOwned == true
           && (try? listing.checkMayWrite(name, isKnown: true)) != nil
           && FileSystem.exists("\(rules.destination)/\(name)")
       }
@@ -64,11 +64,11 @@ final class ManifestRun {
       try? noteParts()
       throw error
     }
-    if transfer.account.isFull, !run.options.isDry { removeAbandonedParts() }
+    if transfer.kept.isFull, !run.options.isDry { removeAbandonedParts() }
     try save()
     if !failures.isEmpty { try noteParts() }
-    try transfer.account.close()
-    transfer.account.keepWarningsIfUnchanged()
+    try transfer.kept.close()
+    transfer.kept.keepWarningsIfUnchanged()
     guard var failure: Failure = failures.first?.failure else { return Outcome(run.changes) }
     failure.message =
       "\(failures.count.grouped) of \(items.count.counted("file")) failed; \(failures[0].name.excerpt(200)): \(failure.message)"
@@ -77,7 +77,7 @@ final class ManifestRun {
   }
 
   private func checkRemoval(of doomed: [String]) throws {
-    let kept: Int = transfer.account.records.keys.count { items[$0] != nil }
+    let kept: Int = transfer.kept.records.keys.count { items[$0] != nil }
     try DeletionGuard(rule: rules.deletion, run: run, isAdopted: false).check(
       removing: doomed.count, of: kept + doomed.count, leaving: max(kept, items.count - failures.count),
       from: rules.destination, noun: "file"
@@ -86,11 +86,11 @@ final class ManifestRun {
 
   private func transferAll() throws {
     let parcels: [Listing.Parcel] = listing.parcels
-    let download: @Sendable (Int, RunContext) throws -> Landing = { [transfer, listing] in
-      try Landing(parcels[$0], of: listing, with: transfer, in: $1)
+    let download: @Sendable (Int, RunContext) throws -> ParcelTransfer = { [transfer, listing] in
+      try ParcelTransfer(parcels[$0], of: listing, with: transfer, in: $1)
     }
-    let place: @Sendable (Int, Landing, RunContext) -> Landing.Report = { $1.place(in: $2) }
-    let take: (Int, Result<Landing.Report, any Error>) throws -> Void = { index, result in
+    let place: @Sendable (Int, ParcelTransfer, RunContext) -> ParcelTransfer.Report = { $1.place(in: $2) }
+    let take: (Int, Result<ParcelTransfer.Report, any Error>) throws -> Void = { index, result in
       switch result {
       case .success(let report): for entry in report { try self.take(entry.result, for: entry.name) }
       case .failure(let error):
@@ -109,7 +109,7 @@ final class ManifestRun {
     }
   }
 
-  private func take(_ result: Result<Landing.Fate, any Error>, for name: String) throws {
+  private func take(_ result: Result<ParcelTransfer.Fate, any Error>, for name: String) throws {
     switch result {
     case .success(.placed(let placed)): ready.append(placed)
     case .success(.skipped(let reason)): skip(name, because: reason)
@@ -117,7 +117,7 @@ final class ManifestRun {
       deferrals.append(deferral)
     case .failure(let error): try settle(.failure(error), for: name)
     }
-    if Clock.steady() >= savedAt + Span(milliseconds: 250) { try save() }
+    if SystemClock.steady() >= savedAt + TimeSpan(milliseconds: 250) { try save() }
   }
 
   private func skip(_ name: String, because reason: String) {
@@ -137,9 +137,10 @@ final class ManifestRun {
       item.state = rules.filter == nil ? .downloaded : .filtered
       item.bytes = placed.size
       item.sha256 = placed.record.digest
-      if placed.record != transfer.account.records[name] { unsaved[name] = placed.record }
+      if placed.record != transfer.kept.records[name] { unsaved[name] = placed.record }
     } catch let failure as Failure where run.stop.reason == nil {
-      (item.state, item.message) = (.failed, failure.message)
+      item.state = .failed
+      item.message = failure.message
       failures.append((name, failure))
     }
     run.report(item)
@@ -149,12 +150,12 @@ final class ManifestRun {
   /// Marks the files whose downloads were cut off, in case the manifest stops naming them.
   private func noteParts() throws {
     let cut: [Target] = listing.parcels.flatMap(\.targets).filter { Download.hasPart(for: $0.path) }
-    try transfer.account.noteUnfinished(cut.map(\.name), owning: false)
+    try transfer.kept.noteUnfinished(cut.map(\.name), owning: false)
   }
 
   private func discardParts(of gone: [String]) {
     for name in gone {
-      guard let record: FileRecord = transfer.account.records[name], record.isUnfinished,
+      guard let record: FileRecord = transfer.kept.records[name], record.isUnfinished,
         (try? listing.checkStaysInside(name)) != nil
       else { continue }
       Download.discardPart(for: "\(rules.destination)/\(name)")
@@ -178,11 +179,11 @@ final class ManifestRun {
     for name in names {
       try run.stop.check()
       if !run.options.isDry {
-        try transfer.account.expectChange()
+        try transfer.kept.expectChange()
         try run.stage(.persist) { try FileSystem.remove(name, andEmptyFoldersUpTo: rules.destination) }
       }
       unsaved[name] = .some(nil)
-      transfer.account.count(.removed, name)
+      transfer.kept.count(.removed, name)
     }
   }
 
@@ -192,7 +193,8 @@ final class ManifestRun {
     for (entry, result) in zip(batch, try transfer.commit(batch, in: run)) {
       try settle(result, for: entry.name)
     }
-    try transfer.account.save(unsaved)
-    (unsaved, savedAt) = ([:], Clock.steady())
+    try transfer.kept.save(unsaved)
+    unsaved = [:]
+    savedAt = SystemClock.steady()
   }
 }

@@ -7,8 +7,9 @@ struct LineSplitter {
   mutating func add(_ chunk: UnsafeRawBufferPointer, to take: (String) throws -> Void) rethrows {
     var rest: Slice<UnsafeRawBufferPointer> = chunk[...]
     while let end: Int = rest.firstIndex(of: 10) {
-      let line: String = String(utf8: pending + rest[..<end])
-      (pending, rest) = ([], rest[(end + 1)...])
+      let line = String(utf8: pending + rest[..<end])
+      pending = []
+      rest = rest[(end + 1)...]
       try take(line)
     }
     if pending.count < 1 << 20 { pending += rest }

@@ -23,7 +23,7 @@ struct MirrorBounds {
       (Path.relative($0.path, from: folder), $0)
     }
     exclusions = Exclusions(rules.exclude, reserving: [Staging.name] + claimed.map(\.name))
-    let written: Exclusions = Exclusions(rules.exclude)
+    let written = Exclusions(rules.exclude)
     unforeseen = claimed.filter {
       !written.excludes($0.name, isFolder: FileSystem.status(of: $0.claim.path)?.isFolder == true)
     }

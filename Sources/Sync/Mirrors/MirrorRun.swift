@@ -18,17 +18,17 @@ enum MirrorRun {
       throw lack
     }
 
-    let bounds: MirrorBounds = try MirrorBounds(rules, in: run)
+    let bounds = try MirrorBounds(rules, in: run)
     if MirrorTool.isLocal(written) { bounds.warnOfClashes(with: source, in: run) }
-    let account: Account = try Account(rules, in: run)
-    let mirror: any Mirror =
+    let kept = try KeptFiles(rules, in: run)
+    let mirror: any MirrorProgram =
       tool == .rsync
-      ? Rsync(source: source, rules: rules, bounds: bounds, account: account, run: run)
-      : Rclone(source: source, rules: rules, bounds: bounds, account: account, run: run)
-    let staging: Staging = Staging(mirror: rules.destination)
+      ? Rsync(source: source, rules: rules, bounds: bounds, kept: kept, run: run)
+      : Rclone(source: source, rules: rules, bounds: bounds, kept: kept, run: run)
+    let staging = Staging(mirror: rules.destination)
     if !run.options.isDry { staging.remove() }
-    let forecast: Forecast = try mirror.forecast(comparingContents: account.isFull)
-    try DeletionGuard(rule: rules.deletion, run: run, isAdopted: account.isAdopted).check(
+    let forecast: Forecast = try mirror.forecast(comparingContents: kept.isFull)
+    try DeletionGuard(rule: rules.deletion, run: run, isAdopted: kept.isAdopted).check(
       removing: forecast.changes.removed, of: forecast.before,
       leaving: forecast.before + forecast.changes.added - forecast.changes.removed,
       from: rules.destination, noun: "file"
@@ -41,7 +41,7 @@ enum MirrorRun {
     }
     try run.checkStrictness()
     guard !run.options.isDry else {
-      account.count(only: forecast)
+      kept.count(only: forecast)
       return Outcome(forecast.changes)
     }
 
@@ -49,18 +49,18 @@ enum MirrorRun {
       try forecast.hasWork ? staging.make() : FileSystem.makeFolder(rules.destination)
     }
     defer { staging.remove() }
-    if forecast.isChange { try account.expectChange() }
+    if forecast.isChange { try kept.expectChange() }
     let result: Result<Bool, any Error> = Result { try forecast.hasWork && mirror.apply() }
     let hasChanged: Bool = (try? result.get()) == true || !run.changes.isEmpty
     // A tool that was stopped may have done more than it got to report.
     if hasChanged {
-      try account.expectChange()
+      try kept.expectChange()
     } else if run.stop.reason == nil {
-      try account.withdrawChange()
+      try kept.withdrawChange()
     }
     _ = try result.get()
-    try account.close(ownsAll: rules.deletion.deletesMissing)
-    var outcome: Outcome = Outcome(run.changes)
+    try kept.close(ownsAll: rules.deletion.deletesMissing)
+    var outcome = Outcome(run.changes)
     if hasChanged { outcome.state = .changed }
     return outcome
   }

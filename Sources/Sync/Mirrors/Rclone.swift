@@ -5,11 +5,11 @@ import OS
 
 /// Mirrors with rclone. Before version 1.63 it writes straight over a local file, so it is told to
 /// copy into a staging folder, from which each file is renamed into place once it is whole.
-final class Rclone: Mirror {
+final class Rclone: MirrorProgram {
   private let source: String
   private let rules: FileRules
   private let bounds: MirrorBounds
-  private let account: Account
+  private let kept: KeptFiles
   private let run: RunContext
 
   /// The names from the dry run, one a line.
@@ -21,11 +21,11 @@ final class Rclone: Mirror {
     "LOG_FILE", "LOG_LEVEL", "LOG_FORMAT", "LOG_SYSTEMD", "SYSLOG", "QUIET", "VERBOSE", "PROGRESS",
   ].reduce(into: ["LC_ALL": "C"]) { $0["RCLONE_" + $1] = .some(nil) }
 
-  init(source: String, rules: FileRules, bounds: MirrorBounds, account: Account, run: RunContext) {
+  init(source: String, rules: FileRules, bounds: MirrorBounds, kept: KeptFiles, run: RunContext) {
     self.source = source
     self.rules = rules
     self.bounds = bounds
-    self.account = account
+    self.kept = kept
     self.run = run
     toCopy = run.makeSpool()
     toDelete = run.makeSpool()
@@ -49,7 +49,7 @@ final class Rclone: Mirror {
   }
 
   private func forecast(comparingContents: Bool, adding options: [String]) throws -> Forecast {
-    var forecast: Forecast = Forecast()
+    var forecast = Forecast()
     func note(_ name: String, in list: Spool) throws {
       try Array((name + "\n").utf8).withUnsafeBytes { try list.append($0) }
     }
@@ -83,7 +83,8 @@ final class Rclone: Mirror {
         }
       }
     }
-    (forecast.isChange, forecast.hasWork) = (!forecast.changes.isEmpty, toCopy.size + toDelete.size > 0)
+    forecast.isChange = !forecast.changes.isEmpty
+    forecast.hasWork = toCopy.size + toDelete.size > 0
     if forecast.changes.removed > 0 { forecast.before = try bounds.fileCount() }
     return forecast
   }
@@ -94,7 +95,7 @@ final class Rclone: Mirror {
       try call(["delete", "--verbose", "--files-from-raw=-", "--", rules.destination], input: toDelete) {
         entry in
         guard entry["msg"].string == "Deleted", let name: String = entry["object"].string else { return }
-        account.count(.removed, name)
+        kept.count(.removed, name)
         try? FileSystem.remove(name, andEmptyFoldersUpTo: rules.destination)
       }
     }
@@ -126,8 +127,11 @@ final class Rclone: Mirror {
       try FileSystem.makeFolder(Path.parent(of: path))
       try file.asInput().sync()
       try FileSystem.replace(path, with: staged)
-      if !isSame { account.count(old == nil ? .added : .updated, name) }
-      run.advance { ($0.items, $0.bytes) = ($0.items + 1, $0.bytes + file.size) }
+      if !isSame { kept.count(old == nil ? .added : .updated, name) }
+      run.advance {
+        $0.items = $0.items + 1
+        $0.bytes = $0.bytes + file.size
+      }
     }
   }
 
@@ -135,7 +139,7 @@ final class Rclone: Mirror {
   private func call(
     _ arguments: [String], input: Spool? = nil, take: (JSON) throws -> Void
   ) throws {
-    var lines: LineSplitter = LineSplitter()
+    var lines = LineSplitter()
     var errors = ToolErrors()
     // A failed run is retried by the backoff, which also counts afresh.
     let options: [String] = [
@@ -147,7 +151,7 @@ final class Rclone: Mirror {
     ) { channel, chunk in
       guard channel == .errors else { return }
       try lines.add(chunk) { line in
-        let entry: JSON = JSON(parsing: line.utf8) ?? JSON(["level": "error", "msg": line])
+        let entry = JSON(parsing: line.utf8) ?? JSON(["level": "error", "msg": line])
         guard ["error", "critical", "fatal"].contains(entry["level"].string) else { return try take(entry) }
         let text: String = [entry["object"].string, entry["msg"].string].compactMap { $0 }.joined(
           separator: ": ")

@@ -2,7 +2,7 @@ import Model
 import OS
 
 /// Mirrors with rsync, which renames each file into place itself.
-final class Rsync: Mirror {
+final class Rsync: MirrorProgram {
   /// What rsync's itemized lines add up to.
   private struct Tally {
     var forecast: Forecast = Forecast()
@@ -14,7 +14,7 @@ final class Rsync: Mirror {
   private let source: String
   private let rules: FileRules
   private let bounds: MirrorBounds
-  private let account: Account
+  private let kept: KeptFiles
   private let run: RunContext
   private var comparesContents: Bool = false
   private var planned: Tally = Tally()
@@ -22,11 +22,11 @@ final class Rsync: Mirror {
 
   private static let networkCodes: Set<Int> = [5, 10, 12, 30, 35, 255]
 
-  init(source: String, rules: FileRules, bounds: MirrorBounds, account: Account, run: RunContext) {
+  init(source: String, rules: FileRules, bounds: MirrorBounds, kept: KeptFiles, run: RunContext) {
     self.source = source
     self.rules = rules
     self.bounds = bounds
-    self.account = account
+    self.kept = kept
     self.run = run
   }
 
@@ -42,7 +42,7 @@ final class Rsync: Mirror {
     do {
       let tally: Tally = try call(
         ["--temp-dir=" + Staging(mirror: rules.destination).path] + limit, isReal: true)
-      for name in displaced { account.count(.removed, name) }
+      for name in displaced { kept.count(.removed, name) }
       return tally.forecast.isChange
     } catch let failure as Failure where failure.kind == .storage {
       // rsync lists a file when it is sent, so only another look can tell which were written.
@@ -79,9 +79,9 @@ final class Rsync: Mirror {
   }
 
   private func call(_ extra: [String], isReal: Bool) throws -> Tally {
-    var tally: Tally = Tally()
-    var lines: LineSplitter = LineSplitter()
-    var errorLines: LineSplitter = LineSplitter()
+    var tally = Tally()
+    var lines = LineSplitter()
+    var errorLines = LineSplitter()
     var errors = ToolErrors()
     var hitLimit: Bool = false
     let ending: Subprocess.Ending = try CommandRun.start(
@@ -137,16 +137,18 @@ final class Rsync: Mirror {
       tally.forecast.hasWork = tally.forecast.hasWork || flags[2] != 32
       return
     }
-    (tally.forecast.hasWork, tally.forecast.isChange) = (true, tally.forecast.isChange || path != "./")
+    tally.forecast.hasWork = true
+    tally.forecast.isChange = tally.forecast.isChange || path != "./"
     guard let action else { return }
     let name: String = path.hasSuffix("/") ? String(path.dropLast()) : path
     tally.forecast.add(action, name)
     tally.forecast.before += action == .added ? 0 : 1
     guard isReal else { return }
-    account.count(action, name)
+    kept.count(action, name)
     let bytes: Int = flags[0] == UInt8(ascii: ">") ? Int(size.before.filter(\.isNumber)) ?? 0 : 0
     run.advance {
-      ($0.items, $0.bytes) = ($0.items + (action == .removed ? 0 : 1), $0.bytes + min(bytes, 1 << 50))
+      $0.items = $0.items + (action == .removed ? 0 : 1)
+      $0.bytes = $0.bytes + min(bytes, 1 << 50)
     }
   }
 

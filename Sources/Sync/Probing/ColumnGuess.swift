@@ -64,7 +64,7 @@ enum ColumnGuess {
     let cursor: RowCursor = try rows.cursor()
     var seen: Set<Int> = []
     while seen.count < rowLimit, try cursor.next() {
-      var hasher: Hasher = Hasher()
+      var hasher = Hasher()
       hasher.combine(bytes: UnsafeRawBufferPointer(cursor.cells[field].bytes))
       guard !cursor.cells[field].bytes.isEmpty, seen.insert(hasher.finalize()).inserted else { return false }
     }

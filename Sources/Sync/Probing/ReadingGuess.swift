@@ -24,7 +24,7 @@ struct ReadingGuess {
   ]
 
   /// `define` makes a job of some keys, as the config would.
-  init(_ reply: Reply, define: ([JSON.Member]) throws -> TableJob, in run: RunContext) throws {
+  init(_ reply: Payload, define: ([JSON.Member]) throws -> TableJob, in run: RunContext) throws {
     let document: JSON? =
       reply.body.size <= ReadingGuess.documentLimit
       ? JSON(parsing: try reply.body.prefix(ReadingGuess.documentLimit)) : nil
@@ -59,7 +59,9 @@ struct ReadingGuess {
       guard more != keys, let table: TableJob = try? define(more),
         let sample = try? Sample(reply, as: table, in: run)
       else { break }
-      (keys, self.table, self.sample) = (more, table, sample)
+      keys = more
+      self.table = table
+      self.sample = sample
     }
     if let path: String = sample.reading.shape?.records, path != ".", table.reading.records == nil {
       keys.insert(JSON.Member("records", path.json), at: 0)

@@ -9,13 +9,13 @@ struct Sample {
   /// Those that a run would give, about the reply's layout first.
   let warnings: [Warning]
 
-  init(_ reply: Reply, as table: TableJob, in run: RunContext) throws {
+  init(_ reply: Payload, as table: TableJob, in run: RunContext) throws {
     var order = ReadingOrder(options: table.reading)
     order.interest = PagingName.interest
     order.envelopePaths = ["primary_keys"]
     order.likelyListNames = [reply.likelyListName]
     let read: StagedRows = run.makeRows()
-    reading = try ReplyReader.read(reply, as: order, into: read, until: run.stop)
+    reading = try PayloadReader.read(reply, as: order, into: read, until: run.stop)
     if let mismatch: FormatError = reading.mismatch { throw mismatch }
     let rows: StagedRows = try Respelling(nulls: table.reading.nulls, types: table.types).apply(to: read)
     let notation = Notation(of: rows, options: table.reading, remembered: nil)

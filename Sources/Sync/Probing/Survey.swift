@@ -30,16 +30,16 @@ package struct Survey {
   ) throws(Failure)
     -> Survey
   {
-    var options: HTTPOptions = HTTPOptions()
+    var options = HTTPOptions()
     options.headers = headers
-    var job: Job = Job(
+    var job = Job(
       name: "add", work: .table(TableJob(source: .locations([location], options), database: "", table: "")))
     job.timeout = .minutes(10)
-    let run: RunContext = RunContext(
+    let run = RunContext(
       Assignment(
         job: job, options: RunOptions(), workplace: workplace, stop: StopSignal(timeout: job.timeout)),
       clients: Clients())
-    var survey: Survey = Survey()
+    var survey = Survey()
     let outcome: Outcome = run.concluding {
       try survey.take(location, options: options, define: define, in: run)
       return Outcome(.unchanged)
@@ -59,15 +59,16 @@ package struct Survey {
   ) throws {
     let address: String = try run.placeholders.fill(location: location)
     guard address.isWebAddress else {
-      let reply = Reply(body: try Bodies.decompressed(Bodies.open(address, in: run), in: run), name: address)
+      let reply = Payload(
+        body: try Bodies.decompressed(Bodies.open(address, in: run), in: run), name: address)
       return try describe(ReadingGuess(reply, define: define, in: run), pages: nil, isAPI: false, in: run)
     }
     let fetch = try WebFetch(options, placeholders: run.placeholders)
     let first = Query(url: try WebFetch.url(address, parameters: [], placeholders: run.placeholders))
-    func get(_ query: Query) throws -> (reply: Reply, answer: WebFetch.Result) {
+    func get(_ query: Query) throws -> (reply: Payload, answer: WebFetch.Result) {
       let body: Spool = run.makeSpool()
       let answer: WebFetch.Result = try fetch.get(query, home: first.url, into: body, in: run)
-      let reply = Reply(
+      let reply = Payload(
         body: try Bodies.decompressed(body, in: run), name: answer.url.path,
         mediaType: answer.response.mediaType,
         charset: answer.response.charset)

@@ -9,7 +9,7 @@ final class Placeholders: Sendable {
   private let secrets: Locked<Redactor> = Locked(Redactor())
 
   /// One moment for the whole run, so that its dates agree across midnight.
-  private let now: Instant = Clock.now()
+  private let now: Instant = SystemClock.now()
 
   init(workplace: Workplace) { self.workplace = workplace }
 
@@ -23,7 +23,7 @@ final class Placeholders: Sendable {
     template.parts.map { part in
       switch part {
       case .literal(let text): text
-      case .date(let format): Clock.format(now, as: format)
+      case .date(let format): SystemClock.format(now, as: format)
       case .variable(let name): "${\(name)}"
       case .file(let path): "${file:\(path)}"
       }
@@ -63,7 +63,7 @@ final class Placeholders: Sendable {
   func value(of part: Template.Part) throws(Failure) -> String {
     switch part {
     case .literal(let text): return text
-    case .date(let format): return Clock.format(now, as: format)
+    case .date(let format): return SystemClock.format(now, as: format)
     case .variable(let name):
       var value: String? = workplace.environment[name]
       if value == nil { value = try variablesFromFile()[name] }
@@ -76,7 +76,7 @@ final class Placeholders: Sendable {
       return value
     case .file(let path):
       do {
-        let value: String = String(
+        let value = String(
           utf8: try FileSystem.readBytes(Path.resolve(path, from: workplace.folder), limit: 1 << 20)
         ).trimmed
         hide(value, as: "${file:\(path)}")

@@ -44,7 +44,7 @@ package struct Redactor: Sendable {
   }
 
   private mutating func insert(_ form: String, as placeholder: String) {
-    let secret: Secret = Secret(value: Array(form.utf8), placeholder: placeholder)
+    let secret = Secret(value: Array(form.utf8), placeholder: placeholder)
     guard !form.trimmed.isEmpty, !secrets.contains(where: { $0.value == secret.value }) else { return }
     secrets.insert(secret, at: secrets.firstIndex { $0.value.count < secret.value.count } ?? secrets.count)
   }
@@ -126,7 +126,7 @@ package struct Redactor: Sendable {
     guard let byte: UInt8 = secret.first, let first: UInt8 = text.first, "%\\&+".utf8.contains(first) else {
       return nil
     }
-    let scalar: String = String(String(utf8: secret.prefix(4)).unicodeScalars.prefix(1))
+    let scalar = String(String(utf8: secret.prefix(4)).unicodeScalars.prefix(1))
     var forms: [(text: String, secret: Int)] = [
       ("%25" + byte.hex, 1), ("%" + byte.hex, 1), (JSON.escape(for: byte) ?? "\\" + scalar, 1),
       (scalar.utf16.map { "\\u" + UInt8($0 >> 8).hex + UInt8($0 & 0xff).hex }.joined(), scalar.utf8.count),

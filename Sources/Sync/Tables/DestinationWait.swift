@@ -4,11 +4,11 @@ import OS
 /// One run's wait for its destination, of which the schedule hears if it lasts.
 final class DestinationWait {
   private let run: RunContext
-  private var began: Span?
+  private var began: TimeSpan?
   private var isReported: Bool = false
 
   /// Jobs that share a database wait for each other all the time.
-  private static let usual: Span = Span(milliseconds: 200)
+  private static let usual: TimeSpan = TimeSpan(milliseconds: 200)
 
   init(in run: RunContext) { self.run = run }
 
@@ -32,9 +32,9 @@ final class DestinationWait {
 
   /// Call it again and again while the wait lasts.
   func goOn() {
-    let start: Span = began ?? Clock.steady()
+    let start: TimeSpan = began ?? SystemClock.steady()
     began = start
-    guard !isReported, Clock.steady() >= start + DestinationWait.usual else { return }
+    guard !isReported, SystemClock.steady() >= start + DestinationWait.usual else { return }
     isReported = true
     run.assignment.reportBlocked(true)
   }
@@ -50,18 +50,18 @@ final class DestinationWait {
 /// Another program's lock on a database. Patience with it is shared, so that six jobs don't wait six
 /// times as long.
 struct ForeignLock {
-  private var met: (first: Span, last: Span)?
+  private var met: (first: TimeSpan, last: TimeSpan)?
 
-  private static let patience: Span = .seconds(15)
+  private static let patience: TimeSpan = .seconds(15)
 
   /// One that is met after such a gap may well be a new one.
-  private static let memory: Span = .seconds(5)
+  private static let memory: TimeSpan = .seconds(5)
 
   /// Whether a wait that began at `start` should go on. Every wait gets a moment.
-  mutating func isWorthWaitingFor(since start: Span, at now: Span) -> Bool {
-    let first: Span = met.flatMap { now < $0.last + ForeignLock.memory ? $0.first : nil } ?? now
+  mutating func isWorthWaitingFor(since start: TimeSpan, at now: TimeSpan) -> Bool {
+    let first: TimeSpan = met.flatMap { now < $0.last + ForeignLock.memory ? $0.first : nil } ?? now
     met = (first, now)
-    return now < max(first + ForeignLock.patience, start + Span(milliseconds: 100))
+    return now < max(first + ForeignLock.patience, start + TimeSpan(milliseconds: 100))
   }
 
   mutating func noteGone() { met = nil }

@@ -19,7 +19,7 @@ final class Destinations: Sendable {
     var status: FileStatus?
     var logStatus: FileStatus?
 
-    func checkpoint(waiting wait: Span) {
+    func checkpoint(waiting wait: TimeSpan) {
       isPinned = database?.checkpoint(waiting: isPinned ? .zero : wait) == false
     }
 
@@ -34,7 +34,8 @@ final class Destinations: Sendable {
       {
         Database.removeCompanions(of: path)
       }
-      (database, logStatus) = (nil, nil)
+      database = nil
+      logStatus = nil
     }
   }
 
@@ -45,7 +46,7 @@ final class Destinations: Sendable {
   private static let idleLimit: Int = 32
 
   /// Long enough for a dashboard's query to end. Waiting holds up no reader.
-  private static let readersGrace: Span = Span(milliseconds: 250)
+  private static let readersGrace: TimeSpan = TimeSpan(milliseconds: 250)
 
   /// Lends the connection for reading. Returns nil if there is no such file.
   func reading<Result>(_ path: String, in run: RunContext, _ body: (Database) throws -> Result?) throws
@@ -115,7 +116,7 @@ final class Destinations: Sendable {
   ) throws -> Result {
     let staged: StagedFile? = try path.map { try StagedFile(for: $0) }
     func fill() throws -> Result {
-      let database: Database = try Database(path: staged?.path ?? "")
+      let database = try Database(path: staged?.path ?? "")
       try tune(database)
       database.stop = stop
       try database.execute("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF")
@@ -149,7 +150,7 @@ final class Destinations: Sendable {
     database.stop = wait.stop
     database.isWorthWaiting = { start in
       wait.goOn()
-      return shared.lock.isWorthWaitingFor(since: start, at: Clock.steady())
+      return shared.lock.isWorthWaitingFor(since: start, at: SystemClock.steady())
     }
     defer {
       database.stop = nil

@@ -8,7 +8,7 @@ struct TableRun {
   /// What the last run left, if the job has not been edited since.
   private struct Memory {
     let state: TableState
-    let sources: [String: SourceState]
+    let sources: [String: PartState]
     let fields: Set<Field.Identity>
     let isIntact: Bool
 
@@ -20,9 +20,12 @@ struct TableRun {
 
   private let table: TableJob
   private let run: RunContext
-  private let startedAt: Instant = Clock.now()
+  private let startedAt: Instant = SystemClock.now()
 
-  init(_ table: TableJob, in run: RunContext) { (self.table, self.run) = (table, run) }
+  init(_ table: TableJob, in run: RunContext) {
+    self.table = table
+    self.run = run
+  }
 
   func perform() throws -> Outcome {
     let memory: Memory? = try run.stage(.persist, recall)
@@ -31,50 +34,51 @@ struct TableRun {
     let wantsFull: Bool =
       run.options.isFull || run.options.allowsDelete || memory?.isIntact != true || isDue
       || table.appendColumn != nil || (run.job.isStrict && memory?.mayBeDoubtful == true)
-    let backlog: Backlog? =
+    let savedPages: SavedPages? =
       table.key.isEmpty || run.options.isDry
-      ? nil : Backlog(for: table, isFull: wantsFull, at: startedAt, in: run)
+      ? nil : SavedPages(for: table, isFull: wantsFull, at: startedAt, in: run)
     do {
-      let changes: Changes = try sync(memory, isFull: backlog?.isFull ?? wantsFull, backlog: backlog)
-      backlog?.discard()
+      let changes: Changes = try sync(memory, isFull: savedPages?.isFull ?? wantsFull, savedPages: savedPages)
+      savedPages?.discard()
       return Outcome(changes)
     } catch {
-      throw backlog.map { settle($0, after: error) } ?? error
+      throw savedPages.map { settle($0, after: error) } ?? error
     }
   }
 
   /// Decides what becomes of the pages of a run that didn't get through, and returns the error to report.
-  private func settle(_ backlog: Backlog, after error: any Error) -> any Error {
+  private func settle(_ savedPages: SavedPages, after error: any Error) -> any Error {
     let isReading: Bool = run.assignment.progress.withLock { $0.stage } != .persist
-    if error is Deferral || run.stop.reason == .timedOut, isReading, let overflow: Failure = backlog.overflow
+    if error is Deferral || run.stop.reason == .timedOut, isReading,
+      let overflow: Failure = savedPages.overflow
     {
-      backlog.discard()
+      savedPages.discard()
       return overflow
     }
     // A read that goes on from kept pages removes nothing, and a busy pool is no reason for that.
     let mayRemove: Bool =
-      (table.removesMissingRows || table.deletesOrphans) && (table.cursor == nil || backlog.isFull)
-    if run.stop.reason == .displaced, mayRemove, !backlog.isResumed { backlog.discard() }
-    if !(error is Deferral), run.stop.reason == nil { backlog.noteFailure() }
+      (table.removesMissingRows || table.deletesOrphans) && (table.cursor == nil || savedPages.isFull)
+    if run.stop.reason == .displaced, mayRemove, !savedPages.isResumed { savedPages.discard() }
+    if !(error is Deferral), run.stop.reason == nil { savedPages.noteFailure() }
     return error
   }
 
-  private func sync(_ memory: Memory?, isFull: Bool, backlog: Backlog?) throws -> Changes {
-    let list: OriginList = try run.stage(.fetch) {
-      try OriginList(table, parents: parents(since: isFull ? nil : memory?.state.beganAt), in: run)
+  private func sync(_ memory: Memory?, isFull: Bool, savedPages: SavedPages?) throws -> Changes {
+    let list: PartList = try run.stage(.fetch) {
+      try PartList(table, parents: parents(since: isFull ? nil : memory?.state.beganAt), in: run)
     }
-    var plan: ReadingPlan = try plan(for: list, memory: memory, isFull: isFull, backlog: backlog)
-    let known = KnownSources(memory?.sources ?? [:], for: list.origins, listsAll: table.each == nil || isFull)
-    let first = try Gathering(list, plan: plan, known: known, in: run)
+    var plan: ReadingPlan = try plan(for: list, memory: memory, isFull: isFull, savedPages: savedPages)
+    let known = KnownParts(memory?.sources ?? [:], for: list.parts, listsAll: table.each == nil || isFull)
+    let first = try PartCombiner(list, plan: plan, known: known, in: run)
     guard first.hasNews || isFull else { return try rememberOnly(first, memory: memory) }
     do {
       return try store(first, confirming: nil)
     } catch let unconfirmed as UnconfirmedRemoval {
-      backlog?.discard()
-      plan.backlog = nil
-      let second: Gathering
+      savedPages?.discard()
+      plan.savedPages = nil
+      let second: PartCombiner
       do {
-        second = try Gathering(list, plan: plan, known: known, in: run)
+        second = try PartCombiner(list, plan: plan, known: known, in: run)
       } catch {
         // Without a key, a changed row would land beside its old self.
         guard !table.key.isEmpty, run.stop.reason == nil,
@@ -90,12 +94,12 @@ struct TableRun {
       return try store(second, confirming: unconfirmed.rows)
     } catch let failure as Failure {
       // If the pages themselves are at fault, reading on from them would fail for ever.
-      if failure.kind != .storage, failure.kind != .timeout { backlog?.discard() }
+      if failure.kind != .storage, failure.kind != .timeout { savedPages?.discard() }
       throw failure
     }
   }
 
-  private func plan(for list: OriginList, memory: Memory?, isFull: Bool, backlog: Backlog?) throws
+  private func plan(for list: PartList, memory: Memory?, isFull: Bool, savedPages: SavedPages?) throws
     -> ReadingPlan
   {
     let added: [[UInt8]] = (list.parentColumns + [table.sourceColumn ?? ""]).map(\.folded)
@@ -103,53 +107,54 @@ struct TableRun {
       memory.map { $0.isIntact && $0.state.hasRows } == true && !run.options.allowsDelete
     return ReadingPlan(
       table: table, ownKey: table.key.filter { !added.contains($0.folded) },
-      fetch: try run.job.work.http.map { try WebFetch($0, placeholders: run.placeholders) }, backlog: backlog,
+      fetch: try run.job.work.http.map { try WebFetch($0, placeholders: run.placeholders) },
+      savedPages: savedPages,
       isFull: isFull, skipsUnchanged: areRowsTiedToSources(list),
       usualShape: table.hasManySources && table.each == nil ? nil : memory?.state.shape,
       usualFields: hasUsualFields ? memory?.fields ?? [] : [], isShapeOpen: memory?.state.shape == nil,
-      beganAt: backlog?.beganAt ?? startedAt)
+      beganAt: savedPages?.beganAt ?? startedAt)
   }
 
   /// `suspects` are the rows that an earlier read found missing.
-  private func store(_ gathering: Gathering, confirming suspects: RowSet?) throws -> Changes {
+  private func store(_ combiner: PartCombiner, confirming suspects: RowSet?) throws -> Changes {
     while true {
-      let harvest: Harvest = gathering.conclude()
+      let load: TableLoad = combiner.conclude()
       do {
         let written: (changes: Changes, list: ChangeList, state: TableState) = try writing {
-          try TableWriter(table, harvest: harvest, suspects: suspects, database: $0, run: run, at: startedAt)
+          try TableWriter(table, load: load, suspects: suspects, database: $0, run: run, at: startedAt)
             .write()
         }
         run.recount(written.changes, listing: written.list)
         run.note(changeCount: written.state.changes)
-        settleWarnings(of: gathering, state: written.state)
+        settleWarnings(of: combiner, state: written.state)
         return written.changes
-      } catch let unfit as UnfitSources {
-        try gathering.withdraw(unfit.faults)
+      } catch let unfit as UnfitParts {
+        try combiner.withdraw(unfit.faults)
       }
     }
   }
 
   /// No row needs writing, but there may be new validators, or a new `:last_success`.
-  private func rememberOnly(_ gathering: Gathering, memory: Memory?) throws -> Changes {
+  private func rememberOnly(_ combiner: PartCombiner, memory: Memory?) throws -> Changes {
     guard var state: TableState = memory?.state else { return Changes() }
     try run.checkStrictness()
-    let harvest: Harvest = gathering.conclude()
-    settleWarnings(of: gathering, state: state)
-    guard !harvest.sourceChanges.isEmpty || table.each != nil else { return Changes() }
-    state.beganAt = harvest.beganAt ?? state.beganAt
+    let load: TableLoad = combiner.conclude()
+    settleWarnings(of: combiner, state: state)
+    guard !load.stateChanges.isEmpty || table.each != nil else { return Changes() }
+    state.beganAt = load.beganAt ?? state.beganAt
     try writing { database in
       // The file may have been swapped since it was read.
       guard try TableState(of: table.table, in: database)?.changes == state.changes else { return }
       try TableState.migrator.migrateInTransaction(database)
       try state.save(as: table.table, in: database)
-      try SourceState.save(harvest.sourceChanges, of: table.table, in: database)
+      try PartState.save(load.stateChanges, of: table.table, in: database)
     }
     return Changes()
   }
 
-  private func settleWarnings(of gathering: Gathering, state: TableState) {
-    for warning in gathering.runWarnings { run.warn(warning) }
-    var standing: [Warning] = gathering.standingWarnings
+  private func settleWarnings(of combiner: PartCombiner, state: TableState) {
+    for warning in combiner.runWarnings { run.warn(warning) }
+    var standing: [Warning] = combiner.standingWarnings
     standing.include(state.warnings ?? [])
     standing.include(run.doubts.given.filter { $0.subject == .run })
     run.doubts.letStand(standing)
@@ -161,7 +166,7 @@ struct TableRun {
         state.signature == table.contentSignature
       else { return nil }
       return Memory(
-        state: state, sources: try SourceState.all(of: table, in: database),
+        state: state, sources: try PartState.all(of: table, in: database),
         fields: try ColumnMap.knownFields(of: table.table, in: database),
         isIntact: try state.isIntact(table, in: database))
     }
@@ -178,7 +183,7 @@ struct TableRun {
   }
 
   /// Whether each row can come from only one source, as when the key includes `source_column`.
-  private func areRowsTiedToSources(_ list: OriginList) -> Bool {
+  private func areRowsTiedToSources(_ list: PartList) -> Bool {
     guard table.hasManySources, case .locations(let locations, _) = table.source else { return true }
     let key: [[UInt8]] = table.key.map(\.folded)
     if let column: String = table.sourceColumn, key.contains(column.folded) { return true }

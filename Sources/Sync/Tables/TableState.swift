@@ -28,7 +28,8 @@ struct TableState {
     scripts: Migrations.destination, ledger: .table("_freshet_version"))
 
   init(job: String, claim: ConfigClaim, table: TableJob) {
-    (self.job, config) = (job, claim.stored)
+    self.job = job
+    config = claim.stored
     rowIdentity = TableState.rowIdentity(of: table)
   }
 

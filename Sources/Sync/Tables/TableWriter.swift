@@ -3,10 +3,10 @@ import Model
 import OS
 import SQLite
 
-/// The persist stage: stores a harvest, inside the caller's transaction.
+/// The persist stage: stores a load, inside the caller's transaction.
 final class TableWriter {
   private let table: TableJob
-  private let harvest: Harvest
+  private let load: TableLoad
   private let run: RunContext
   private let now: Instant
   private let schema: TableSchema
@@ -21,11 +21,14 @@ final class TableWriter {
 
   /// `suspects` are the rows that an earlier read found missing.
   init(
-    _ table: TableJob, harvest: Harvest, suspects: RowSet?, database: Database, run: RunContext,
+    _ table: TableJob, load: TableLoad, suspects: RowSet?, database: Database, run: RunContext,
     at now: Instant
   ) throws {
-    (self.table, self.harvest, self.run, self.now) = (table, harvest, run, now)
-    confirmation = Confirmation(isNeeded: harvest.coverage.needsConfirmation, suspects: suspects)
+    self.table = table
+    self.load = load
+    self.run = run
+    self.now = now
+    confirmation = Confirmation(isNeeded: load.coverage.needsConfirmation, suspects: suspects)
     try TableState.migrator.migrateInTransaction(database)
     schema = try TableSchema(table.table, in: database)
     previous = try TableState(of: table.table, in: database)
@@ -42,7 +45,7 @@ final class TableWriter {
     var changes = Changes()
     if !map.entries.isEmpty {
       changes = try writeRows(map: map)
-    } else if harvest.rows.count > 0 {
+    } else if load.rows.count > 0 {
       warnings.append(
         Warning(
           "the records have no fields, so there is nothing to store; check `records`", topic: "records",
@@ -55,7 +58,7 @@ final class TableWriter {
   }
 
   private func settleWarnings() throws {
-    if harvest.lacksCursor, let field: String = table.cursor?.field {
+    if load.lacksCursor, let field: String = table.cursor?.field {
       warnings.append(
         Warning(
           "no record has a value for the cursor's field `\(field)`, so every run reads everything; check `cursor`",
@@ -78,7 +81,7 @@ final class TableWriter {
   private func remember(hasChanged: Bool) throws {
     let database: Database = schema.database
     if isEdited { try database.run("DELETE FROM _freshet_sources WHERE table_name = ?", table.table) }
-    try SourceState.save(harvest.sourceChanges, of: table.table, in: database)
+    try PartState.save(load.stateChanges, of: table.table, in: database)
     let isSettled: Bool = confirmation.sparedCount == 0
     // The rows that were spared must be looked for again, even in the same replies.
     if !isSettled {
@@ -86,14 +89,14 @@ final class TableWriter {
     }
     state.hasRows = try !schema.isEmpty()
     state.signature = table.contentSignature
-    state.shape = harvest.shape
-    state.beganAt = (isSettled ? harvest.beganAt : nil) ?? (coverage.isFull ? nil : previous?.beganAt)
+    state.shape = load.shape
+    state.beganAt = (isSettled ? load.beganAt : nil) ?? (coverage.isFull ? nil : previous?.beganAt)
     state.fullReadAt = coverage.isFull ? (coverage.isFullReadDone ? now : nil) : previous?.fullReadAt
     state.changes = (previous?.changes ?? 0) &+ (hasChanged ? 1 : 0)
     try state.save(as: table.table, in: database)
   }
 
-  private var coverage: Coverage { harvest.coverage }
+  private var coverage: Coverage { load.coverage }
   private var isEdited: Bool { previous?.signature != table.contentSignature }
   private var deletionGuard: DeletionGuard {
     DeletionGuard(rule: table.deletion, run: run, isAdopted: state.isAdopted)
@@ -125,8 +128,8 @@ final class TableWriter {
   }
 
   private func mapColumns() throws -> ColumnMap {
-    let rows: StagedRows = harvest.rows
-    var map: ColumnMap = try ColumnMap(
+    let rows: StagedRows = load.rows
+    var map = try ColumnMap(
       stored: schema, reserving: table.keepsHistory ? History.timeColumns : [])
     if let lost: String = table.key.first(where: { map.lostNames.contains($0.folded) }), try !schema.isEmpty()
     {
@@ -152,7 +155,7 @@ final class TableWriter {
         (Field.Identity(path: [$0]), $0, nil)
       }
     }
-    let claims: ColumnMap.Claims = ColumnMap.Claims(
+    let claims = ColumnMap.Claims(
       usersColumns: previous == nil || map.entries.isEmpty, emptyColumns: state.isAdopted,
       abandonedColumns: isEdited || previous?.hasRows != true)
     try map.assign(wanted, schema: schema, claims: claims)
@@ -161,11 +164,11 @@ final class TableWriter {
 
   private func writeRows(map: ColumnMap) throws -> Changes {
     let notation = Notation(
-      of: harvest.rows, options: table.reading, remembered: isEdited ? nil : previous?.thousands)
+      of: load.rows, options: table.reading, remembered: isEdited ? nil : previous?.thousands)
     state.thousands = notation.thousands
-    let layout = try TableLayout(table, map: map, rows: harvest.rows, schema: schema, notation: notation)
+    let layout = try TableLayout(table, map: map, rows: load.rows, schema: schema, notation: notation)
     let scope: String? = try RowScope(map: map, layout: layout, database: schema.database).condition(for: [
-      harvest.reach, harvest.orphans,
+      load.reach, load.orphans,
     ])
     try review(layout, map: map, within: scope)
     let typing = ColumnTyping(schema, layout: layout, knownMixed: knownMixed(in: table.table))
@@ -173,12 +176,12 @@ final class TableWriter {
     // A key must be spelled as the run's are before they are compared.
     if isEdited { try StoredText(schema: schema).respell(layout.columns.filter(\.rule.isKey), for: table) }
     let condition: RowCondition? = try table.condition.flatMap {
-      harvest.rows.count == 0 && previous?.hasRows != true
+      load.rows.count == 0 && previous?.hasRows != true
         ? nil
         : try RowCondition(
-          $0, layout: layout, schema: schema, sourceHasTypes: ![.csv, .xml].contains(harvest.shape?.format))
+          $0, layout: layout, schema: schema, sourceHasTypes: ![.csv, .xml].contains(load.shape?.format))
     }
-    let feed = try RowFeed(harvest, layout: layout, condition: condition, time: now)
+    let feed = try RowFeed(load, layout: layout, condition: condition, time: now)
     if table.hasManySources, table.failureLimit > 0 { try feed.checkSources() }
     let countBefore: Int? = try schema.resolvesConflicts() ? schema.count() : nil
     let changes: Changes
@@ -222,11 +225,11 @@ final class TableWriter {
       || run.doubts.given.contains { ["header", "repeated header", "footer", "comment"].contains($0.topic) }
     warnings += layout.warnings
     warnings += try ValueReview(
-      rows: harvest.rows, columns: layout.columns, nulls: table.reading.nulls, hasStrayRows: hasStrayRows
+      rows: load.rows, columns: layout.columns, nulls: table.reading.nulls, hasStrayRows: hasStrayRows
     ).warnings()
     // After an edit, other fields are to be expected.
     guard !isEdited, !run.options.allowsDelete else { return }
-    warnings += try VanishedFields(table: table, harvest: harvest, map: map, schema: schema).warnings(
+    warnings += try VanishedFields(table: table, load: load, map: map, schema: schema).warnings(
       after: previous?.warnings ?? [], within: scope)
   }
 
@@ -255,14 +258,15 @@ final class TableWriter {
   private func writeByKey(_ feed: RowFeed, condition: RowCondition?, deletingWithin scope: String?) throws
     -> Changes
   {
-    let index: KeyIndex = KeyIndex(on: schema, columns: feed.layout.keyNames)
+    let index = KeyIndex(on: schema, columns: feed.layout.keyNames)
     var cleared: Int = 0
     if try !index.exists(), try hasRowsWithoutKey(feed.layout) || !index.create() {
       try deletionGuard.refuse(
         "the rows of `\(table.table)` can't be told apart by `key`, so this run would replace them all",
         orElse: "choose another `key` or `table`")
       try schema.database.run("DELETE FROM \(schema.quoted)")
-      (cleared, state.isAdopted) = (schema.database.changedRows, false)
+      cleared = schema.database.changedRows
+      state.isAdopted = false
       _ = try index.create()
     }
     history =

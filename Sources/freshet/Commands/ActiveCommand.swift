@@ -19,7 +19,7 @@ enum ActiveCommand {
 
   private static func run(_ invocation: Invocation) throws -> ExitCode {
     let written: String = invocation[duration] ?? "10m"
-    guard let span: Span = Span(parsing: written) else {
+    guard let span: TimeSpan = TimeSpan(parsing: written) else {
       throw Refusal(
         "--for must be a duration, not `\(written.excerpt())`", hint: "write it like 90s, 10m or 1h")
     }
@@ -30,7 +30,7 @@ enum ActiveCommand {
     else { return .failure }
     for job in (try? invocation.loadConfig())?.jobs ?? []
     where invocation.operands.isEmpty || invocation.operands.contains(job.name) {
-      if let range: ClosedRange<Span> = job.timing.adaptiveRange {
+      if let range: ClosedRange<TimeSpan> = job.timing.adaptiveRange {
         Console.results.print(
           "\(job.name): every \(range.lowerBound) for the next \(span), unless it is paused or failing")
       } else if !invocation.operands.isEmpty {

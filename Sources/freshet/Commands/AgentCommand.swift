@@ -20,7 +20,7 @@ enum AgentCommand {
     ],
     run: run)
 
-  private static let grace: Span = .seconds(10)
+  private static let grace: TimeSpan = .seconds(10)
 
   private static func run(_ invocation: Invocation) throws -> ExitCode {
     try invocation.actAsOwnerOfState()
@@ -70,7 +70,7 @@ enum AgentCommand {
           hint: "`freshet status` shows it, and `freshet sync` goes through it")
       case .waiting:
         if attempt == 10 { log.add(.remark("waiting for a `freshet sync` to finish")) }
-        Clock.sleep(Span(milliseconds: 50))
+        SystemClock.sleep(TimeSpan(milliseconds: 50))
       }
     }
     return false

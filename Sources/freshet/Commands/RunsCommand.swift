@@ -52,7 +52,7 @@ enum RunsCommand {
       rows: runs.map { run in
         [
           Text(run.id.map(String.init) ?? ""), Text(run.job, .bold),
-          Text(Clock.format(run.startedAt, as: "%m-%d %H:%M:%S")),
+          Text(SystemClock.format(run.startedAt, as: "%m-%d %H:%M:%S")),
           Text(run.duration?.brief ?? ""), Text(run.cause.rawValue), run.outcome.state.text,
           Text(run.outcome.failure?.briefWords ?? run.outcome.changes.words ?? ""),
         ]

@@ -27,7 +27,7 @@ enum ShowCommand {
 
   private static func lines(for run: Run, hookFailures: [String]) -> [Text] {
     let outcome: Outcome = run.outcome
-    let waited: Span = run.startedAt - run.queuedAt
+    let waited: TimeSpan = run.startedAt - run.queuedAt
     let traffic: [String?] = [
       outcome.requests > 0 ? outcome.requests.counted("request") : nil,
       outcome.bytes > 0 ? outcome.bytes.asByteSize : nil,

@@ -25,7 +25,7 @@ enum SimulateCommand {
 
   private static func run(_ invocation: Invocation) throws -> ExitCode {
     guard
-      let range: ClosedRange<Span> = invocation[every].map({ ClosedRange(parsing: $0) })
+      let range: ClosedRange<TimeSpan> = invocation[every].map({ ClosedRange(parsing: $0) })
         ?? Timing.defaultEvery
     else {
       throw Refusal(
@@ -33,7 +33,7 @@ enum SimulateCommand {
         hint: "write it like 5m or 1m..1h")
     }
     let changes: [Instant] = try readTrace(invocation.operands[0])
-    let length: Span = changes[changes.count - 1] - changes[0]
+    let length: TimeSpan = changes[changes.count - 1] - changes[0]
     guard length.seconds / range.upperBound.seconds <= pollLimit, length <= .days(50 * 365) else {
       throw Refusal(
         "replaying \(length.coarse) at \(range.written) would take too many polls",
@@ -78,14 +78,14 @@ enum SimulateCommand {
     return changes.sorted()
   }
 
-  private static func summary(of result: Simulation, range: ClosedRange<Span>) -> [Text] {
+  private static func summary(of result: Simulation, range: ClosedRange<TimeSpan>) -> [Text] {
     func row(_ name: Text, interval: Double, delays: [Double]) -> [Text] {
       [name, Text(interval > 0 ? Int((86_400 / interval).rounded()).grouped : "")]
-        + delays.map { Text(Span(seconds: $0).brief) }
+        + delays.map { Text(TimeSpan(seconds: $0).brief) }
     }
     func fixed(_ interval: Double, _ note: String) -> [Text] {
       row(
-        Text("every \(Span(seconds: interval).brief)") + Text(" (\(note))", .dim), interval: interval,
+        Text("every \(TimeSpan(seconds: interval).brief)") + Text(" (\(note))", .dim), interval: interval,
         delays: [0.5, 0.5, 0.95, 1].map { $0 * interval })
     }
     let own: [Double] = [result.meanDelay] + [0.5, 0.95, 1].map { result.delay(atShare: $0).seconds }

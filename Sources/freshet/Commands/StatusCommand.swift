@@ -77,7 +77,7 @@ enum StatusCommand {
       while signals.take() == nil, !OutputStream.standard.isClosed {
         Console.results.print(
           lines: try lines(for: Overview(invocation), of: invocation, rowLimit: .max) + [""])
-        Clock.sleep(.seconds(1))
+        SystemClock.sleep(.seconds(1))
       }
       return .fine
     }
@@ -90,7 +90,7 @@ enum StatusCommand {
           "\u{1b}[2K" + $0.truncated(to: width).rendered(inColour: Console.results.usesColour)
         }
         OutputStream.standard.write("\u{1b}[H" + rows.joined(separator: "\r\n") + "\u{1b}[J")
-      } while ![3, 4, UInt8(ascii: "q")].contains(Terminal.key(within: Span(milliseconds: 500)))
+      } while ![3, 4, UInt8(ascii: "q")].contains(Terminal.key(within: TimeSpan(milliseconds: 500)))
         && signals.take() == nil
     }
     return .fine

@@ -18,7 +18,7 @@ final class AgentLog: Sendable {
       return hasRoom
     }
     guard hasRoom else { return }
-    queue.async { [self, time = Clock.now()] in
+    queue.async { [self, time = SystemClock.now()] in
       AgentLog.print(notice, at: time)
       let dropped: Int = lines.withLock { lines in
         lines.waiting -= 1
@@ -30,7 +30,7 @@ final class AgentLog: Sendable {
         AgentLog.print(
           .remark(
             "nothing was reading this log, so it lacks \(dropped.counted("line")); the run log has every run"),
-          at: Clock.now())
+          at: SystemClock.now())
       }
     }
   }

@@ -9,16 +9,16 @@ extension Instant {
   /// As `in 42s`.
   func countdown(at now: Instant) -> String { self <= now ? "now" : "in " + (self - now).coarse }
 
-  var local: String { Clock.format(self, as: "%Y-%m-%d %H:%M:%S") }
+  var local: String { SystemClock.format(self, as: "%Y-%m-%d %H:%M:%S") }
 }
 
-extension Span {
+extension TimeSpan {
   /// In its largest unit, with the next only while that is small: `42s`, `3m20s`, `25m`, `2h5m`, `12d`.
   var coarse: String {
-    let step: Span =
+    let step: TimeSpan =
       self < .minutes(5)
       ? .seconds(1) : self < .hours(6) ? .minutes(1) : self < .days(3) ? .hours(1) : .days(1)
-    return Span(
+    return TimeSpan(
       milliseconds: max(1, (milliseconds + step.milliseconds / 2) / step.milliseconds) * step.milliseconds
     ).description
   }

@@ -25,7 +25,7 @@ struct ReportPage {
       <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
       <title>freshet: \(overview.tally)</title><style>\(Charts.style)</style></head><body>
       <h1>\(overview.tally)</h1>
-      <p class="dim">freshet at \(Clock.format(now, as: "%Y-%m-%d %H:%M %Z")). The agent is \(overview.isAgentRunning ? "running" : "not running").</p>
+      <p class="dim">freshet at \(SystemClock.format(now, as: "%Y-%m-%d %H:%M %Z")). The agent is \(overview.isAgentRunning ? "running" : "not running").</p>
       <h2>Health</h2><div class="card"><table><tr><th>Job<th>Health<th>Last success<th class="wide">Last change<th class="wide">Next run</tr>\(jobs.map(row))</table></div>
       \(warnings(of: jobs))<h2>Failures by cause</h2><div class="card">\(try failures())</div>
       <h2>Sessions</h2><div class="card">\(try sessions())</div>
@@ -78,7 +78,7 @@ struct ReportPage {
 
   private func card(for status: JobStatus, since start: Instant) throws -> Markup? {
     let count: Int = ReportPage.bucketCount
-    let size: Span = Span(milliseconds: (now - start).milliseconds / Int64(count) + 1)
+    let size: TimeSpan = TimeSpan(milliseconds: (now - start).milliseconds / Int64(count) + 1)
     let buckets: [RunLogReader.Bucket] = try overview.reader.buckets(of: status.job, from: start, each: size)
       .filter { $0.index < count }
     guard !buckets.isEmpty else { return nil }
@@ -112,6 +112,6 @@ struct ReportPage {
 
   private func axis(from start: Instant, to end: Instant) -> Markup {
     let pattern: String = end - start > .days(3) ? "%b %e" : end - start > .hours(1) ? "%a %H:%M" : "%H:%M:%S"
-    return Charts.axis([0, 0.5, 1].map { Clock.format(start + (end - start) * $0, as: pattern) })
+    return Charts.axis([0, 0.5, 1].map { SystemClock.format(start + (end - start) * $0, as: pattern) })
   }
 }

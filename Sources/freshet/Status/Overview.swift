@@ -7,7 +7,7 @@ import Schedule
 
 /// The state of a config's jobs at one moment, from its run log and from the config itself.
 struct Overview: JSONConvertible {
-  let now: Instant = Clock.now()
+  let now: Instant = SystemClock.now()
   let state: StateFolder
   let reader: RunLogReader
   let activity: [Activity]

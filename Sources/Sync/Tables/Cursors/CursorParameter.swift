@@ -22,14 +22,14 @@ struct CursorParameter {
 
   /// How far the job's zone is ahead of UTC. An hour that a clock shows twice is sent as the one
   /// before it, since the server might take it for the second.
-  func offset(at time: Instant) throws -> Span {
+  func offset(at time: Instant) throws -> TimeSpan {
     guard let zone: NamedZone = rule.timezone.flatMap(NamedZone.init) else { return .zero }
     return min(try zone.offset(at: time, until: stop), try zone.offset(at: time + .hours(1), until: stop))
   }
 
-  private func written(_ value: CursorValue, less lookback: Span?) throws -> JSON? {
+  private func written(_ value: CursorValue, less lookback: TimeSpan?) throws -> JSON? {
     guard rule.format != nil || lookback != nil else { return value.json }
-    let back: Span = lookback ?? .zero
+    let back: TimeSpan = lookback ?? .zero
     guard let stamp: Instant = value.time else { return nil }
     guard let format: String = rule.format else {
       if case .number(let number) = value.rank {
@@ -41,7 +41,7 @@ struct CursorParameter {
           stamp - back, offset: .zero)
       return .string(ownStyle ?? (stamp - back).iso)
     }
-    let offset: Span = try offset(at: value.isLocalTime ? stamp - offset(at: stamp) : stamp - back)
+    let offset: TimeSpan = try offset(at: value.isLocalTime ? stamp - offset(at: stamp) : stamp - back)
     let time: Instant = (value.isLocalTime ? stamp - offset : stamp) - back
     switch format {
     case "unix": return Int(time.milliseconds).flooredQuotient(by: 1000).json
@@ -50,7 +50,7 @@ struct CursorParameter {
     }
   }
 
-  private static func lowered(_ value: CursorValue, number: Double, by back: Span) -> JSON? {
+  private static func lowered(_ value: CursorValue, number: Double, by back: TimeSpan) -> JSON? {
     let step: Int64 = abs(number) >= 1e11 ? back.milliseconds : (back.milliseconds + 999) / 1000
     guard
       let whole = Int64(value.text.cut(at: ".")?.before ?? value.text)
@@ -62,7 +62,7 @@ struct CursorParameter {
   }
 
   /// An earlier time with the same separator, precision and offset, which the server is known to use.
-  private static func inOwnStyle(_ text: String, less lookback: Span) -> String? {
+  private static func inOwnStyle(_ text: String, less lookback: TimeSpan) -> String? {
     let length: Int? = [19, 16, 10].first {
       text.utf8.count >= $0 && Instant(iso: String(text.prefix($0))) != nil
     }

@@ -66,7 +66,7 @@ struct CursorValue: Equatable, Sendable {
     case .text: nil
     case .instant(let time): time
     case .number(let number):
-      Instant(milliseconds: Span(seconds: abs(number) >= 1e11 ? number / 1000 : number).milliseconds)
+      Instant(milliseconds: TimeSpan(seconds: abs(number) >= 1e11 ? number / 1000 : number).milliseconds)
     }
   }
 

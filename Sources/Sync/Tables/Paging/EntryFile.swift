@@ -24,14 +24,14 @@ struct EntryFile {
 
   /// Up to the first that is incomplete or damaged. Later entries go after those.
   mutating func read(until stop: StopSignal) throws -> [Entry] {
-    let whole: LocalFile = try LocalFile(path: path)
+    let whole = try LocalFile(path: path)
     func bytes(_ count: Int, at offset: Int) throws -> [UInt8] {
       try ByteRange(of: whole, range: offset..<min(offset + count, whole.size)).prefix(count)
     }
     var entries: [Entry] = []
     while case let offset = entries.last?.contents.upperBound ?? 0, offset + EntryFile.sizeWidth < whole.size,
-      let length: UInt32 = UInt32(String(utf8: try bytes(EntryFile.sizeWidth, at: offset))),
-      let note: JSON = JSON(parsing: try bytes(Int(length), at: offset + EntryFile.sizeWidth))
+      let length = UInt32(String(utf8: try bytes(EntryFile.sizeWidth, at: offset))),
+      let note = JSON(parsing: try bytes(Int(length), at: offset + EntryFile.sizeWidth))
     {
       let start: Int = offset + EntryFile.sizeWidth + Int(length)
       guard let count: Int = note["size"].integer, count >= 0, count <= whole.size - start,

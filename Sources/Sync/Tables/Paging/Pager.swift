@@ -74,7 +74,9 @@ struct Pager {
 
   /// Goes on from what an earlier run has read.
   mutating func resume(pages: Int, records: Int, total: Int?) {
-    (self.pages, self.records, self.total) = (pages, records, total)
+    self.pages = pages
+    self.records = records
+    self.total = total
     hasTotalChanged = total == nil
   }
 

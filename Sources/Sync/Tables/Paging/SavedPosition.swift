@@ -16,7 +16,7 @@ extension Pager.Position {
     let text: String = sealed.split(separator: " ").map { part in
       forms.first { SHA256.hex(of: $0) == part } ?? String(part)
     }.joined()
-    guard let url: URL = URL(text), Pager.Position.digest(of: url) == saved["digest"].string else {
+    guard let url = URL(text), Pager.Position.digest(of: url) == saved["digest"].string else {
       return nil
     }
     self = .url(url, isPlainGet: saved["get"].isTrue)

@@ -42,7 +42,7 @@ struct CreateStatement {
     var parts: [[Range<Int>]] = [[]]
     var depth: Int = 0
     for token in tokens() {
-      let symbol: Unicode.Scalar = Unicode.Scalar(text[token.lowerBound])
+      let symbol = Unicode.Scalar(text[token.lowerBound])
       if symbol == ")" { depth -= 1 }
       if symbol == ",", depth == 1 {
         parts.append([])
@@ -65,7 +65,8 @@ struct CreateStatement {
       var next: Int = start + 1
       var isToken: Bool = !byte.isSpace && byte != 12
       if text[start...].starts(with: "--".utf8) || text[start...].starts(with: "/*".utf8) {
-        (next, isToken) = (end(of: byte == UInt8(ascii: "-") ? "\n" : "*/", from: start + 2), false)
+        next = end(of: byte == UInt8(ascii: "-") ? "\n" : "*/", from: start + 2)
+        isToken = false
       } else if byte == UInt8(ascii: "[") {
         next = end(of: "]", from: next)
       } else if "\"'`".utf8.contains(byte) {

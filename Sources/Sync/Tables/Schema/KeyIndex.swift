@@ -7,7 +7,10 @@ struct KeyIndex {
   private let schema: TableSchema
   private let columns: [String]
 
-  init(on schema: TableSchema, columns: [String]) { (self.schema, self.columns) = (schema, columns) }
+  init(on schema: TableSchema, columns: [String]) {
+    self.schema = schema
+    self.columns = columns
+  }
 
   private var name: String { "_freshet_key_" + schema.name }
 

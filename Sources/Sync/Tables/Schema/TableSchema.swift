@@ -28,7 +28,8 @@ final class TableSchema {
   static let rowNumberNames: [String] = ["rowid", "_rowid_", "oid"]
 
   init(_ name: String, in database: Database) throws {
-    (self.name, self.database) = (name, database)
+    self.name = name
+    self.database = database
     if let row: Row = try database.rows(
       "SELECT type, wr, strict FROM pragma_table_list(?) WHERE schema = 'main'", name
     ).first {

@@ -6,7 +6,7 @@ import SQLite
 /// upstream. Its column would turn to NULL. A field that few rows have may come and go.
 struct VanishedFields {
   let table: TableJob
-  let harvest: Harvest
+  let load: TableLoad
   let map: ColumnMap
   let schema: TableSchema
 
@@ -16,8 +16,8 @@ struct VanishedFields {
   /// Call it before the rows are written. A field stays missed once its values are gone, so the
   /// `earlier` warnings count. `scope` is a condition for the rows of the sources that were read.
   func warnings(after earlier: [Warning], within scope: String?) throws -> [Warning] {
-    let rows: StagedRows = harvest.rows
-    let hasHeader: Bool = harvest.shape?.format == .csv
+    let rows: StagedRows = load.rows
+    let hasHeader: Bool = load.shape?.format == .csv
     let newNames: [String] = map.entries.filter { schema[$0.name] == nil }.map { "`\($0.name.excerpt())`" }
     return try map.entries.compactMap { entry in
       // Under `columns` a field is there whether or not a record has it.
@@ -31,7 +31,7 @@ struct VanishedFields {
       guard rows.count > 0, case (let share, let size) = try share(of: entry.name, within: scope), share > 0
       else { return nil }
       let chance: Double = (0..<min(rows.count, 1000)).reduce(1) { chance, _ in chance * (1 - share) }
-      let wasUsual: Bool = share >= 0.5 && (size > 1 || harvest.shape?.isListed == false)
+      let wasUsual: Bool = share >= 0.5 && (size > 1 || load.shape?.isListed == false)
       guard hasHeader || chance < 0.01 && (wasUsual || !newNames.isEmpty) else { return nil }
       return Warning(
         "no record has `\(entry.name.excerpt())` any longer, so it is NULL in the rows that are read\(newNames.isEmpty ? "" : " (new: \(newNames.listed(limit: 3)))"); name the fields to keep in `columns`, or drop the column",

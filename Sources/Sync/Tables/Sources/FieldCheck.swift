@@ -7,11 +7,11 @@ struct FieldCheck {
   let plan: ReadingPlan
   let job: String
 
-  func check(_ yield: Yield) throws(Failure) {
-    guard let rows: StagedRows = yield.rows else { return }
+  func check(_ read: PartResult) throws(Failure) {
+    guard let rows: StagedRows = read.rows else { return }
     // A line of text passes for a CSV header with no rows under it.
-    if rows.count > 0 || yield.shape?.format == .csv {
-      try checkFields(of: rows, shape: yield.shape)
+    if rows.count > 0 || read.shape?.format == .csv {
+      try checkFields(of: rows, shape: read.shape)
     }
     if rows.count > 0, plan.table.hasManySources { try checkKey(in: rows) }
   }

@@ -8,7 +8,7 @@ struct ReadingPlan: Sendable {
   /// The key without the columns that the job adds, which no record has.
   let ownKey: [String]
   let fetch: WebFetch?
-  var backlog: Backlog?
+  var savedPages: SavedPages?
   let isFull: Bool
 
   /// Whether a source that hasn't changed can be left out, since its rows can't clash with another's.

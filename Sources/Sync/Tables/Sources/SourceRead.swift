@@ -5,7 +5,7 @@ import Model
 import OS
 
 /// What one source gave.
-struct Yield {
+struct PartResult {
   /// Nil if the source has no news.
   var rows: StagedRows?
   var evidence: ReadEvidence = ReadEvidence()
@@ -26,11 +26,11 @@ struct Yield {
 final class SourceRead {
   private typealias Page = (rows: StagedRows, reading: Reading)
 
-  private let origin: Origin
+  private let part: Part
   private let plan: ReadingPlan
   private let run: RunContext
-  private let known: SourceState?
-  private var result: Yield = Yield()
+  private let known: PartState?
+  private var result: PartResult = PartResult()
   private var pager: Pager
   private var watch: CursorWatch
   private var lastValue: (json: JSON, row: Int) = (.null, -1)
@@ -43,8 +43,11 @@ final class SourceRead {
   /// Where the latest reply was found, unless that would put a secret into its links.
   private var home: URL?
 
-  init(_ origin: Origin, known: SourceState?, plan: ReadingPlan, in run: RunContext) {
-    (self.origin, self.known, self.plan, self.run) = (origin, known, plan, run)
+  init(_ part: Part, known: PartState?, plan: ReadingPlan, in run: RunContext) {
+    self.part = part
+    self.known = known
+    self.plan = plan
+    self.run = run
     pager = Pager(plan.table)
     let field: String? = plan.table.cursor?.field
     watch = CursorWatch(
@@ -56,11 +59,11 @@ final class SourceRead {
   private var table: TableJob { plan.table }
   private var maySkip: Bool { !plan.isFull && plan.skipsUnchanged }
 
-  func perform() throws -> Yield {
-    if let fault: Failure = origin.fault { throw fault }
-    switch origin.place {
+  func perform() throws -> PartResult {
+    if let fault: Failure = part.fault { throw fault }
+    switch part.place {
     case .command(let command):
-      try readOnlyReply(Reply(body: CommandRun.capture(command, in: run)), mayBeEmpty: true)
+      try readOnlyReply(Payload(body: CommandRun.capture(command, in: run)), mayBeEmpty: true)
     case .file(let location): try readFile(location)
     case .web(let url): if let fetch: WebFetch = plan.fetch { try readSteadily(url, with: fetch) }
     }
@@ -76,14 +79,14 @@ final class SourceRead {
   }
 
   private func readFile(_ location: String) throws {
-    let untouched: Yield = result
+    let untouched: PartResult = result
     try Bodies.readingSteadily(location, in: run) { file in
       result = untouched
-      try readOnlyReply(Reply(body: file, name: location), mayBeEmpty: false)
+      try readOnlyReply(Payload(body: file, name: location), mayBeEmpty: false)
     }
   }
 
-  private func readOnlyReply(_ fetched: Reply, mayBeEmpty: Bool) throws {
+  private func readOnlyReply(_ fetched: Payload, mayBeEmpty: Bool) throws {
     let (digest, page) = try read(
       fetched, mayBeEmpty: mayBeEmpty, unlessDigestIs: maySkip ? known?.contentDigest : nil)
     result.digest = digest
@@ -92,12 +95,13 @@ final class SourceRead {
 
   /// With no key, only a second read tells a record that was pushed onto the next page from one that is there twice.
   private func readSteadily(_ url: URL, with fetch: WebFetch) throws {
-    let fresh: (Yield, Pager) = (result, pager)
+    let fresh: (PartResult, Pager) = (result, pager)
     try readPages(from: url, with: fetch)
     guard hasRecurringRecord else { return }
     let earlier: String? = result.digest
     (result, pager) = fresh
-    (edge, hasRecurringRecord) = (nil, false)
+    edge = nil
+    hasRecurringRecord = false
     try readPages(from: url, with: fetch)
     guard hasRecurringRecord, result.digest != earlier else { return }
     let text: String =
@@ -113,8 +117,8 @@ final class SourceRead {
     {
       first = first.setting(rule.placement, to: value)
     }
-    let name: String = SHA256.hex(of: origin.id + first.url.text + (first.document?.text ?? ""))
-    let fresh: (Yield, Pager, CursorWatch) = (result, pager, watch)
+    let name: String = SHA256.hex(of: part.id + first.url.text + (first.document?.text ?? ""))
+    let fresh: (PartResult, Pager, CursorWatch) = (result, pager, watch)
     var position: Pager.Position? = try resume(name)
     if position == nil, pager.pages > 0 { return }
     if position != nil {
@@ -141,7 +145,7 @@ final class SourceRead {
     // A first page can stay the same while later ones change, so it stands for all only if it is all.
     let mayStandAlone: Bool = position == nil && (table.paging == .unaided || table.paging == .off)
     let body: Spool = run.makeSpool()
-    let askedAt: Span = Clock.steady()
+    let askedAt: TimeSpan = SystemClock.steady()
     let answer: WebFetch.Result
     do {
       answer = try fetch.get(
@@ -153,10 +157,11 @@ final class SourceRead {
     }
     let response: Response = answer.response
     let startedAt: Instant =
-      (response["Date"].flatMap(Instant.init(httpDate:)) ?? Clock.now())
-      - Span(milliseconds: Clock.steady().milliseconds - askedAt.milliseconds)
+      (response["Date"].flatMap(Instant.init(httpDate:)) ?? SystemClock.now())
+      - TimeSpan(milliseconds: SystemClock.steady().milliseconds - askedAt.milliseconds)
     guard !answer.isNotModified else {
-      (result.evidence.result, result.digest) = (.unchanged, known?.contentDigest)
+      result.evidence.result = .unchanged
+      result.digest = known?.contentDigest
       result.validators = known?.validators ?? Validators()
       return nil
     }
@@ -169,11 +174,13 @@ final class SourceRead {
     let isSkippable: Bool =
       mayStandAlone && maySkip && (table.paging == .off || !Pager.speaksOfPages(response))
     let (digest, page) = try read(
-      Reply(body: body, name: answer.url.path, mediaType: response.mediaType, charset: response.charset),
+      Payload(body: body, name: answer.url.path, mediaType: response.mediaType, charset: response.charset),
       mayBeEmpty: response.status == 204 || isEmptyList,
       unlessDigestIs: isSkippable ? known?.contentDigest : nil)
     guard let page else {
-      (result.evidence.result, result.digest, result.validators) = (.unchanged, digest, answer.validators)
+      result.evidence.result = .unchanged
+      result.digest = digest
+      result.validators = answer.validators
       return nil
     }
     try FieldCheck.check(page.rows, asPage: pager.pages + 1, after: result.rows)
@@ -222,20 +229,20 @@ final class SourceRead {
     guard let status: Int = (error as? StatusError)?.status else {
       return (error as? Failure)?.stage == .validate
     }
-    return status != 429 && (status < 500 || plan.backlog?.isStuck == true)
+    return status != 429 && (status < 500 || plan.savedPages?.isStuck == true)
   }
 
   /// Returns no page if the reply has the given digest.
-  private func read(_ fetched: Reply, mayBeEmpty: Bool, unlessDigestIs old: String?) throws -> (
+  private func read(_ fetched: Payload, mayBeEmpty: Bool, unlessDigestIs old: String?) throws -> (
     digest: String, page: Page?
   ) {
-    var reply: Reply = fetched
+    var reply: Payload = fetched
     result.bytes += fetched.body.size
     reply.body = try run.stage(.validate) { try Bodies.decompressed(fetched.body, in: run) }
     // A filter must not be started for a reply that turns out to be old.
     return try Bodies.digesting(reply.body, skipping: old, overlaps: table.filter == nil, in: run) { run in
       do {
-        return try ReplyValidation(table: table, run: run).read(
+        return try PayloadValidation(table: table, run: run).read(
           reply, as: order(for: reply), mayBeEmpty: mayBeEmpty)
       } catch var failure as Failure {
         if pager.pages > 0 { failure.message = "page \(pager.pages + 1): \(failure.message)" }
@@ -244,13 +251,13 @@ final class SourceRead {
     }
   }
 
-  private func order(for reply: Reply) -> ReadingOrder {
+  private func order(for reply: Payload) -> ReadingOrder {
     var order = ReadingOrder(options: table.reading)
     order.key = plan.ownKey
     order.knownShape = result.shape
     order.likelyListNames = [table.table, reply.likelyListName]
     order.isOneOfMany = table.hasManySources
-    if case .web = origin.place {
+    if case .web = part.place {
       order.envelopePaths = pager.envelopePaths
       if table.paging != .off { order.interest = PagingName.interest }
       if case .rule = table.paging { order.isPage = true }
@@ -273,13 +280,13 @@ final class SourceRead {
     result.shape = page.reading.shape ?? result.shape
     result.warnings.include(
       page.reading.warnings.map { $0.placed(in: pager.pages > 1 ? "page \(pager.pages)" : nil) })
-    if let name, let backlog: Backlog = plan.backlog {
+    if let name, let savedPages: SavedPages = plan.savedPages {
       let secrets: Redactor = run.placeholders.redactor
-      let mark = Backlog.Mark(
+      let mark = SavedPages.Mark(
         pages: pager.pages, next: next?.saved(hiding: secrets) ?? .null, total: pager.steadyTotal,
         highest: watch.highest?.json ?? .null, highestBeforeStart: watch.highestBeforeStart?.json ?? .null,
         shape: result.shape, warnings: result.warnings.map(secrets.redact))
-      try backlog.add(page.rows, of: name, at: mark, until: run.stop)
+      try savedPages.add(page.rows, of: name, at: mark, until: run.stop)
     }
     run.advance { $0.records += page.rows.count }
     guard let rows: StagedRows = result.rows else {
@@ -292,17 +299,23 @@ final class SourceRead {
 
   /// Takes up the pages that earlier runs left, and returns where they stopped.
   private func resume(_ name: String) throws -> Pager.Position? {
-    guard let backlog: Backlog = plan.backlog, let mark: Backlog.Mark = backlog.mark(of: name) else {
+    guard let savedPages: SavedPages = plan.savedPages, let mark: SavedPages.Mark = savedPages.mark(of: name)
+    else {
       return nil
     }
     let position = Pager.Position(saved: mark.next, revealing: run.placeholders.redactor)
     guard position != nil || mark.next == .null else { return nil }
     let rows: StagedRows = run.makeRows()
-    result.pageStarts = try backlog.load(name, into: rows)
+    result.pageStarts = try savedPages.load(name, into: rows)
     pager.resume(pages: mark.pages, records: rows.count, total: mark.total)
     watch.resume(highest: mark.highest, beforeStart: mark.highestBeforeStart)
-    run.advance { ($0.pages, $0.records) = ($0.pages + mark.pages, $0.records + rows.count) }
-    (result.rows, result.shape, result.warnings) = (rows, mark.shape, mark.warnings)
+    run.advance {
+      $0.pages = $0.pages + mark.pages
+      $0.records = $0.records + rows.count
+    }
+    result.rows = rows
+    result.shape = mark.shape
+    result.warnings = mark.warnings
     result.evidence.isResumed = true
     result.evidence.isCutShort = mark.warnings.contains { $0.topic == "pages" }
     return position

@@ -21,7 +21,9 @@ final class History {
     named name: String, of table: TableSchema, layout: TableLayout, knownMixed: Set<String>, at now: Instant
   ) throws {
     let database: Database = table.database
-    (self.table, self.layout, self.now) = (table, layout, now)
+    self.table = table
+    self.layout = layout
+    self.now = now
     versions = try TableSchema(name, in: database)
     isNew = !versions.exists
     guard isNew || History.timeColumns.allSatisfy({ [versions] in versions[$0] != nil }) else {

@@ -3,7 +3,7 @@ import Model
 import SQLite
 
 /// Some sources of a list have records that don't fit the table. Nothing has been written.
-struct UnfitSources: Error {
+struct UnfitParts: Error {
   let faults: [(source: Int, failure: Failure)]
 }
 
@@ -16,7 +16,7 @@ final class RowFeed {
   }
 
   let layout: TableLayout
-  private let harvest: Harvest
+  private let load: TableLoad
   private let condition: RowCondition?
   private let sources: [Source]
   private let storage: UnsafeMutableBufferPointer<Value>
@@ -26,9 +26,11 @@ final class RowFeed {
   /// Whether the current row meets `where`.
   private(set) var isWanted: Bool = true
 
-  init(_ harvest: Harvest, layout: TableLayout, condition: RowCondition?, time now: Instant) throws {
-    cursor = try harvest.rows.cursor()
-    (self.harvest, self.layout, self.condition) = (harvest, layout, condition)
+  init(_ load: TableLoad, layout: TableLayout, condition: RowCondition?, time now: Instant) throws {
+    cursor = try load.rows.cursor()
+    self.load = load
+    self.layout = layout
+    self.condition = condition
     sources = layout.columns.map { Source(field: $0.field ?? -1, rule: $0.rule) }
     time = .allocate(capacity: now.iso.utf8.count)
     _ = time.initialize(from: now.iso.utf8)
@@ -44,11 +46,11 @@ final class RowFeed {
 
   /// The current row. Its text lasts for `rowsLeftInBlock` more rows.
   var values: UnsafeBufferPointer<Value> { UnsafeBufferPointer(storage) }
-  var count: Int { harvest.rows.count }
+  var count: Int { load.rows.count }
   var ordinal: Int { cursor.ordinal }
   var rowsLeftInBlock: Int { cursor.rowsLeftInBlock }
   var hasCondition: Bool { condition != nil }
-  var place: String { harvest.place(ofRow: cursor.ordinal, line: cursor.line) }
+  var place: String { load.place(ofRow: cursor.ordinal, line: cursor.line) }
 
   var hasWholeKey: Bool { layout.key.allSatisfy { !storage[$0].isNull } }
 
@@ -58,7 +60,7 @@ final class RowFeed {
       separator: ", ")
   }
 
-  func rewind() throws { cursor = try harvest.rows.cursor() }
+  func rewind() throws { cursor = try load.rows.cursor() }
 
   /// Moves to the next row, wanted or not. Returns false after the last.
   func next() throws -> Bool { try advance(to: cursor.ordinal &+ 1) }
@@ -93,12 +95,12 @@ final class RowFeed {
       do {
         guard try next() else { break }
       } catch let failure as Failure where failure.stage == .validate {
-        if case let source = harvest.source(ofRow: ordinal), faults.last?.source != source {
+        if case let source = load.source(ofRow: ordinal), faults.last?.source != source {
           faults.append((source, failure))
         }
       }
     }
-    guard faults.isEmpty else { throw UnfitSources(faults: faults) }
+    guard faults.isEmpty else { throw UnfitParts(faults: faults) }
     try rewind()
   }
 

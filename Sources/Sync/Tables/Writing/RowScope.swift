@@ -11,7 +11,7 @@ struct RowScope {
   let database: Database
 
   /// For the rows that any of these reaches; nil for no row.
-  func condition(for reaches: [Harvest.Reach]) throws -> String? {
+  func condition(for reaches: [TableLoad.Reach]) throws -> String? {
     let parts: [String] = try reaches.enumerated().compactMap {
       try condition(for: $1, named: "_freshet_scope_\($0)")
     }
@@ -19,7 +19,7 @@ struct RowScope {
     return parts.contains(RowScope.everyRow) ? RowScope.everyRow : "(" + parts.joined(separator: " OR ") + ")"
   }
 
-  private func condition(for reach: Harvest.Reach, named name: String) throws -> String? {
+  private func condition(for reach: TableLoad.Reach, named name: String) throws -> String? {
     switch reach {
     case .everyRow: return RowScope.everyRow
     case .noRow: return nil
@@ -51,7 +51,7 @@ struct RowScope {
         values: zip(row, columns).map { value, column in
           var text: String = value.json.scalarText ?? ""
           return text.withUTF8 {
-            column.rule.value(of: Cell(kind: Harvest.kind(of: value), bytes: $0)).map(Stored.init)
+            column.rule.value(of: Cell(kind: TableLoad.kind(of: value), bytes: $0)).map(Stored.init)
           } ?? value
         })
     }

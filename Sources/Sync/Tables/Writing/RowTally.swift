@@ -30,7 +30,8 @@ final class RowTally {
       feed.values.indices.allSatisfy({ stored.value(at: $0).isSame(as: feed.values[$0]) })
     {
       shared += 1
-      (hasStored, hasIncoming) = (try stored.step(), try feed.nextWanted())
+      hasStored = try stored.step()
+      hasIncoming = try feed.nextWanted()
     }
     firstDifference = hasIncoming ? feed.ordinal : nil
     hasOtherRows = hasStored
@@ -56,7 +57,7 @@ final class RowTally {
     guard hasOtherRows else { return missing }
     let ordinals: Statement = try unmatched(order: "DESC", keeping: "net < 0")
     let rows: Statement = try select(schema.rowNumber)
-    var position: Int64 = Int64(shared)
+    var position = Int64(shared)
     while try ordinals.step() {
       while position > ordinals.integer(at: 0), try rows.step() { position -= 1 }
       missing.insert(rows.integer(at: 0))

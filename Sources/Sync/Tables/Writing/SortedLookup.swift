@@ -34,7 +34,9 @@ struct SortedLookup {
   mutating func isWorthwhile(afterSearches count: Int) -> Bool {
     guard count >= searches + SortedLookup.stretch else { return false }
     let before: (misses: Int, ordinal: Int) = (misses, ordinal)
-    (misses, searches, ordinal) = (schema.database.cacheMisses, count, feed.ordinal)
+    misses = schema.database.cacheMisses
+    searches = count
+    ordinal = feed.ordinal
     return ordinal - before.ordinal < 2 * SortedLookup.stretch
       && misses - before.misses > SortedLookup.stretch / 4
       && misses - firstMisses > SortedLookup.fewMisses && feed.count - ordinal > SortedLookup.fewRecords

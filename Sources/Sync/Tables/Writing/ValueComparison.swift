@@ -33,7 +33,7 @@ extension Value {
     case .blob: bytes.append(1)
     case .integer(let number): add(2, number)
     case .real(let number):
-      if let whole: Int64 = Int64(exactly: number) {
+      if let whole = Int64(exactly: number) {
         add(2, whole)
       } else {
         add(3, Int64(bitPattern: number.bitPattern))

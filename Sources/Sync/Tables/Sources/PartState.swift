@@ -3,7 +3,7 @@ import Model
 import SQLite
 
 /// What a destination remembers about one source of a table: its row of `_freshet_sources`.
-struct SourceState: Equatable, Sendable {
+struct PartState: Equatable, Sendable {
   var name: String = ""
 
   /// Its origin's `lastingId`. Nil in format 1.
@@ -18,14 +18,14 @@ struct SourceState: Equatable, Sendable {
   /// Those that its reads gave, and that still stand.
   var warnings: [Warning] = []
 
-  static func all(of table: TableJob, in database: Database) throws -> [String: SourceState] {
-    var states: [String: SourceState] = [:]
+  static func all(of table: TableJob, in database: Database) throws -> [String: PartState] {
+    var states: [String: PartState] = [:]
     let patterns = table.cursorPatterns
     try database.forEachRow("SELECT * FROM _freshet_sources WHERE table_name = ?", table.table) { row in
       let cursor = CursorState(
         value: CursorValue(row["cursor"].parsedJSON, patterns: patterns),
         seen: CursorValue(row["cursor_seen"].parsedJSON, patterns: patterns))
-      states[row["source"].text ?? ""] = SourceState(
+      states[row["source"].text ?? ""] = PartState(
         name: row["name"].text ?? "", lastingId: row["lasting_id"].text,
         shape: Shape(json: row["shape"].parsedJSON),
         contentDigest: row["content_digest"].text, validators: Validators(row), cursor: cursor,
@@ -35,7 +35,7 @@ struct SourceState: Equatable, Sendable {
   }
 
   /// Nil forgets a source.
-  static func save(_ changes: [String: SourceState?], of table: String, in database: Database) throws {
+  static func save(_ changes: [String: PartState?], of table: String, in database: Database) throws {
     for (source, state) in changes {
       guard let state else {
         try database.run("DELETE FROM _freshet_sources WHERE table_name = ? AND source = ?", table, source)

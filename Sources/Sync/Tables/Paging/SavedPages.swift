@@ -9,7 +9,7 @@ import OS
 ///
 /// The file's first entry says which reading of which job it belongs to. Each other is a page, or
 /// marks the end of a run that failed.
-final class Backlog: Sendable {
+final class SavedPages: Sendable {
   /// How far a source had got with a page.
   struct Mark {
     let pages: Int
@@ -41,7 +41,7 @@ final class Backlog: Sendable {
         } else {
           // The failure may last, and the sources that were read to their end would grow stale meanwhile.
           pages = pages.filter { $0.value.last?.note["next"] != .null }
-          failures = failures.suffix(Backlog.patience - 1) + [entry]
+          failures = failures.suffix(SavedPages.patience - 1) + [entry]
         }
       }
     }
@@ -58,7 +58,7 @@ final class Backlog: Sendable {
   let beganAt: Instant
 
   /// Longer than any server may order a job to wait.
-  static let shelfLife: Span = .days(2)
+  static let shelfLife: TimeSpan = .days(2)
   private static let patience: Int = 3
   private static let pageLimit: Int = 100_000
 
@@ -68,20 +68,27 @@ final class Backlog: Sendable {
     let path: String = "\(run.workplace.workFolder)/.freshet-\(run.job.name.signature).pages"
     let owner: String =
       "\(StagedRows.savedFormat) \(table.contentSignature) \(table.database) \(run.job.name)".signature
-    let isFresh: Bool = FileSystem.status(of: path).map { now - $0.modifiedAt < Backlog.shelfLife } ?? false
-    var old: EntryFile = EntryFile(at: path)
+    let isFresh: Bool =
+      FileSystem.status(of: path).map { now - $0.modifiedAt < SavedPages.shelfLife } ?? false
+    var old = EntryFile(at: path)
     let isWanted: Bool = isFresh && !run.options.isFull && !run.options.allowsDelete
-    let entries: [EntryFile.Entry] = isWanted ? (try? Backlog.compacted(&old, until: run.stop)) ?? [] : []
+    let entries: [EntryFile.Entry] = isWanted ? (try? SavedPages.compacted(&old, until: run.stop)) ?? [] : []
     guard let first: JSON = entries.first?.note, first["owner"].string == owner,
       first["full"].isTrue || !isFull,
       let began: Instant = first["began"].string.flatMap({ Instant(iso: $0) })
     else {
       FileSystem.remove(path)
-      (self.isFull, beganAt, found, file) = (isFull, now, Contents([]), Locked(EntryFile(at: path)))
+      self.isFull = isFull
+      beganAt = now
+      found = Contents([])
+      file = Locked(EntryFile(at: path))
       header = JSON(["owner": owner, "full": isFull, "began": now])
       return
     }
-    (self.isFull, beganAt, found, file) = (first["full"].isTrue, began, Contents(entries), Locked(old))
+    self.isFull = first["full"].isTrue
+    beganAt = began
+    found = Contents(entries)
+    file = Locked(old)
     header = first
     pageCount.withLock { [found] in $0 = found.pages.values.reduce(0) { $0 + $1.count } }
   }
@@ -90,14 +97,14 @@ final class Backlog: Sendable {
   var isResumed: Bool { !found.pages.isEmpty }
 
   /// Whether the last few runs have all failed without getting a page further.
-  var isStuck: Bool { found.failures.count >= Backlog.patience }
+  var isStuck: Bool { found.failures.count >= SavedPages.patience }
 
   /// Set once it takes no more pages, so that no later run could get any further than this one.
   var overflow: Failure? {
     let count: Int = pageCount.withLock { $0 }
-    guard count >= Backlog.pageLimit || file.withLock({ $0.size }) >= sizeLimit else { return nil }
+    guard count >= SavedPages.pageLimit || file.withLock({ $0.size }) >= sizeLimit else { return nil }
     let bound: String =
-      count >= Backlog.pageLimit ? "" : " (`max_size` allows \(sizeLimit.asByteSize) in all)"
+      count >= SavedPages.pageLimit ? "" : " (`max_size` allows \(sizeLimit.asByteSize) in all)"
     return Failure(
       .fetch, .data,
       "the read hasn't ended after \(count.counted("page")), which is all that can be kept for the next run\(bound), so they are dropped",
@@ -130,7 +137,7 @@ final class Backlog: Sendable {
   func add(_ rows: StagedRows, of source: String, at mark: Mark, until stop: StopSignal) throws {
     guard overflow == nil else { return }
     let saved: (fields: JSON, blocks: any ByteStore) = try rows.saved()
-    let note: JSON = JSON([
+    let note = JSON([
       "source": source, "pages": mark.pages, "next": mark.next, "total": mark.total, "cursor": mark.highest,
       "cursor_before_start": mark.highestBeforeStart, "warnings": mark.warnings,
       "shape": mark.shape, "fields": saved.fields,
@@ -151,7 +158,7 @@ final class Backlog: Sendable {
   /// A job that fails for months reads the same pages again and again, and must not keep every copy.
   private static func compacted(_ file: inout EntryFile, until stop: StopSignal) throws -> [EntryFile.Entry] {
     let entries: [EntryFile.Entry] = try file.read(until: stop)
-    let contents: Contents = Contents(entries)
+    let contents = Contents(entries)
     let live: [EntryFile.Entry] = entries.prefix(1) + contents.pages.values.joined() + contents.failures
     return live.reduce(0) { $0 + $1.size } * 2 <= file.size ? try file.keep(only: live, until: stop) : entries
   }

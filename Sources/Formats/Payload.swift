@@ -2,7 +2,7 @@ import Bytes
 import Model
 
 /// One body from a source, with what is known about it.
-package struct Reply {
+package struct Payload {
   package var body: any Body
 
   /// A file name or a URL's path.

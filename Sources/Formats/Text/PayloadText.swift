@@ -3,7 +3,7 @@ import Model
 import OS
 
 /// A body whose encoding is settled, and which can be read as UTF-8 as often as needed.
-struct ReplyText {
+struct PayloadText {
   private enum Encoding {
     case utf8
     case western(keepsUTF8: Bool)
@@ -27,17 +27,17 @@ struct ReplyText {
     self.body = body
     self.stop = stop
     let first: [UInt8] = try body.prefix(4)
-    let mark = ReplyText.byteOrderMarks.first { first.starts(with: $0.bytes) }
+    let mark = PayloadText.byteOrderMarks.first { first.starts(with: $0.bytes) }
     start = mark?.bytes.count ?? 0
     // A label that means nothing, such as "binary", is as good as none.
-    let name: String? = (mark?.encoding ?? chosen ?? ReplyText.unmarkedUTF16(first) ?? charset).flatMap(
+    let name: String? = (mark?.encoding ?? chosen ?? PayloadText.unmarkedUTF16(first) ?? charset).flatMap(
       Encodings.name)
     if let name, name != Encodings.utf8, name != Encodings.western || chosen != nil {
       encoding = name == Encodings.western ? .western(keepsUTF8: false) : .named(name)
       return
     }
     // Servers label UTF-8 as Latin-1 by default.
-    guard let stray: Int = try ReplyText.firstStrayByte(in: body, until: stop) else {
+    guard let stray: Int = try PayloadText.firstStrayByte(in: body, until: stop) else {
       encoding = .utf8
       return
     }

@@ -1,14 +1,14 @@
 import Glibc
 import Model
 
-package enum Clock {
+package enum SystemClock {
   /// The wall clock, which can step either way.
   package static func now() -> Instant { Instant(milliseconds: read(CLOCK_REALTIME)) }
 
   /// Time since some fixed moment. It never steps, and it stops while the machine sleeps.
-  package static func steady() -> Span { Span(milliseconds: read(CLOCK_MONOTONIC)) }
+  package static func steady() -> TimeSpan { TimeSpan(milliseconds: read(CLOCK_MONOTONIC)) }
 
-  package static func sleep(_ span: Span) { _ = poll(nil, 0, Int32(clamping: max(0, span.milliseconds))) }
+  package static func sleep(_ span: TimeSpan) { _ = poll(nil, 0, Int32(clamping: max(0, span.milliseconds))) }
 
   /// Formats a time as `strftime` does, in the local time zone or in UTC.
   package static func format(_ time: Instant, as pattern: String, inUTC: Bool = false) -> String {

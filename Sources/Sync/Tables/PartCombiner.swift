@@ -3,26 +3,29 @@ import Model
 import SQLite
 
 /// Reads all of a job's sources side by side, and combines what they give in the order listed.
-final class Gathering {
-  private let list: OriginList
+final class PartCombiner {
+  private let list: PartList
   private let plan: ReadingPlan
-  private let known: KnownSources
+  private let known: KnownParts
   private let run: RunContext
-  private let harvest: Harvest
+  private let load: TableLoad
   private var coverage: Coverage
   private var failures: [Failure] = []
 
   /// What is to be remembered of each source, if its rows land.
-  private var states: [SourceState?]
+  private var states: [PartState?]
 
   /// Whether any source has something to say that the table may not hold yet.
   private(set) var hasNews: Bool
 
-  init(_ list: OriginList, plan: ReadingPlan, known: KnownSources, in run: RunContext) throws {
-    (self.list, self.plan, self.known, self.run) = (list, plan, known, run)
+  init(_ list: PartList, plan: ReadingPlan, known: KnownParts, in run: RunContext) throws {
+    self.list = list
+    self.plan = plan
+    self.known = known
+    self.run = run
     let table: TableJob = plan.table
-    harvest = Harvest(in: run)
-    harvest.shape = plan.usualShape
+    load = TableLoad(in: run)
+    load.shape = plan.usualShape
     states = known.states
     hasNews = table.each == nil && !known.outdated.isEmpty
     let hasSourceColumn: Bool = table.sourceColumn != nil && table.hasManySources
@@ -30,41 +33,41 @@ final class Gathering {
       isFull: plan.isFull, hasCursor: table.cursor != nil, removesMissing: table.removesMissingRows,
       removesOrphans: table.deletesOrphans,
       provenance: !list.addressColumns.isEmpty ? .parent : hasSourceColumn ? .sourceColumn : .unknown,
-      reads: list.origins.map { _ in ReadEvidence() })
+      reads: list.parts.map { _ in ReadEvidence() })
     try readAll()
   }
 
   private var table: TableJob { plan.table }
 
   /// What is to be stored, as things stand.
-  func conclude() -> Harvest {
-    harvest.coverage = coverage
-    harvest.beganAt = coverage.isCaughtUp ? plan.beganAt : nil
-    harvest.reach = reach(of: coverage.removal)
-    harvest.orphans =
-      coverage.mayRemoveOrphans ? reach(of: .rowsExcept(of: Array(list.origins.indices))) : .noRow
-    harvest.sourceChanges = Dictionary(known.outdated.map { ($0, nil) }) { first, _ in first }
+  func conclude() -> TableLoad {
+    load.coverage = coverage
+    load.beganAt = coverage.isCaughtUp ? plan.beganAt : nil
+    load.reach = reach(of: coverage.removal)
+    load.orphans =
+      coverage.mayRemoveOrphans ? reach(of: .rowsExcept(of: Array(list.parts.indices))) : .noRow
+    load.stateChanges = Dictionary(known.outdated.map { ($0, nil) }) { first, _ in first }
     let mayRememberReplies: Bool = coverage.mayRememberReplies
-    for (index, origin) in list.origins.enumerated() {
-      var state: SourceState? = states[index]
+    for (index, part) in list.parts.enumerated() {
+      var state: PartState? = states[index]
       let read: ReadEvidence = coverage.reads[index]
       if read.result == .read, !read.isComplete || !mayRememberReplies { state?.forgetReply() }
-      state?.lastingId = origin.lastingId
-      if case let id = origin.id, state != known.all[id] { harvest.sourceChanges[id] = state }
+      state?.lastingId = part.lastingId
+      if case let id = part.id, state != known.all[id] { load.stateChanges[id] = state }
     }
-    harvest.lacksCursor =
-      table.cursor != nil && harvest.rows.count > 0
+    load.lacksCursor =
+      table.cursor != nil && load.rows.count > 0
       && states.allSatisfy { $0?.cursor ?? CursorState() == CursorState() }
       && coverage.reads.allSatisfy { $0.highest == nil }
-    return harvest
+    return load
   }
 
-  /// Those that stand for the sources once the harvest has landed, and for how the run went.
+  /// Those that stand for the sources once the load has landed, and for how the run went.
   var standingWarnings: [Warning] {
     var standing: [Warning] = runWarnings
-    let kept: [SourceState] =
-      known.all.filter { harvest.sourceChanges[$0.key] == nil }.values
-      + harvest.sourceChanges.values.compactMap { $0 }
+    let kept: [PartState] =
+      known.all.filter { load.stateChanges[$0.key] == nil }.values
+      + load.stateChanges.values.compactMap { $0 }
     standing.include(kept.filter { !$0.warnings.isEmpty }.sorted { $0.name < $1.name }.flatMap(\.warnings))
     return standing
   }
@@ -72,7 +75,7 @@ final class Gathering {
   var runWarnings: [Warning] {
     var texts: [(topic: String, text: String)] = []
     if let first: Failure = failures.first {
-      let count: String = "\(failures.count) of \(list.origins.count.counted("source"))"
+      let count: String = "\(failures.count) of \(list.parts.count.counted("source"))"
       texts.append(("max_failed", "\(count) failed, and their rows stay as they were; \(first.message)"))
     }
     if coverage.lacksProvenance {
@@ -117,96 +120,98 @@ final class Gathering {
   /// For sources whose records turn out not to fit the table.
   func withdraw(_ faults: [(source: Int, failure: Failure)]) throws {
     for fault in faults { try tolerate(fault.failure, of: fault.source) }
-    try harvest.removeRows(of: Set(faults.map(\.source)), in: run)
+    try load.removeRows(of: Set(faults.map(\.source)), in: run)
   }
 
   func withholdRemoval() { coverage.isUnconfirmed = true }
 
   private func readAll() throws {
-    let origins: [Origin] = list.origins
+    let parts: [Part] = list.parts
     if table.hasManySources {
-      run.list(origins.map { Item(name: $0.name, url: $0.name) })
+      run.list(parts.map { Item(name: $0.name, url: $0.name) })
     } else if plan.isFull {
       // It may have been a list before an edit.
       run.list([])
     }
-    var early = EarlyYields(in: run)
-    try Lanes.run(origins.count, width: run.job.parallel, ahead: 8, in: run) { [plan, known] index, run in
-      try SourceRead(origins[index], known: known.states[index], plan: plan, in: run).perform()
+    var early = ResultSequence(in: run)
+    try Lanes.run(parts.count, width: run.job.parallel, ahead: 8, in: run) { [plan, known] index, run in
+      try SourceRead(parts[index], known: known.states[index], plan: plan, in: run).perform()
     } take: { index, result in
       try early.add(result, at: index)
       run.advance { $0.items += 1 }
-      while let next: (index: Int, result: Result<Yield, any Error>) = try early.next() {
+      while let next: (index: Int, result: Result<PartResult, any Error>) = try early.next() {
         try take(next.result, from: next.index)
       }
     }
   }
 
-  private func take(_ result: Result<Yield, any Error>, from index: Int) throws {
-    var yield: Yield?
+  private func take(_ result: Result<PartResult, any Error>, from index: Int) throws {
+    var read: PartResult?
     do {
-      yield = try checked(result.get(), from: index)
+      read = try checked(result.get(), from: index)
     } catch let failure as Failure {
       try tolerate(failure, of: index)
     }
     // Half of its rows may be in by the time that this fails, so no such failure is tolerated.
-    if let yield { try take(yield, from: index) }
+    if let read { try take(read, from: index) }
   }
 
   /// What was stored once is good again.
-  private func checked(_ given: Yield, from index: Int) throws(Failure) -> Yield {
-    var yield: Yield = given
-    let name: String? = table.hasManySources ? list.origins[index].name : nil
-    yield.warnings = given.warnings.map { run.placeholders.redactor.redact($0.placed(in: name)) }
+  private func checked(_ given: PartResult, from index: Int) throws(Failure) -> PartResult {
+    var read: PartResult = given
+    let name: String? = table.hasManySources ? list.parts[index].name : nil
+    read.warnings = given.warnings.map { run.placeholders.redactor.redact($0.placed(in: name)) }
     // They may explain why the check fails.
-    for warning in yield.warnings { run.warn(warning) }
-    if isNews(yield, from: index) { try FieldCheck(plan: plan, job: run.job.name).check(yield) }
-    return yield
+    for warning in read.warnings { run.warn(warning) }
+    if isNews(read, from: index) { try FieldCheck(plan: plan, job: run.job.name).check(read) }
+    return read
   }
 
-  private func isNews(_ yield: Yield, from index: Int) -> Bool {
-    yield.evidence.result == .read
-      && (!yield.evidence.isComplete || yield.digest != known.states[index]?.contentDigest)
+  private func isNews(_ read: PartResult, from index: Int) -> Bool {
+    read.evidence.result == .read
+      && (!read.evidence.isComplete || read.digest != known.states[index]?.contentDigest)
   }
 
-  private func take(_ yield: Yield, from index: Int) throws {
-    let origin: Origin = list.origins[index]
+  private func take(_ read: PartResult, from index: Int) throws {
+    let part: Part = list.parts[index]
     try run.stage(.validate) {
-      try harvest.add(yield, from: origin, at: index, table: table, parentColumns: list.parentColumns)
+      try load.add(read, from: part, at: index, table: table, parentColumns: list.parentColumns)
     }
-    hasNews = hasNews || isNews(yield, from: index)
-    coverage.reads[index] = yield.evidence
-    harvest.shape = harvest.shape ?? yield.shape
-    if yield.evidence.result != .ignored {
-      states[index] = state(after: yield, of: origin, before: known.states[index])
+    hasNews = hasNews || isNews(read, from: index)
+    coverage.reads[index] = read.evidence
+    load.shape = load.shape ?? read.shape
+    if read.evidence.result != .ignored {
+      states[index] = state(after: read, of: part, before: known.states[index])
     }
     guard table.hasManySources else { return }
-    var item = Item(name: origin.name, state: table.filter == nil ? .downloaded : .filtered, url: origin.name)
-    item.bytes = yield.bytes
-    item.sha256 = yield.pageStarts.isEmpty ? yield.digest : nil
-    item.message = yield.evidence.result == .ignored ? "no news: its status is in `ignore_status`" : nil
+    var item = Item(name: part.name, state: table.filter == nil ? .downloaded : .filtered, url: part.name)
+    item.bytes = read.bytes
+    item.sha256 = read.pageStarts.isEmpty ? read.digest : nil
+    item.message = read.evidence.result == .ignored ? "no news: its status is in `ignore_status`" : nil
     run.report(item)
   }
 
-  private func state(after yield: Yield, of origin: Origin, before: SourceState?) -> SourceState {
-    var state: SourceState = before ?? SourceState()
-    (state.name, state.contentDigest, state.validators) = (origin.name, yield.digest, yield.validators)
-    guard yield.evidence.result == .read else { return state }
-    state.shape = yield.shape
-    state.cursor = Coverage.cursor(after: yield.evidence, from: state.cursor)
-    state.warnings = yield.warnings.standing(
-      after: state.warnings, speakingForAllRows: !yield.evidence.isNarrowed)
+  private func state(after read: PartResult, of part: Part, before: PartState?) -> PartState {
+    var state: PartState = before ?? PartState()
+    state.name = part.name
+    state.contentDigest = read.digest
+    state.validators = read.validators
+    guard read.evidence.result == .read else { return state }
+    state.shape = read.shape
+    state.cursor = Coverage.cursor(after: read.evidence, from: state.cursor)
+    state.warnings = read.warnings.standing(
+      after: state.warnings, speakingForAllRows: !read.evidence.isNarrowed)
     return state
   }
 
   private func tolerate(_ failure: Failure, of index: Int) throws(Failure) {
     guard table.hasManySources, run.stop.reason == nil else { throw failure }
-    let origin: Origin = list.origins[index]
-    var item = Item(name: origin.name, state: .failed, url: origin.name)
+    let part: Part = list.parts[index]
+    var item = Item(name: part.name, state: .failed, url: part.name)
     item.message = failure.message
     run.report(item)
     var named: Failure = failure
-    if !failure.message.contains(origin.name) { named.message = "\(origin.name): \(failure.message)" }
+    if !failure.message.contains(part.name) { named.message = "\(part.name): \(failure.message)" }
     failures.append(named)
     coverage.reads[index] = ReadEvidence(result: .failed)
     states[index] = known.states[index]
@@ -217,7 +222,7 @@ final class Gathering {
     }
     // A full disk is no fault of this source.
     guard failure.stage != .persist else { throw named }
-    let count: Int = list.origins.count
+    let count: Int = list.parts.count
     guard Double(failures.count) * 100 > table.failureLimit * Double(count) || failures.count == count else {
       return
     }
@@ -228,15 +233,16 @@ final class Gathering {
     throw named
   }
 
-  private func reach(of removal: Coverage.Removal) -> Harvest.Reach {
+  private func reach(of removal: Coverage.Removal) -> TableLoad.Reach {
     let isByParent: Bool = coverage.provenance == .parent
     let fields: [Field.Identity] =
       isByParent
-      ? list.addressColumns.map { Harvest.parentIdentity(list.parentColumns[$0]) } : [Harvest.sourceIdentity]
+      ? list.addressColumns.map { TableLoad.parentIdentity(list.parentColumns[$0]) }
+      : [TableLoad.sourceIdentity]
     func values(_ indexes: some Sequence<Int>) -> [[Stored]] {
-      indexes.map { list.origins[$0] }.flatMap { origin in
+      indexes.map { list.parts[$0] }.flatMap { part in
         isByParent
-          ? origin.parents.map { parent in list.addressColumns.map { parent[$0] } } : [[origin.name.stored]]
+          ? part.parents.map { parent in list.addressColumns.map { parent[$0] } } : [[part.name.stored]]
       }
     }
     switch removal {
@@ -247,7 +253,7 @@ final class Gathering {
       // One parent can have several sources.
       return .rows(
         fields: fields, only: values(complete),
-        except: values(Set(list.origins.indices).subtracting(complete)))
+        except: values(Set(list.parts.indices).subtracting(complete)))
     }
   }
 }

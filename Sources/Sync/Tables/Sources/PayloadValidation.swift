@@ -3,19 +3,19 @@ import Formats
 import Model
 
 /// Passes a reply through the job's filter, reads its records, and holds it to the job's `expect`.
-struct ReplyValidation {
+struct PayloadValidation {
   let table: TableJob
   let run: RunContext
 
   /// With `mayBeEmpty`, a reply with nothing in it has no records; otherwise it is a failure.
-  func read(_ fetched: Reply, as given: ReadingOrder, mayBeEmpty: Bool) throws -> (
+  func read(_ fetched: Payload, as given: ReadingOrder, mayBeEmpty: Bool) throws -> (
     rows: StagedRows, reading: Reading
   ) {
-    var reply: Reply = fetched
+    var reply: Payload = fetched
     var mayBeEmpty: Bool = mayBeEmpty
     if let filter: Command = table.filter, reply.body.size > 0 {
       // What the filter prints has no name or type, and may well be nothing.
-      reply = Reply(body: try CommandRun.filter(fetched.body, through: filter, in: run))
+      reply = Payload(body: try CommandRun.filter(fetched.body, through: filter, in: run))
       mayBeEmpty = true
     }
     return try run.stage(.validate) {
@@ -25,18 +25,18 @@ struct ReplyValidation {
         try mayBeEmpty && reply.body.size < 4096 && reply.body.prefix(4096).allSatisfy(\.isSpace)
       let rows: StagedRows = run.makeRows()
       let reading: Reading =
-        isEmpty ? Reading() : try ReplyReader.read(reply, as: order, into: rows, until: run.stop)
+        isEmpty ? Reading() : try PayloadReader.read(reply, as: order, into: rows, until: run.stop)
       try check(reading.envelope, in: reply)
       if let mismatch: FormatError = reading.mismatch { throw mismatch }
       return (try Respelling(nulls: table.reading.nulls, types: table.types).apply(to: rows), reading)
     }
   }
 
-  private func check(_ envelope: [String: JSON], in reply: Reply) throws {
+  private func check(_ envelope: [String: JSON], in reply: Payload) throws {
     for expected in table.expectations
     where !(envelope[expected.name] ?? .null).isEquivalent(to: expected.value) {
       let found: String = envelope[expected.name].map { "is \($0.text.excerpt(200))" } ?? "is missing"
-      let opening: String = String(utf8: try reply.body.prefix(2048)).excerpt(200)
+      let opening = String(utf8: try reply.body.prefix(2048)).excerpt(200)
       throw FormatError(
         "`\(expected.name)` \(found), where `expect` wants \(expected.value.text.excerpt()); the reply begins `\(opening)`"
       )

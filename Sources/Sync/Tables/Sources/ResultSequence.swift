@@ -4,9 +4,9 @@ import Model
 
 /// Puts what a list's sources give back in the order listed. Behind a slow source any number may be
 /// waiting, so the rows of all but a few wait in one file.
-struct EarlyYields {
+struct ResultSequence {
   private struct Waiting {
-    var result: Result<Yield, any Error>
+    var result: Result<PartResult, any Error>
     var parked: StagedRows.Parked?
   }
 
@@ -22,28 +22,28 @@ struct EarlyYields {
     file = run.makeSpool()
   }
 
-  mutating func add(_ result: Result<Yield, any Error>, at index: Int) throws {
+  mutating func add(_ result: Result<PartResult, any Error>, at index: Int) throws {
     var entry = Waiting(result: result)
-    if index != nextIndex, waiting.count >= EarlyYields.inMemoryLimit, case .success(var yield) = result {
-      entry.parked = try run.stage(.fetch) { try yield.rows?.park(in: file) }
-      yield.rows = nil
-      entry.result = .success(yield)
+    if index != nextIndex, waiting.count >= ResultSequence.inMemoryLimit, case .success(var read) = result {
+      entry.parked = try run.stage(.fetch) { try read.rows?.park(in: file) }
+      read.rows = nil
+      entry.result = .success(read)
     }
     waiting[index] = entry
   }
 
   /// Nil until the next in order has come.
-  mutating func next() throws -> (index: Int, result: Result<Yield, any Error>)? {
+  mutating func next() throws -> (index: Int, result: Result<PartResult, any Error>)? {
     guard let entry: Waiting = waiting.removeValue(forKey: nextIndex) else { return nil }
     defer {
       nextIndex += 1
       if waiting.isEmpty { file.removeAll() }
     }
-    guard let parked: StagedRows.Parked = entry.parked, case .success(var yield) = entry.result else {
+    guard let parked: StagedRows.Parked = entry.parked, case .success(var read) = entry.result else {
       return (nextIndex, entry.result)
     }
-    yield.rows = run.makeRows()
-    try run.stage(.fetch) { try yield.rows?.absorb(parked, from: file) }
-    return (nextIndex, .success(yield))
+    read.rows = run.makeRows()
+    try run.stage(.fetch) { try read.rows?.absorb(parked, from: file) }
+    return (nextIndex, .success(read))
   }
 }

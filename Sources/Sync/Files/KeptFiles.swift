@@ -15,10 +15,10 @@ struct FileRecord: Equatable, Sendable {
 }
 
 /// One job's part of the ledger, for one run. Several threads may use it.
-final class Account: Sendable {
+final class KeptFiles: Sendable {
   private let run: RunContext
   private let rules: FileRules
-  private let startedAt: Instant = Clock.now()
+  private let startedAt: Instant = SystemClock.now()
   private let hasCountedChange: Locked<Bool> = Locked(false)
   private let changesBefore: Int
 
@@ -39,14 +39,15 @@ final class Account: Sendable {
   private let isFirstLoad: Bool
 
   init(_ rules: FileRules, in run: RunContext) throws {
-    (self.run, self.rules) = (run, rules)
+    self.run = run
+    self.rules = rules
     let job: String = run.job.name
     let place: String = Path.shortened(rules.destination, from: run.workplace.folder)
     let isOccupied: Bool = !FileSystem.names(in: rules.destination).isEmpty
     let (row, files): (Row?, [String: FileRecord]) = try run.stage(.persist) {
       try run.workplace.ledger.use { database in
         let row: Row? = try database.rows("SELECT * FROM jobs WHERE job = ?", job).first
-        if row?["destination"].text == place { return (row, try Account.records(of: job, in: database)) }
+        if row?["destination"].text == place { return (row, try KeptFiles.records(of: job, in: database)) }
         guard !run.options.isDry else { return (nil, [:]) }
         try database.run("DELETE FROM files WHERE job = ?", job)
         try database.run(

@@ -21,7 +21,7 @@ struct Forecast {
   }
 }
 
-protocol Mirror {
+protocol MirrorProgram {
   func forecast(comparingContents: Bool) throws -> Forecast
 
   /// Does what was forecast, and removes no more than that. It counts files through the account, and

@@ -3,7 +3,7 @@ import Model
 import OS
 
 /// One source of a manifest, on its way to the files that it fills.
-struct Landing {
+struct ParcelTransfer {
   typealias Report = [(name: String, result: Result<Fate, any Error>)]
 
   enum Fate {
@@ -24,11 +24,12 @@ struct Landing {
   /// Downloads the source, unless every target is known to be up to date.
   init(_ parcel: Listing.Parcel, of listing: Listing, with transfer: FileTransfer, in run: RunContext) throws
   {
-    (source, self.transfer) = (parcel.place, transfer)
+    source = parcel.place
+    self.transfer = transfer
     try run.stop.check()
     for target in parcel.targets {
       do {
-        try listing.checkMayWrite(target.name, isKnown: transfer.account.records[target.name] != nil)
+        try listing.checkMayWrite(target.name, isKnown: transfer.kept.records[target.name] != nil)
         if let record: FileRecord = try transfer.vouchedRecord(of: target, from: source, in: run) {
           settle(target, as: record)
         } else {
@@ -81,8 +82,9 @@ struct Landing {
     // Thousands may wait, which is more than a process can keep open.
     arrival.staged.close()
     for target in waiting {
-      var item: Item = Item(name: target.name, state: .downloaded, url: source.address.withoutPassword)
-      (item.bytes, item.sha256) = (arrival.size, arrival.digest)
+      var item = Item(name: target.name, state: .downloaded, url: source.address.withoutPassword)
+      item.bytes = arrival.size
+      item.sha256 = arrival.digest
       run.report(item)
     }
   }

@@ -3,7 +3,7 @@ import Model
 import SQLite
 
 /// All that a run has fetched and checked, ready to be stored.
-final class Harvest {
+final class TableLoad {
   /// Which stored rows the sources that were read speak for, and so may remove.
   enum Reach {
     case everyRow
@@ -30,7 +30,7 @@ final class Harvest {
   var shape: Shape?
 
   /// What to remember of each source; nil forgets it.
-  var sourceChanges: [String: SourceState?] = [:]
+  var stateChanges: [String: PartState?] = [:]
 
   /// When the reading began, unless some source is still to be caught up on.
   var beganAt: Instant?
@@ -45,28 +45,28 @@ final class Harvest {
   init(in run: RunContext) { rows = run.makeRows() }
 
   /// Adds a source's rows, once for each row of `each` that led to it.
-  func add(_ yield: Yield, from origin: Origin, at index: Int, table: TableJob, parentColumns: [String])
+  func add(_ read: PartResult, from part: Part, at index: Int, table: TableJob, parentColumns: [String])
     throws
   {
-    guard let added: StagedRows = yield.rows else { return }
-    var extraFields: [Field] = parentColumns.map { Field(identity: Harvest.parentIdentity($0), name: $0) }
+    guard let added: StagedRows = read.rows else { return }
+    var extraFields: [Field] = parentColumns.map { Field(identity: TableLoad.parentIdentity($0), name: $0) }
     if let name: String = table.sourceColumn {
-      extraFields.append(Field(identity: Harvest.sourceIdentity, name: name))
+      extraFields.append(Field(identity: TableLoad.sourceIdentity, name: name))
     }
-    for parent in origin.parents {
-      for (page, start) in ([0] + yield.pageStarts).enumerated() where added.count > 0 {
+    for parent in part.parents {
+      for (page, start) in ([0] + read.pageStarts).enumerated() where added.count > 0 {
         segments.append(
           Segment(
-            start: rows.count + start, source: index, name: table.hasManySources ? origin.name : nil,
-            page: yield.pageStarts.isEmpty ? nil : page + 1))
+            start: rows.count + start, source: index, name: table.hasManySources ? part.name : nil,
+            page: read.pageStarts.isEmpty ? nil : page + 1))
       }
       guard !extraFields.isEmpty || !rows.fields.isEmpty || rows.count > 0 else {
         rows = added
         continue
       }
       try rows.absorb(added) { rows in
-        try zip(extraFields, parent + [origin.name.stored]).map { field, value in
-          (try rows.index(of: field), Harvest.kind(of: value), Array((value.json.scalarText ?? "").utf8))
+        try zip(extraFields, parent + [part.name.stored]).map { field, value in
+          (try rows.index(of: field), TableLoad.kind(of: value), Array((value.json.scalarText ?? "").utf8))
         }
       }
     }

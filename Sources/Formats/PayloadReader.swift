@@ -3,29 +3,29 @@ import Model
 import OS
 
 /// The way in: works out a reply's encoding, format and layout, and hands it to that format's reader.
-package struct ReplyReader {
-  private let text: ReplyText
+package struct PayloadReader {
+  private let text: PayloadText
   private let opening: Opening
   private let rows: StagedRows
   private let order: ReadingOrder
   private var reading: Reading = Reading()
 
   package static func read(
-    _ reply: Reply, as order: ReadingOrder, into rows: StagedRows, until stop: StopSignal
+    _ reply: Payload, as order: ReadingOrder, into rows: StagedRows, until stop: StopSignal
   ) throws -> Reading {
-    let (text, opening): (ReplyText, Opening) = try DataCheck.text(
+    let (text, opening): (PayloadText, Opening) = try DataCheck.text(
       of: reply, options: order.options, until: stop)
-    var reader: ReplyReader = ReplyReader(text: text, opening: opening, rows: rows, order: order)
+    var reader: PayloadReader = PayloadReader(text: text, opening: opening, rows: rows, order: order)
     try reader.read(reply)
     return reader.reading
   }
 
-  private init(text: ReplyText, opening: Opening, rows: StagedRows, order: ReadingOrder) {
+  private init(text: PayloadText, opening: Opening, rows: StagedRows, order: ReadingOrder) {
     (self.text, self.opening, self.rows, self.order) = (text, opening, rows, order)
     reading.warnings = text.warning.map { [$0] } ?? []
   }
 
-  private mutating func read(_ reply: Reply) throws {
+  private mutating func read(_ reply: Payload) throws {
     let detected: Format? = opening.format(name: reply.name, mediaType: reply.mediaType)
     let format: Format? = order.options.format ?? order.knownShape?.format ?? detected
     do {

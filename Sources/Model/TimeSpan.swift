@@ -1,10 +1,10 @@
 /// A length of time, in whole milliseconds.
-package struct Span: Hashable, Comparable, Sendable, CustomStringConvertible {
+package struct TimeSpan: Hashable, Comparable, Sendable, CustomStringConvertible {
   package let milliseconds: Int64
 
   /// Longer spans are refused or capped, so that no sum of times can overflow.
-  package static let longest: Span = .days(36_500)
-  package static let zero: Span = Span(milliseconds: 0)
+  package static let longest: TimeSpan = .days(36_500)
+  package static let zero: TimeSpan = TimeSpan(milliseconds: 0)
 
   private static let units: [(name: String, size: Int64)] = [
     ("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1000), ("ms", 1),
@@ -14,7 +14,7 @@ package struct Span: Hashable, Comparable, Sendable, CustomStringConvertible {
 
   /// Caps before it converts, since converting a huge or undefined number traps.
   package init(seconds: Double) {
-    let limit: Double = Span.longest.seconds
+    let limit: Double = TimeSpan.longest.seconds
     milliseconds = seconds.isNaN ? 0 : Int64((min(max(seconds, -limit), limit) * 1000).rounded())
   }
 
@@ -30,19 +30,19 @@ package struct Span: Hashable, Comparable, Sendable, CustomStringConvertible {
       rest = rest.dropFirst(unit.count).drop { $0 == " " }
       let isBare: Bool = unit.isEmpty && isFirst && rest.isEmpty
       let size: Int64? =
-        isBare ? 1000 : unit == "w" ? 604_800_000 : Span.units.first { $0.name == unit }?.size
+        isBare ? 1000 : unit == "w" ? 604_800_000 : TimeSpan.units.first { $0.name == unit }?.size
       guard let number: Double = Double(digits), let size else { return nil }
       total += number * Double(size)
       isFirst = false
     } while !rest.isEmpty
-    guard total <= Double(Span.longest.milliseconds) else { return nil }
+    guard total <= Double(TimeSpan.longest.milliseconds) else { return nil }
     milliseconds = Int64(total.rounded())
   }
 
-  package static func seconds(_ count: Int64) -> Span { Span(milliseconds: count * 1000) }
-  package static func minutes(_ count: Int64) -> Span { seconds(count * 60) }
-  package static func hours(_ count: Int64) -> Span { minutes(count * 60) }
-  package static func days(_ count: Int64) -> Span { hours(count * 24) }
+  package static func seconds(_ count: Int64) -> TimeSpan { TimeSpan(milliseconds: count * 1000) }
+  package static func minutes(_ count: Int64) -> TimeSpan { seconds(count * 60) }
+  package static func hours(_ count: Int64) -> TimeSpan { minutes(count * 60) }
+  package static func days(_ count: Int64) -> TimeSpan { hours(count * 24) }
 
   package var seconds: Double { Double(milliseconds) / 1000 }
 
@@ -55,24 +55,26 @@ package struct Span: Hashable, Comparable, Sendable, CustomStringConvertible {
     if size < 1000 { return "\(size)ms" }
     if size < 9950 { return "\(Double((size + 50) / 100) / 10)s".replacing(".0s", with: "s") }
     let step: Int64 = size < 600_000 ? 1000 : size < 86_400_000 ? 60_000 : 3_600_000
-    return Span(milliseconds: (size + step / 2) / step * step).description
+    return TimeSpan(milliseconds: (size + step / 2) / step * step).description
   }
 
   private var parts: [String] {
     var rest: Int64 = abs(milliseconds)
-    return Span.units.compactMap { unit in
+    return TimeSpan.units.compactMap { unit in
       defer { rest %= unit.size }
       return rest >= unit.size ? "\(rest / unit.size)\(unit.name)" : nil
     }
   }
 
-  package func clamped(to range: ClosedRange<Span>) -> Span {
+  package func clamped(to range: ClosedRange<TimeSpan>) -> TimeSpan {
     min(max(self, range.lowerBound), range.upperBound)
   }
 
-  package static func < (left: Span, right: Span) -> Bool { left.milliseconds < right.milliseconds }
-  package static func * (span: Span, factor: Double) -> Span { Span(seconds: span.seconds * factor) }
-  package static func + (left: Span, right: Span) -> Span {
-    Span(milliseconds: left.milliseconds + right.milliseconds)
+  package static func < (left: TimeSpan, right: TimeSpan) -> Bool { left.milliseconds < right.milliseconds }
+  package static func * (span: TimeSpan, factor: Double) -> TimeSpan {
+    TimeSpan(seconds: span.seconds * factor)
+  }
+  package static func + (left: TimeSpan, right: TimeSpan) -> TimeSpan {
+    TimeSpan(milliseconds: left.milliseconds + right.milliseconds)
   }
 }

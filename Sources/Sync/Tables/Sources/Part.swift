@@ -4,7 +4,7 @@ import Model
 import SQLite
 
 /// One URL, file or command that a run reads.
-struct Origin: Sendable {
+struct Part: Sendable {
   let place: Place
 
   /// With placeholders in place of secrets.
@@ -32,8 +32,8 @@ struct Origin: Sendable {
 }
 
 /// A job's sources, in order and each once.
-struct OriginList: Sendable {
-  private(set) var origins: [Origin] = []
+struct PartList: Sendable {
+  private(set) var parts: [Part] = []
 
   /// The columns of `each`, and the indexes of those that the address is made from.
   private(set) var parentColumns: [String] = []
@@ -47,7 +47,7 @@ struct OriginList: Sendable {
   init(_ table: TableJob, parents: Parents?, in run: RunContext) throws {
     guard case .locations(let locations, let options) = table.source else {
       if case .command(let command) = table.source {
-        origins = [Origin(place: .command(command), name: "the command")]
+        parts = [Part(place: .command(command), name: "the command")]
       }
       return
     }
@@ -73,7 +73,8 @@ struct OriginList: Sendable {
       run.remark(
         "\(skipped.counted("row")) of `each` had NULL where the address needs a value, and were left out")
     }
-    (indexes, parentSets) = ([:], [:])
+    indexes = [:]
+    parentSets = [:]
   }
 
   private mutating func add(
@@ -86,7 +87,7 @@ struct OriginList: Sendable {
     var fault: Failure?
     let location: Template = written.mappingLiterals { text in
       fill(text, from: parent) { value, before, after in
-        fault = fault ?? OriginList.fault(of: value, between: before, and: after, isWeb: isWeb)
+        fault = fault ?? PartList.fault(of: value, between: before, and: after, isWeb: isWeb)
         return isWeb ? value.percentEncoded : value
       }
     }
@@ -109,15 +110,15 @@ struct OriginList: Sendable {
     }
     if !varying.isEmpty { name += (name.contains("?") ? "&" : "?") + varying.joined(separator: "&") }
     guard let known: Int = indexes[Array(place.address.utf8)] else {
-      indexes[Array(place.address.utf8)] = origins.count
+      indexes[Array(place.address.utf8)] = parts.count
       let lasting = try LastingAddress(location, parameters: parameters, placeholders: placeholders)
-      return origins.append(
-        Origin(
+      return parts.append(
+        Part(
           place: place, name: name.withoutPassword, parents: [parent], lastingAddress: lasting.text,
           isToldByName: !lasting.hasHiddenPart && addressColumns.count == parentColumns.count, fault: fault))
     }
-    if parentSets[known, default: Set(origins[known].parents)].insert(parent).inserted {
-      origins[known].parents.append(parent)
+    if parentSets[known, default: Set(parts[known].parents)].insert(parent).inserted {
+      parts[known].parents.append(parent)
     }
   }
 
@@ -128,7 +129,8 @@ struct OriginList: Sendable {
   ) -> String {
     var (filled, rest): (String, String) = ("", text)
     while !parent.isEmpty, let opening: (before: String, after: String) = rest.cut(at: "{") {
-      (filled, rest) = (filled + opening.before, opening.after)
+      filled = filled + opening.before
+      rest = opening.after
       guard let mark: (before: String, after: String) = rest.cut(at: "}"),
         let column: Int = parentColumns.firstIndex(where: { mark.before == $0 || mark.before == $0 + ":raw" })
       else {

@@ -1,0 +1,5 @@
+import Model
+import OS
+
+package typealias Span = TimeSpan
+package typealias Clock = SystemClock
