@@ -21,7 +21,7 @@ let package: Package = Package(
     .target(name: "RunLog", dependencies: ["SQLite", "Migrations", "OS", "Model"]),
     .target(name: "Config", dependencies: ["CYAML", "OS", "Model"]),
     .target(
-      name: "Formats", dependencies: ["CXML", "CCrypto", "Bytes", "OS", "Model"], swiftSettings: hotLoops),
+      name: "Formats", dependencies: ["CXML", "Bytes", "OS", "Model"], swiftSettings: hotLoops),
     .target(name: "HTTP", dependencies: ["CCurl", "Bytes", "OS", "Model"]),
     .target(name: "SQLite", dependencies: ["CSQLite", "OS", "Model"], swiftSettings: hotLoops),
     .target(name: "Bytes", dependencies: ["CZlib", "CCrypto", "OS", "Model"]),

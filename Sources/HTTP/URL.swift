@@ -97,8 +97,8 @@ package struct URL: Hashable, Sendable {
     let hostStart: Int? = text.urlScheme.map { $0.utf8.count + 3 }
     let hostEnd: Int =
       hostStart.map { bytes[$0...].firstIndex(where: "/?#".utf8.contains) ?? bytes.count } ?? 0
-    let rest: String = String(utf8: bytes[hostEnd...]).percentEncoded { $0 > 32 && $0 < 127 }
-    return String(utf8: bytes[..<hostEnd]).percentEncoded { $0 >= 32 } + rest
+    let rest: String = String(utf8: bytes[hostEnd...]).percentEncoded { $0.value > 32 && $0.value < 127 }
+    return String(utf8: bytes[..<hostEnd]).percentEncoded { $0.value >= 32 } + rest
   }
 }
 
@@ -121,24 +121,4 @@ extension String {
     return (parts.before + "://", String(utf8: bytes[..<end]), String(utf8: bytes[(end + 1)...]))
   }
 
-  /// Safe as one path segment or query value.
-  package var percentEncoded: String {
-    percentEncoded { $0.isLetter || $0.isDigit || "-._~".utf8.contains($0) }
-  }
-
-  package var percentDecoded: String {
-    var rest: ArraySlice<UInt8> = Array(utf8)[...]
-    var decoded: [UInt8] = []
-    while let byte: UInt8 = rest.popFirst() {
-      let digits: [UInt8] = byte == UInt8(ascii: "%") ? rest.prefix(2).compactMap(\.hexValue) : []
-      decoded.append(digits.count == 2 ? digits[0] << 4 | digits[1] : byte)
-      if digits.count == 2 { rest = rest.dropFirst(2) }
-    }
-    return String(utf8: decoded)
-  }
-
-  fileprivate func percentEncoded(keeping isSafe: (UInt8) -> Bool) -> String {
-    utf8.allSatisfy(isSafe)
-      ? self : String(utf8: utf8.flatMap { isSafe($0) ? [$0] : Array("%\($0.hex.uppercased())".utf8) })
-  }
 }

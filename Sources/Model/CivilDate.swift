@@ -1,40 +1,39 @@
-/// A day of the Gregorian calendar.
-///
-/// The arithmetic counts years from March, which puts the leap day last, in cycles of 400 years.
+import Glibc
+
+/// A day of the Gregorian calendar. libc is asked about its noon, which no zone's leap seconds can
+/// move to another day.
 package struct CivilDate: Equatable, Sendable {
   package let year: Int
   package let month: Int
   package let day: Int
+  package let daysSince1970: Int
 
-  private static let daysPerCycle: Int = 146_097
-  private static let daysFromYearZeroTo1970: Int = 719_468
-
-  package init(year: Int, month: Int, day: Int) {
-    self.year = year
-    self.month = month
-    self.day = day
+  /// Nil if there is no such day.
+  package init?(year: Int, month: Int, day: Int) {
+    guard (0...9999).contains(year), (1...12).contains(month), (1...31).contains(day) else { return nil }
+    var parts = tm()
+    parts.tm_year = Int32(year - 1900)
+    parts.tm_mon = Int32(month - 1)
+    parts.tm_mday = Int32(day)
+    parts.tm_hour = 12
+    let seconds: time_t = timegm(&parts)
+    self.init(parts, daysSince1970: seconds.flooredQuotient(by: 86_400))
+    // timegm takes 30 February for a day in March.
+    guard self.day == day else { return nil }
   }
 
   package init(daysSince1970: Int) {
-    let days: Int = daysSince1970 + CivilDate.daysFromYearZeroTo1970
-    let cycle: Int = days.flooredQuotient(by: CivilDate.daysPerCycle)
-    let dayOfCycle: Int = days - cycle * CivilDate.daysPerCycle
-    let leapDays: Int = dayOfCycle / 1460 - dayOfCycle / 36_524 + dayOfCycle / 146_096
-    let yearOfCycle: Int = (dayOfCycle - leapDays) / 365
-    let dayOfYear: Int = dayOfCycle - (365 * yearOfCycle + yearOfCycle / 4 - yearOfCycle / 100)
-    let monthFromMarch: Int = (5 * dayOfYear + 2) / 153
-    day = dayOfYear - (153 * monthFromMarch + 2) / 5 + 1
-    month = (monthFromMarch + 2) % 12 + 1
-    year = cycle * 400 + yearOfCycle + (month <= 2 ? 1 : 0)
+    var noon: time_t = daysSince1970 * 86_400 + 43_200
+    var parts = tm()
+    gmtime_r(&noon, &parts)
+    self.init(parts, daysSince1970: daysSince1970)
   }
 
-  package var daysSince1970: Int {
-    let marchYear: Int = month <= 2 ? year - 1 : year
-    let cycle: Int = marchYear.flooredQuotient(by: 400)
-    let yearOfCycle: Int = marchYear - cycle * 400
-    let dayOfYear: Int = (153 * ((month + 9) % 12) + 2) / 5 + day - 1
-    let dayOfCycle: Int = yearOfCycle * 365 + yearOfCycle / 4 - yearOfCycle / 100 + dayOfYear
-    return cycle * CivilDate.daysPerCycle + dayOfCycle - CivilDate.daysFromYearZeroTo1970
+  private init(_ parts: tm, daysSince1970: Int) {
+    year = Int(parts.tm_year) + 1900
+    month = Int(parts.tm_mon) + 1
+    day = Int(parts.tm_mday)
+    self.daysSince1970 = daysSince1970
   }
 }
 

@@ -6,11 +6,9 @@ package struct Instant: Hashable, Comparable, Sendable {
 
   /// Nil unless the parts name a real date and time.
   package init?(year: Int, month: Int, day: Int, hour: Int = 0, minute: Int = 0, second: Int = 0) {
-    guard (0...9999).contains(year), (1...12).contains(month), (1...31).contains(day),
-      (0...23).contains(hour), (0...59).contains(minute), (0...60).contains(second)
+    guard let date = CivilDate(year: year, month: month, day: day), (0...23).contains(hour),
+      (0...59).contains(minute), (0...60).contains(second)
     else { return nil }
-    let date: CivilDate = CivilDate(year: year, month: month, day: day)
-    guard CivilDate(daysSince1970: date.daysSince1970) == date else { return nil }
     milliseconds = Int64(date.daysSince1970 * 86_400 + hour * 3600 + minute * 60 + second) * 1000
   }
 

@@ -1,3 +1,4 @@
+import Bytes
 import Model
 
 /// An entry or a channel, whose children are found by vocabulary and name. Extensions reuse names, as
