@@ -244,7 +244,7 @@ def deleted_state_folder(stage: Stage) -> None:
     eventually("commands find the agent again", lambda: stage.project.status()["agent"]["pid"] == stage.agent.pid)
     check(stage.is_paused(), "the new log has the agent's plans")
     check(stage.project.freshet("agent").returncode == 2, "a second agent is still refused")
-    before = stage.project.files("out/manifest").keys()
+    before = stage.sources.tree(1).keys()
     stage.sources.advance()
     eventually(
         "the new files land", lambda: stage.project.files("out/manifest").items() >= stage.sources.tree(2).items()
