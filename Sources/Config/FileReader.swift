@@ -3,6 +3,19 @@ import OS
 
 /// Reads the keys of jobs that keep files: one, those of a manifest, or a mirrored folder.
 enum FileReader {
+  private static let oneFile: JobKey.Need = JobKey.Need(
+    kinds: [.file], description: "jobs with `from` and `file`")
+  private static let manyFiles: JobKey.Need = JobKey.Need(
+    kinds: [.manifest, .mirror], description: "folders from `from` or `manifest`")
+
+  /// Each is read according to the others.
+  static let keys: [JobKey] = [
+    JobKey("file", oneFile, .content, rivals: ["table"]), JobKey("sha256", oneFile, .content),
+    JobKey("folder", manyFiles, .content, rivals: ["table", "file"], synonyms: ["dir", "directory"]),
+    JobKey("exclude", manyFiles, .content),
+    JobKey("via", JobKey.Need(kinds: [.mirror], description: "jobs with `from` and `folder`"), .content),
+  ]
+
   static func work(_ section: Section, signature: String, folder: String) -> Work? {
     guard let source: Entry = section["manifest"] ?? section["from"],
       let place: Entry = section["file"] ?? section["folder"],
@@ -39,10 +52,11 @@ enum FileReader {
 
   static func rules(_ section: Section, destination: String) -> FileRules {
     var rules = FileRules(destination: destination)
-    rules.filter = section["filter"]?.command()
+    let content: ContentRules = .read(section)
+    rules.filter = content.filter
+    rules.deletion = content.deletion
+    rules.refresh = content.refresh ?? rules.refresh
     rules.exclude = section["exclude"]?.items().compactMap { $0.text() } ?? []
-    rules.deletion = TableReader.deletion(section)
-    if let refresh: TimeSpan? = section["refresh"]?.spanOrNever() { rules.refresh = refresh }
     return rules
   }
 

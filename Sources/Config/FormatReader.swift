@@ -3,45 +3,80 @@ import OS
 
 /// Reads the keys that say how a reply's bytes become records.
 enum FormatReader {
-  static func read(_ section: Section) -> ReadingOptions {
-    var options = ReadingOptions()
-    options.format = section["format"]?.choice()
-    options.encoding = section["encoding"]?.parsed(
-      as: "the name of an encoding", fix: "`iconv --list` shows the names"
-    ) {
+  static let keys: [JobKey] = readers.map(\.key)
+
+  private static let readers: [KeyReader<ReadingOptions>] = [
+    KeyReader("format", .table, .content) { $0.format = $1.choice() },
+    KeyReader("encoding", .table, .content) { $0.encoding = encoding($1) },
+    KeyReader("delimiter", .table, .content) { $0.delimiter = delimiter($1) },
+    KeyReader("decimal", .table, .content) { options, entry in
+      options.decimal = entry.parsed(as: "\".\" or \",\"") { $0 == "." || $0 == "," ? $0.utf8.first : nil }
+    },
+    KeyReader("skip", .table, .content) { $0.skip = $1.integer(in: 0...1_000_000) },
+    KeyReader("footer", .table, .content) { $0.footer = $1.integer(in: 0...1_000_000) },
+    KeyReader("quote", .table, .content) { $0.quote = $1.choice() },
+    KeyReader("comment", .table, .content) { options, entry in
+      options.comment = mark(entry, as: "one ASCII character in quotes") { $0 > 32 && $0 != 34 }
+    },
+    KeyReader("thousands", .table, .content) { options, entry in
+      options.thousands = mark(entry, as: #"",", ".", " ", "'", "_""#) { ",. '_".utf8.contains($0) }
+      if options.decimal != nil, options.thousands?.byte == options.decimal {
+        entry.complain("is the same as `decimal`")
+      }
+    },
+    KeyReader("nulls", .table, .content) { $0.nulls = nulls($1) },
+    KeyReader("header", .table, .content) { $0.header = header($1) },
+    KeyReader("shape", .table, .content) { $0.arrangement = $1.choice() },
+    KeyReader("records", .table, .content) { $0.records = $1.text().map(TableReader.path) },
+    KeyReader("name_column", .table, .content, companion: ("records", "with a `*` whose match it keeps")) {
+      $0.nameColumn = $1.text()
+    },
+    KeyReader("flatten", .table, .content, rivals: ["columns"]) { $0.flattens = $1.flag() ?? false },
+    KeyReader("lenient", .table, .content) { $0.isLenient = $1.flag() },
+    KeyReader("columns", .table, .content) { $0.columns = columns($1) },
+    KeyReader("types", .table, .content) { $0.types = $1.entries(like: "{zip: text}").compactMap(type) },
+  ]
+
+  static func read(_ section: Section) -> ReadingOptions { section.read(readers, into: ReadingOptions()) }
+
+  /// Checks what no single key can.
+  static func check(_ options: ReadingOptions, in section: Section) {
+    if options.nameColumn != nil, options.records?.split(separator: ".").contains("*") == false {
+      section["name_column"]?.complain("needs a `*` in `records`, whose match it keeps")
+    }
+  }
+
+  private static func encoding(_ entry: Entry) -> String? {
+    entry.parsed(as: "the name of an encoding", fix: "`iconv --list` shows the names") {
       Encodings.isKnown($0) ? $0 : nil
     }
-    options.delimiter = section["delimiter"]?.parsed(
-      as: "one ASCII character or `tab`", fix: "quote it, as in \";\""
-    ) { text in
+  }
+
+  private static func delimiter(_ entry: Entry) -> UInt8? {
+    entry.parsed(as: "one ASCII character or `tab`", fix: "quote it, as in \";\"") { text in
       if text == "tab" || text == #"\t"# { return 9 }
       return text.utf8.count == 1 && !"\"\r\n".utf8.contains(where: text.utf8.contains)
         ? text.utf8.first : nil
     }
-    options.decimal = section["decimal"]?.parsed(as: "\".\" or \",\"") {
-      $0 == "." || $0 == "," ? $0.utf8.first : nil
+  }
+
+  private static func type(_ entry: Entry) -> ForcedType? {
+    if entry.node.scalar?.lowercased().hasPrefix("date") == true {
+      return entry.parsed(
+        as: "`date` and a pattern that has the year, and no week or name of a zone",
+        fix: #"write it like "date %d/%m/%Y", with %I beside %p, and %z for an offset"#
+      ) { text in
+        guard let pattern: String = text.cut(at: " ")?.after.trimmed,
+          ["%Y", "%y", "%F", "%D"].contains(where: pattern.contains),
+          // strptime reads these, and then makes no use of them.
+          !["%V", "%U", "%W", "%G", "%g", "%Z"].contains(where: pattern.contains),
+          !pattern.lowercased().contains("%p") || !["%H", "%k", "%R", "%T"].contains(where: pattern.contains)
+        else { return nil }
+        return ForcedType(column: entry.key, type: .text, datePattern: pattern)
+      }
     }
-    options.skip = section["skip"]?.integer(in: 0...1_000_000)
-    options.footer = section["footer"]?.integer(in: 0...1_000_000)
-    options.quote = section["quote"]?.choice()
-    options.comment = section["comment"].flatMap {
-      mark($0, as: "one ASCII character in quotes") { $0 > 32 && $0 != 34 }
-    }
-    options.thousands = section["thousands"].flatMap { entry in
-      mark(entry, as: #"",", ".", " ", "'", "_""#) { ",. '_".utf8.contains($0) }
-    }
-    if options.decimal != nil, options.thousands?.byte == options.decimal {
-      section["thousands"]?.complain("is the same as `decimal`")
-    }
-    options.nulls = section["nulls"].map(nulls)
-    options.header = section["header"].flatMap(header)
-    options.arrangement = section["shape"]?.choice()
-    options.nameColumn = section["name_column"]?.text()
-    options.records = section["records"]?.text().map(TableReader.path)
-    options.flattens = section["flatten"]?.flag() ?? false
-    options.isLenient = section["lenient"]?.flag()
-    options.columns = section["columns"].map(columns)
-    return options
+    let type: ColumnType? = entry.choice()
+    return type.map { ForcedType(column: entry.key, type: $0) }
   }
 
   private static func mark(_ entry: Entry, as wanted: String, where isAllowed: (UInt8) -> Bool)

@@ -3,28 +3,47 @@ import OS
 
 /// Reads the keys that shape a job's requests.
 enum HTTPReader {
+  static let keys: [JobKey] = readers.map(\.key)
+
+  private static let readers: [KeyReader<HTTPOptions>] = [
+    KeyReader("params", .web, .content, synonyms: ["query"]) { $0.parameters = parameters($1) },
+    KeyReader("headers", .web, .content) {
+      $0.headers = $1.entries(like: "{Accept: application/json}").compactMap(header)
+    },
+    KeyReader("body", .web, .content) {
+      $0.body = body($1)
+      $0.method = "POST"
+    },
+    KeyReader("method", .web, .content) { $0.method = method($1) ?? $0.method },
+    KeyReader("auth", .web, .content) { $0.auth = auth($1) },
+    KeyReader("ca_file", .web, .method) { $0.caFile = $1.text() },
+    KeyReader("ignore_status", .web, .method) { options, entry in
+      options.ignoredStatuses = Set(entry.items().compactMap { $0.integer(in: 400...599) })
+    },
+    KeyReader("rate", .web, .method) {
+      $0.spacing = $1.parsed(
+        as: "a number of requests per time", fix: "write it like 5/s, 100/m or 50/10s", spacing)
+    },
+  ]
+
   static func read(_ section: Section, folder: String) -> HTTPOptions {
-    var options = HTTPOptions()
-    // A list repeats the parameter.
-    options.parameters = (section["params"]?.entries(like: "{state: open}") ?? []).flatMap { parameter in
+    var options: HTTPOptions = section.read(readers, into: HTTPOptions())
+    options.caFile = options.caFile.map { Path.resolve($0, from: folder) }
+    return options
+  }
+
+  /// A list repeats the parameter.
+  private static func parameters(_ entry: Entry) -> [Setting] {
+    entry.entries(like: "{state: open}").flatMap { parameter in
       parameter.items().compactMap { item in item.template().map { Setting(name: parameter.key, value: $0) } }
     }
-    options.headers = (section["headers"]?.entries(like: "{Accept: application/json}") ?? []).compactMap(
-      header)
-    options.body = section["body"].flatMap(body)
+  }
+
+  private static func method(_ entry: Entry) -> String? {
     let methods: [String] = ["GET", "POST", "PUT", "PATCH", "QUERY", "SEARCH", "REPORT", "PROPFIND"]
-    options.method =
-      section["method"]?.parsed(as: methods.listed("or")) {
-        methods.contains($0.uppercased()) ? $0.uppercased() : nil
-      }
-      ?? (options.body == nil ? "GET" : "POST")
-    options.auth = section["auth"].flatMap(auth)
-    options.caFile = section["ca_file"]?.text().map { Path.resolve($0, from: folder) }
-    options.ignoredStatuses = Set(
-      section["ignore_status"]?.items().compactMap { $0.integer(in: 400...599) } ?? [])
-    options.spacing = section["rate"]?.parsed(
-      as: "a number of requests per time", fix: "write it like 5/s, 100/m or 50/10s", spacing)
-    return options
+    return entry.parsed(as: methods.listed("or")) {
+      methods.contains($0.uppercased()) ? $0.uppercased() : nil
+    }
   }
 
   private static func spacing(_ text: String) -> Double? {

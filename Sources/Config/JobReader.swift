@@ -2,6 +2,30 @@ import Model
 
 /// Reads one entry under `jobs:`.
 enum JobReader {
+  static let keys: [JobKey] = readers.map(\.key)
+
+  private static let readers: [KeyReader<Job>] = [
+    KeyReader(
+      "changed", JobKey.Need(kinds: [.command], description: "jobs with `run` and no `table`"), .method
+    ) { job, entry in
+      let rule: ChangeRule = entry.choice() ?? .always
+      if case .command(let command, _) = job.work { job.work = .command(command, changed: rule) }
+    },
+    KeyReader("strict", .destination, .method) { $0.isStrict = $1.flag() ?? false },
+    KeyReader("alert_after", .anyJob, .timing) { $0.alertAfter = $1.integer(in: 1...1_000_000) ?? 1 },
+    KeyReader("timeout", .anyJob, .method) { $0.timeout = $1.span() ?? $0.timeout },
+    KeyReader(
+      "parallel",
+      JobKey.Need(kinds: [.fetchedTable, .manifest], description: "lists of sources and manifests"),
+      .method
+    ) { $0.parallel = $1.integer(in: 1...64) ?? $0.parallel },
+    KeyReader("max_size", .payload, .method) { $0.maxSize = $1.byteSize() ?? $0.maxSize },
+    KeyReader("stale_after", .anyJob, .timing) { $0.staleAfter = $1.spanOrNever() ?? $0.staleAfter },
+    KeyReader("env", .anyJob, .content) {
+      $0.environment = $1.entries(like: "{NAME: value}").compactMap(variable)
+    },
+  ]
+
   static func read(_ entry: Entry, defaults: Section, folder: String) -> Job? {
     if entry.key.isEmpty || entry.key.hasPrefix("-")
       || entry.key.unicodeScalars.contains(where: { $0.properties.generalCategory == .control })
@@ -15,19 +39,17 @@ enum JobReader {
     let section: Section = merging(JobKeys.section(entry.entries(like: "")), with: defaults)
     let work: Work? = work(of: entry, section: section, folder: folder)
     // The rest is read even without a kind of work, so that all problems are found at once.
-    var job = Job(name: entry.key, work: work ?? .command(.shell(""), changed: .always))
-    readCommonKeys(section, into: &job)
+    let job: Job = job(named: entry.key, doing: work, section: section)
     return work == nil ? nil : job
   }
 
   /// Finds mistakes in defaults that no job happens to take.
   static func check(defaults: Section, folder: String) {
     let given = Section(defaults.entries.filter { !$0.node.isNull })
-    var job = Job(name: "", work: .command(.shell(""), changed: given["changed"]?.choice() ?? .always))
-    readCommonKeys(given, into: &job)
+    _ = job(named: "", doing: nil, section: given)
     _ = HTTPReader.read(given, folder: folder)
     _ = FileReader.rules(given, destination: "")
-    _ = TableReader.read(given, source: .command(.shell("")), table: "", folder: folder)
+    _ = TableReader.read(Section(given.entries.filter { $0.key != "table" }), sources: [], folder: folder)
   }
 
   /// The job's own keys, and the defaults that apply to it. A null takes a default away.
@@ -43,13 +65,13 @@ enum JobReader {
     let inherited: [Entry] = defaults.entries.filter { entry in
       own[entry.key] == nil
         && !JobKeys.rivals.contains { $0 == entry.key && isSet($1) || $1 == entry.key && isSet($0) }
-        && JobKeys.companions[entry.key].map { isSet($0.key) || defaults[$0.key] != nil } != false
+        && JobKeys.byName[entry.key]?.companion.map { isSet($0.key) || defaults[$0.key] != nil } != false
     }
     let all = Section((own.entries + inherited).filter { !$0.node.isNull })
-    guard let kind = JobKeys.Kind(all) else { return all }
+    guard let kind = JobKind(all) else { return all }
     return Section(
       all.entries.filter { entry in
-        guard let need: JobKeys.Need = JobKeys.keys[entry.key]?.need, !meets(need, all, kind: kind) else {
+        guard let need: JobKey.Need = JobKeys.byName[entry.key]?.need, !meets(need, all, kind: kind) else {
           return true
         }
         let isRival: Bool = JobKeys.rivals.contains { $1 == entry.key && isSet($0) }
@@ -60,7 +82,7 @@ enum JobReader {
       })
   }
 
-  private static func meets(_ need: JobKeys.Need, _ section: Section, kind: JobKeys.Kind) -> Bool {
+  private static func meets(_ need: JobKey.Need, _ section: Section, kind: JobKind) -> Bool {
     guard need.kinds.contains(kind) else { return false }
     let source: Entry? = section["manifest"] ?? section["from"]
     return switch need.source {
@@ -75,7 +97,7 @@ enum JobReader {
   }
 
   private static func work(of entry: Entry, section: Section, folder: String) -> Work? {
-    guard let kind = JobKeys.Kind(section) else {
+    guard let kind = JobKind(section) else {
       if section["from"] == nil, section["manifest"] == nil {
         entry.complain(
           "has no source", fix: "add `from` with a URL or path, `manifest`, or `run` with a command")
@@ -89,48 +111,49 @@ enum JobReader {
     if [.file, .manifest, .mirror].contains(kind) {
       return FileReader.work(section, signature: signature(of: section, effects: [.content]), folder: folder)
     }
-    if let name: Entry = section["table"] {
-      let source: Source? = SourceReader.read(section, folder: folder)
-      var table: TableJob = TableReader.read(
-        section, source: source ?? .command(.shell("")), table: TableReader.name(name) ?? "", folder: folder)
-      for entry in section.entries where entry.node.scalar.flatMap(Entry.flag) != false {
-        guard let companion = JobKeys.companions[entry.key], section[companion.key] == nil else { continue }
-        entry.complain("needs `\(companion.key)`, \(companion.reason)")
-      }
-      if table.reading.nameColumn != nil, table.reading.records?.split(separator: ".").contains("*") == false
-      {
-        section["name_column"]?.complain("needs a `*` in `records`, whose match it keeps")
-      }
-      PagingReader.checkPlacements(of: table, section: section)
-      table.contentSignature = signature(of: section, effects: [.content])
-      return source == nil || table.table.isEmpty ? nil : .table(table)
+    guard section["table"] != nil else {
+      return section["run"]?.command().map { .command($0, changed: .always) }
     }
-    let rule: ChangeRule = section["changed"]?.choice() ?? .always
-    return section["run"]?.command().map { .command($0, changed: rule) }
+    let http: HTTPOptions? = kind == .fetchedTable ? HTTPReader.read(section, folder: folder) : nil
+    var table: TableJob = TableReader.read(section, sources: SourceReader.read(section), folder: folder)
+    table.http = http
+    checkCompanions(in: section)
+    FormatReader.check(table.reading, in: section)
+    PagingReader.checkPlacements(of: table, section: section)
+    table.contentSignature = signature(of: section, effects: [.content])
+    return table.sources.isEmpty || table.table.isEmpty ? nil : .table(table)
   }
 
-  private static func readCommonKeys(_ section: Section, into job: inout Job) {
+  static func checkCompanions(in section: Section) {
+    for entry in section.entries where entry.node.scalar.flatMap(Entry.flag) != false {
+      guard let companion = JobKeys.byName[entry.key]?.companion, section[companion.key] == nil else {
+        continue
+      }
+      entry.complain("needs `\(companion.key)`, \(companion.reason)")
+    }
+  }
+
+  /// With the keys that any kind of job can have.
+  private static func job(named name: String, doing work: Work?, section: Section) -> Job {
+    var job = Job(name: name, work: work ?? .command(.shell(""), changed: .always))
     job.timing = TimingReader.timing(section)
     job.hooks = TimingReader.hooks(section)
-    job.isStrict = section["strict"]?.flag() ?? false
-    job.alertAfter = section["alert_after"]?.integer(in: 1...1_000_000) ?? 1
-    if let timeout: TimeSpan = section["timeout"]?.span() { job.timeout = timeout }
-    if let parallel: Int = section["parallel"]?.integer(in: 1...64) { job.parallel = parallel }
-    if let size: Int = section["max_size"]?.byteSize() { job.maxSize = size }
-    job.staleAfter = section["stale_after"]?.spanOrNever() ?? job.timing.longestGap.map { $0 * 3 }
-    job.environment = (section["env"]?.entries(like: "{NAME: value}") ?? []).compactMap { variable in
-      if !Template.isVariableName(variable.key) {
-        variable.complain("can't be a variable's name", fix: "use letters, digits and _")
-      }
-      return variable.template().map { Setting(name: variable.key, value: $0) }
-    }
+    job.staleAfter = job.timing.longestGap.map { $0 * 3 }
     job.workSignature = signature(of: section, effects: [.content, .method])
+    return section.read(readers, into: job)
+  }
+
+  private static func variable(_ entry: Entry) -> Setting? {
+    if !Template.isVariableName(entry.key) {
+      entry.complain("can't be a variable's name", fix: "use letters, digits and _")
+    }
+    return entry.template().map { Setting(name: entry.key, value: $0) }
   }
 
   /// Made from what the user wrote, so that it stays the same from one release to the next.
-  private static func signature(of section: Section, effects: [JobKeys.Effect]) -> String {
+  private static func signature(of section: Section, effects: [JobKey.Effect]) -> String {
     let entries: [Entry] = section.entries.filter {
-      JobKeys.keys[$0.key].map { effects.contains($0.effect) } ?? false
+      JobKeys.byName[$0.key].map { effects.contains($0.effect) } ?? false
     }
     return JSON.object(entries.sorted { $0.key < $1.key }.map { JSON.Member($0.key, $0.node.json) }).text
       .signature

@@ -68,7 +68,7 @@ enum PagingReader {
 
   /// A value can go into the body only if that is JSON.
   static func checkPlacements(of table: TableJob, section: Section) {
-    if case .locations(_, let http) = table.source, case .json = http.body { return }
+    guard table.http?.hasJSONBody != true else { return }
     for key in ["pages", "cursor"] where section[key]?.node.json["in"].string == Part.body.rawValue {
       section[key]?.complain(
         "has `in: body`, but the job has no `body` mapping", fix: "add one, even if it is {}")

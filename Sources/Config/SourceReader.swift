@@ -2,11 +2,18 @@ import Model
 
 /// Reads the keys that say where a job's data comes from.
 enum SourceReader {
-  static func read(_ section: Section, folder: String) -> Source? {
-    guard let from: Entry = section["from"] else { return section["run"]?.command().map(Source.command) }
-    let options: HTTPOptions = HTTPReader.read(section, folder: folder)
-    let locations: [Template] = from.items().compactMap(location)
-    return locations.isEmpty ? nil : .locations(locations, options)
+  static let keys: [JobKey] = [
+    JobKey("from", .anyJob, .content, synonyms: ["url", "source"]),
+    JobKey("run", .anyJob, .content, rivals: ["from"], synonyms: ["command", "cmd"]),
+    JobKey("manifest", .anyJob, .content, rivals: ["from", "run"]),
+  ]
+
+  /// Those of a table.
+  static func read(_ section: Section) -> [Source] {
+    guard let from: Entry = section["from"] else {
+      return section["run"]?.command().map { [.command($0)] } ?? []
+    }
+    return from.items().compactMap(location).map(Source.location)
   }
 
   /// Whether it is a web address, or starts with a placeholder that could make it one.

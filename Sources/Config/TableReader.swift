@@ -2,73 +2,79 @@ import Model
 
 /// Reads the keys that say what a table holds.
 enum TableReader {
-  static func name(_ entry: Entry) -> String? {
+  static let keys: [JobKey] =
+    [JobKey("table", .table, .content), JobKey("database", .table, .method, synonyms: ["db"])]
+    + readers.map(\.key)
+
+  private static let pagedTable: JobKey.Need = JobKey.Need(
+    kinds: [.fetchedTable], source: .web, description: "tables from http and https sources")
+  private static let fetchedTable: JobKey.Need = JobKey.Need(
+    kinds: [.fetchedTable], description: "jobs with `from` and `table`")
+
+  private static let readers: [KeyReader<TableJob>] = [
+    KeyReader("key", .table, .content, synonyms: ["primary_key", "pk"]) { $0.key = $1.names() },
+    KeyReader("where", .table, .content) { $0.condition = $1.text() },
+    KeyReader("append", .table, .content, rivals: ["key"]) { $0.appendColumn = timeColumn($1) },
+    KeyReader(
+      "history", .table, .content, rivals: ["append"],
+      companion: ("key", "to tell which row a version belongs to")
+    ) { $0.keepsHistory = $1.flag() ?? false },
+    KeyReader("expect", .table, .content) { table, entry in
+      table.expectations = entry.entries(like: "{ok: true}").map { JSON.Member(path($0.key), $0.node.json) }
+    },
+    KeyReader("duplicates", .table, .content, companion: ("key", "to tell which records are the same")) {
+      $0.duplicates = $1.choice()
+    },
+    KeyReader("pages", pagedTable, .content, synonyms: ["paging", "pagination"]) {
+      $0.paging = PagingReader.paging($1) ?? .unaided
+    },
+    KeyReader(
+      "cursor", pagedTable, .content, rivals: ["append"],
+      companion: ("key", "since it brings only some of the rows"), synonyms: ["incremental"]
+    ) { $0.cursor = PagingReader.cursor($1) },
+    KeyReader("each", fetchedTable, .content) { $0.each = $1.text() },
+    KeyReader(
+      "delete_orphans", fetchedTable, .content, rivals: ["append"],
+      companion: ("each", "whose rows are the parents")
+    ) { $0.deletesOrphans = $1.flag() ?? false },
+    KeyReader("source_column", fetchedTable, .content) { $0.sourceColumn = $1.text() },
+    KeyReader("max_failed", fetchedTable, .method) { $0.failureLimit = $1.percentage() ?? 0 },
+  ]
+
+  private static func name(_ entry: Entry) -> String? {
     entry.parsed(as: "a name that starts with neither sqlite_ nor _freshet_") { name in
       name.isEmpty || name.lowercased().hasPrefix("sqlite_") || name.lowercased().hasPrefix("_freshet_")
         ? nil : name
     }
   }
 
-  static func read(_ section: Section, source: Source, table name: String, folder: String) -> TableJob {
+  /// Whatever has a problem is left empty, so that the rest is still checked.
+  static func read(_ section: Section, sources: [Source], folder: String) -> TableJob {
     var table = TableJob(
-      source: source, database: PlaceReader.database(section["database"], from: folder),
-      table: name)
+      sources: sources, database: PlaceReader.database(section["database"], from: folder),
+      table: section["table"].flatMap(name) ?? "")
     table.reading = FormatReader.read(section)
-    table.filter = section["filter"]?.command()
-    table.key = section["key"]?.names() ?? []
-    table.condition = section["where"]?.text()
-    table.appendColumn = section["append"]?.parsed(
-      as: "the name of a column for the time", fix: "write it like `append: fetched_at`"
-    ) {
-      ["", "true", "false"].contains($0) ? nil : $0
-    }
-    table.keepsHistory = section["history"]?.flag() ?? false
-    table.deletion = deletion(section)
-    if let refresh: TimeSpan? = section["refresh"]?.spanOrNever() { table.refresh = refresh }
-    table.expectations = (section["expect"]?.entries(like: "{ok: true}") ?? []).map {
-      JSON.Member(path($0.key), $0.node.json)
-    }
-    table.types = (section["types"]?.entries(like: "{zip: text}") ?? []).compactMap {
-      type($0, key: table.key)
-    }
-    table.duplicates = section["duplicates"]?.choice()
-    table.deletesOrphans = section["delete_orphans"]?.flag() ?? false
-    table.paging = section["pages"].flatMap(PagingReader.paging) ?? .unaided
-    table.cursor = section["cursor"].flatMap(PagingReader.cursor)
-    table.each = section["each"]?.text()
-    table.sourceColumn = section["source_column"]?.text()
-    table.failureLimit = section["max_failed"]?.percentage() ?? 0
+    let content: ContentRules = .read(section)
+    table.filter = content.filter
+    table.deletion = content.deletion
+    table.refresh = content.refresh ?? table.refresh
+    table = section.read(readers, into: table)
+    checkKeyIsExact(in: table, section: section)
     checkNames(in: table, section: section)
     return table
   }
 
-  private static func type(_ entry: Entry, key: [String]) -> ForcedType? {
-    if entry.node.scalar?.lowercased().hasPrefix("date") == true {
-      return entry.parsed(
-        as: "`date` and a pattern that has the year, and no week or name of a zone",
-        fix: #"write it like "date %d/%m/%Y", with %I beside %p, and %z for an offset"#
-      ) { text in
-        guard let pattern: String = text.cut(at: " ")?.after.trimmed,
-          ["%Y", "%y", "%F", "%D"].contains(where: pattern.contains),
-          // strptime reads these, and then makes no use of them.
-          !["%V", "%U", "%W", "%G", "%g", "%Z"].contains(where: pattern.contains),
-          !pattern.lowercased().contains("%p") || !["%H", "%k", "%R", "%T"].contains(where: pattern.contains)
-        else { return nil }
-        return ForcedType(column: entry.key, type: .text, datePattern: pattern)
-      }
+  private static func timeColumn(_ entry: Entry) -> String? {
+    entry.parsed(as: "the name of a column for the time", fix: "write it like `append: fetched_at`") {
+      ["", "true", "false"].contains($0) ? nil : $0
     }
-    let type: ColumnType? = entry.choice()
-    if type == .real, key.contains(entry.key) {
-      entry.complain("is part of the key, which can't be real", fix: "use text or integer")
-    }
-    return type.map { ForcedType(column: entry.key, type: $0) }
   }
 
-  static func deletion(_ section: Section) -> DeletionRule {
-    var rule = DeletionRule()
-    rule.deletesMissing = section["delete_missing"]?.flag() ?? false
-    if let limit: Double = section["max_delete"]?.percentage() { rule.limit = limit }
-    return rule
+  private static func checkKeyIsExact(in table: TableJob, section: Section) {
+    for entry in section["types"]?.entries(like: "{zip: text}") ?? []
+    where table.key.contains(entry.key) && entry.node.scalar?.lowercased() == ColumnType.real.rawValue {
+      entry.complain("is part of the key, which can't be real", fix: "use text or integer")
+    }
   }
 
   /// Also takes jq's and JSONPath's ways to start a path, and to write an index.
@@ -86,7 +92,7 @@ enum TableReader {
       return
     }
     let columns: [String] = chosen + [table.sourceColumn, table.reading.nameColumn].compactMap { $0 }
-    for (key, names) in [("key", table.key), ("types", table.types.map(\.column))] {
+    for (key, names) in [("key", table.key), ("types", table.reading.types.map(\.column))] {
       for name in names where !columns.contains(where: { $0.folded == name.folded }) {
         section[key]?.complain(
           "names `\(name.excerpt())`, which is not one of `columns`",

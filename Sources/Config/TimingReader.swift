@@ -2,21 +2,47 @@ import Model
 
 /// Reads the keys that say when a job runs, and what follows a run.
 enum TimingReader {
+  /// A timing as its keys give it.
+  private struct Written {
+    var pace: Timing.Pace?
+    var after: [String] = []
+    var backoff: ClosedRange<TimeSpan>?
+    var debounce: TimeSpan?
+    var watches: Bool = false
+  }
+
+  static let keys: [JobKey] = readers.map(\.key) + hookReaders.map(\.key)
+
+  private static let localSource: JobKey.Need = JobKey.Need(
+    kinds: [.fetchedTable, .file, .manifest, .mirror], source: .local, description: "sources on this machine")
+
+  private static let readers: [KeyReader<Written>] = [
+    KeyReader("after", .anyJob, .timing) { written, entry in
+      written.after = entry.items().compactMap { $0.text() }
+    },
+    KeyReader("cron", .anyJob, .timing, rivals: ["every"]) { $0.pace = cron($1).map(Timing.Pace.cron) },
+    KeyReader("every", .anyJob, .timing, synonyms: ["interval", "schedule"]) {
+      if $0.pace == nil { $0.pace = $1.range().map(Timing.Pace.every) }
+    },
+    KeyReader("backoff", .anyJob, .timing) { $0.backoff = $1.range() },
+    KeyReader("debounce", localSource, .timing) { $0.debounce = $1.span() },
+    KeyReader("watch", localSource, .timing) { $0.watches = $1.flag() == true },
+  ]
+
+  private static let hookReaders: [KeyReader<[Hook.Event: Hook]>] = Hook.Event.allCases.map { event in
+    KeyReader(event.key, .anyJob, .timing) { $0[event] = hook($1) }
+  }
+
   static func timing(_ section: Section) -> Timing {
-    let after: [String] = section["after"]?.items().compactMap { $0.text() } ?? []
-    let pace: Timing.Pace =
-      section["cron"].flatMap(cron).map(Timing.Pace.cron) ?? section["every"]?.range().map(Timing.Pace.every)
-      ?? (after.isEmpty ? .every(Timing.defaultEvery) : .none)
-    var timing = Timing(pace, backoff: section["backoff"]?.range())
-    timing.after = after
-    let debounce: TimeSpan? = section["debounce"]?.span()
-    if section["watch"]?.flag() == true { timing.debounce = debounce ?? TimeSpan(milliseconds: 300) }
+    let written: Written = section.read(readers, into: Written())
+    var timing = Timing(
+      written.pace ?? (written.after.isEmpty ? .every(Timing.defaultEvery) : .none), backoff: written.backoff)
+    timing.after = written.after
+    if written.watches { timing.debounce = written.debounce ?? TimeSpan(milliseconds: 300) }
     return timing
   }
 
-  static func hooks(_ section: Section) -> [Hook.Event: Hook] {
-    Hook.Event.allCases.reduce(into: [:]) { hooks, event in hooks[event] = section[event.key].flatMap(hook) }
-  }
+  static func hooks(_ section: Section) -> [Hook.Event: Hook] { section.read(hookReaders, into: [:]) }
 
   /// Every leader must be a job, and no job may come to follow itself.
   static func checkLeaders(of jobs: [(job: Job, entry: Entry)], among names: [String]) {

@@ -41,6 +41,8 @@ package struct HTTPOptions: Equatable, Sendable {
 
   package init() {}
 
+  package var hasJSONBody: Bool { if case .json = body { true } else { false } }
+
   /// Those of the parameters come first.
   package var templates: [Template] {
     var all: [Template] = (parameters + headers).map(\.value)

@@ -46,7 +46,8 @@ package enum Work: Equatable, Sendable {
   /// The URLs or paths that it reads.
   package var locations: [Template] {
     switch self {
-    case .table(let table): if case .locations(let locations, _) = table.source { locations } else { [] }
+    case .table(let table):
+      table.sources.compactMap { if case .location(let location) = $0 { location } else { nil } }
     case .file(let location, _, _, _), .manifest(let location, _, _), .mirror(let location, _, _): [location]
     case .command: []
     }
@@ -68,7 +69,7 @@ package enum Work: Equatable, Sendable {
 
   package var http: HTTPOptions? {
     switch self {
-    case .table(let table): if case .locations(_, let http) = table.source { http } else { nil }
+    case .table(let table): table.http
     case .file(_, let http, _, _), .manifest(_, let http, _): http
     case .mirror, .command: nil
     }
@@ -98,9 +99,10 @@ package enum Command: Equatable, Sendable, CustomStringConvertible {
   }
 }
 
+/// One place that a table job reads.
 package enum Source: Equatable, Sendable {
-  /// URLs or local paths; which they are may be known only once they are filled in.
-  case locations([Template], HTTPOptions)
+  /// A URL or a local path; which it is may be known only once it is filled in.
+  case location(Template)
   case command(Command)
 }
 

@@ -74,6 +74,7 @@ package struct ReadingOptions: Equatable, Sendable {
   package var decimal: UInt8?
   package var thousands: Mark?
   package var nulls: Nulls?
+  package var types: [ForcedType] = []
   package var skip: Int?
   package var footer: Int?
   package var header: Header?

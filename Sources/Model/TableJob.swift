@@ -1,6 +1,9 @@
 /// A job that keeps a SQLite table fresh.
 package struct TableJob: Equatable, Sendable {
-  package var source: Source
+  package var sources: [Source]
+
+  /// Set if its sources are locations.
+  package var http: HTTPOptions?
   package var database: String
   package var table: String
   package var reading: ReadingOptions = ReadingOptions()
@@ -9,7 +12,7 @@ package struct TableJob: Equatable, Sendable {
 
   /// Nil keeps the last, and warns.
   package var duplicates: DuplicateRule?
-  package var types: [ForcedType] = []
+
   package var condition: String?
   package var expectations: [JSON.Member] = []
   package var appendColumn: String?
@@ -34,8 +37,8 @@ package struct TableJob: Equatable, Sendable {
   /// Changes when a key that decides what the table holds is edited.
   package var contentSignature: String = ""
 
-  package init(source: Source, database: String, table: String) {
-    self.source = source
+  package init(sources: [Source], database: String, table: String) {
+    self.sources = sources
     self.database = database
     self.table = table
   }
@@ -46,9 +49,7 @@ package struct TableJob: Equatable, Sendable {
   package var removesMissingRows: Bool { appendColumn == nil && (key.isEmpty || deletion.deletesMissing) }
 
   /// Whether its sources are shown as items.
-  package var hasManySources: Bool {
-    if case .locations(let locations, _) = source { locations.count > 1 || each != nil } else { false }
-  }
+  package var hasManySources: Bool { sources.count > 1 || each != nil }
 }
 
 /// What to do when two records of one read have the same key.

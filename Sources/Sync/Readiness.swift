@@ -86,7 +86,7 @@ extension Job {
     switch work {
     case .command(let command, _): commands.append(command)
     case .table(let table):
-      if case .command(let command) = table.source { commands.append(command) }
+      for case .command(let command) in table.sources { commands.append(command) }
       commands.append(table.filter)
     case .file(_, _, _, let rules), .manifest(_, _, let rules): commands.append(rules.filter)
     case .mirror(_, let tool, _): commands.append(.program([tool.rawValue]))

@@ -40,7 +40,7 @@ extension Job {
     let job = try parse("jobs: {007: {run: [echo, no, 1.10], table: no, key: 007, env: {A: 1.10, B: ''}}}")
       .jobs[0]
     #expect((job.name, job.table?.table, job.table?.key) == ("007", "no", ["007"]))
-    #expect(job.table?.source == .command(.program(["echo", "no", "1.10"])))
+    #expect(job.table?.sources == [.command(.program(["echo", "no", "1.10"]))])
     #expect(job.environment.map(\.value.constant) == ["1.10", ""])
   }
 

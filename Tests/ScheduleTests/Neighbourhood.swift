@@ -4,8 +4,8 @@ import Schedule
 /// A job that fills a table. Without an origin, its source is a command.
 func tableJob(_ name: String, origin: String?, database: String = "data.db", every: String = "1s") -> Job {
   job(name, every: every, backoff: "1s..10s") {
-    let source = origin.map { Source.locations([Template(literal: "https://\($0)/\(name)")], HTTPOptions()) }
-    $0.work = .table(TableJob(source: source ?? .command(.shell("true")), database: database, table: name))
+    let source = origin.map { Source.location(Template(literal: "https://\($0)/\(name)")) }
+    $0.work = .table(TableJob(sources: [source ?? .command(.shell("true"))], database: database, table: name))
   }
 }
 

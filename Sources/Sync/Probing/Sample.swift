@@ -17,10 +17,11 @@ struct Sample {
     let read: StagedRows = run.makeRows()
     reading = try PayloadReader.read(reply, as: order, into: read, until: run.stop)
     if let mismatch: FormatError = reading.mismatch { throw mismatch }
-    let rows: StagedRows = try Respelling(nulls: table.reading.nulls, types: table.types).apply(to: read)
+    let rows: StagedRows = try Respelling(nulls: table.reading.nulls, types: table.reading.types).apply(
+      to: read)
     let notation = Notation(of: rows, options: table.reading, remembered: nil)
     let columns: [TableLayout.Column] = rows.fields.enumerated().map { index, field in
-      let forced: ColumnType? = table.types.first { $0.column == field.name }?.type
+      let forced: ColumnType? = table.reading.types.first { $0.column == field.name }?.type
       let rule = ColumnRule(
         kinds: rows.kinds(ofField: index), forced: forced, isKey: false, stored: nil, notation: notation)
       return TableLayout.Column(name: field.name, field: index, rule: rule)

@@ -33,7 +33,7 @@ package struct Survey {
     var options = HTTPOptions()
     options.headers = headers
     var job = Job(
-      name: "add", work: .table(TableJob(source: .locations([location], options), database: "", table: "")))
+      name: "add", work: .table(TableJob(sources: [.location(location)], database: "", table: "")))
     job.timeout = .minutes(10)
     let run = RunContext(
       Assignment(

@@ -184,10 +184,10 @@ struct TableRun {
 
   /// Whether each row can come from only one source, as when the key includes `source_column`.
   private func areRowsTiedToSources(_ list: PartList) -> Bool {
-    guard table.hasManySources, case .locations(let locations, _) = table.source else { return true }
+    guard table.hasManySources else { return true }
     let key: [[UInt8]] = table.key.map(\.folded)
     if let column: String = table.sourceColumn, key.contains(column.folded) { return true }
-    return locations.count == 1 && !list.addressColumns.isEmpty
+    return table.sources.count == 1 && !list.addressColumns.isEmpty
       && list.addressColumns.allSatisfy { key.contains(list.parentColumns[$0].folded) }
   }
 

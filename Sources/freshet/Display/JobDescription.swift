@@ -40,7 +40,7 @@ extension Job {
       return [("from", "\(location), via \(tool.rawValue)")] + rules.facts(as: "folder")
     case .table(let table):
       return [
-        table.source.fact, ("for each", table.each?.excerpt(200)), ("pages", table.paging.words),
+        table.sourceFact, ("for each", table.each?.excerpt(200)), ("pages", table.paging.words),
         ("cursor", table.cursor.map { "the highest `\($0.field)` so far, sent as \($0.placement.words)" }),
         ("filter", table.filter?.description.excerpt(200)),
         ("records", table.reading.records),
@@ -51,16 +51,12 @@ extension Job {
   }
 }
 
-extension Source {
-  fileprivate var fact: (String, String?) {
-    switch self {
-    case .locations(let locations, _): ("from", locations.map(\.description).listed(limit: 5))
-    case .command(let command): ("command", command.description.excerpt(200))
-    }
-  }
-}
-
 extension TableJob {
+  fileprivate var sourceFact: (String, String?) {
+    if case .command(let command) = sources.first { return ("command", command.description.excerpt(200)) }
+    return ("from", Work.table(self).locations.map(\.description).listed(limit: 5))
+  }
+
   fileprivate var rowPolicy: String {
     if let appendColumn { return "appended at every run, with the time in \(appendColumn)" }
     if key.isEmpty { return "replaced by what the source holds" }

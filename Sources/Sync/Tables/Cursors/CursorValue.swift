@@ -94,7 +94,7 @@ extension TableJob {
   /// The patterns by which the values of its cursor's field may be dates.
   var cursorPatterns: [DatePattern] {
     guard let cursor else { return [] }
-    let typed: String? = types.first {
+    let typed: String? = reading.types.first {
       $0.column == cursor.field || reading.path(of: $0.column) == cursor.field
     }?.datePattern
     return [typed, cursor.format].compactMap { $0 }.filter { $0.contains("%") && !$0.contains("%s") }.map(

@@ -69,7 +69,7 @@ struct Pager {
   init(_ table: TableJob) {
     paging = table.paging
     hasFilter = table.filter != nil
-    hasBody = if case .locations(_, let http) = table.source, case .json = http.body { true } else { false }
+    hasBody = table.http?.hasJSONBody == true
   }
 
   /// Goes on from what an earlier run has read.

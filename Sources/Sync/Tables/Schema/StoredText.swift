@@ -14,7 +14,7 @@ struct StoredText {
       guard let stored: TableSchema.Column = schema[column.name] else { return nil }
       let nulls: [String] =
         column.rule.isKey || stored.isRequired ? [] : table.reading.nulls?.texts(in: column.name) ?? []
-      let pattern: String? = table.types.first { $0.column.folded == column.name.folded }?.datePattern
+      let pattern: String? = table.reading.types.first { $0.column.folded == column.name.folded }?.datePattern
       return nulls.isEmpty && pattern == nil ? nil : (column.name, Set(nulls), pattern.map(DatePattern.init))
     }
     try rewrite(rules.map(\.name)) { index, value in

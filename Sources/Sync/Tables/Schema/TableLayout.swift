@@ -46,7 +46,8 @@ struct TableLayout {
     self.key = key
     columns = map.entries.enumerated().map { index, entry in
       let isTime: Bool = entry.identity == ColumnMap.timeIdentity
-      let forced: ForcedType? = isTime ? nil : table.types.last { $0.column.folded == entry.name.folded }
+      let forced: ForcedType? =
+        isTime ? nil : table.reading.types.last { $0.column.folded == entry.name.folded }
       let stored: Affinity? = schema[entry.name]?.affinity
       let rule = ColumnRule(
         kinds: isTime ? [.text] : entry.field.map(rows.kinds) ?? [], forced: forced?.type,
@@ -56,7 +57,7 @@ struct TableLayout {
         name: entry.name, field: entry.field, rule: rule, isTime: isTime,
         wasNumeric: stored == .integer || stored == .real)
     }
-    var named: [(key: String, column: String)] = table.types.map { ("types", $0.column) }
+    var named: [(key: String, column: String)] = table.reading.types.map { ("types", $0.column) }
     if case .byColumn(let lists) = table.reading.nulls { named += lists.keys.sorted().map { ("nulls", $0) } }
     warnings = named.filter { rows.count > 0 && index(of: $0.column) == nil }.map { key, column in
       let guess: String = present.nearest(to: column).map { "; did you mean `\($0)`?" } ?? ""

@@ -45,12 +45,13 @@ struct PartList: Sendable {
 
   /// `parents` runs the job's `each` query.
   init(_ table: TableJob, parents: Parents?, in run: RunContext) throws {
-    guard case .locations(let locations, let options) = table.source else {
-      if case .command(let command) = table.source {
+    guard let options: HTTPOptions = table.http else {
+      for case .command(let command) in table.sources {
         parts = [Part(place: .command(command), name: "the command")]
       }
       return
     }
+    let locations: [Template] = Work.table(table).locations
     parentColumns = parents?.columns ?? []
     let written: String = (locations + options.parameters.map(\.value)).map(\.description).joined(
       separator: " ")

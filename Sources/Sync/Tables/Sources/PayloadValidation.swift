@@ -28,7 +28,7 @@ struct PayloadValidation {
         isEmpty ? Reading() : try PayloadReader.read(reply, as: order, into: rows, until: run.stop)
       try check(reading.envelope, in: reply)
       if let mismatch: FormatError = reading.mismatch { throw mismatch }
-      return (try Respelling(nulls: table.reading.nulls, types: table.types).apply(to: rows), reading)
+      return (try Respelling(nulls: table.reading.nulls, types: table.reading.types).apply(to: rows), reading)
     }
   }
 

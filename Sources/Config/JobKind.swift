@@ -1,0 +1,24 @@
+/// What a job's keys make it.
+enum JobKind: CaseIterable {
+  case fetchedTable
+  case commandTable
+  case file
+  case manifest
+  case mirror
+  case command
+
+  /// Nil if the keys don't say both where from and where to.
+  init?(_ section: Section) {
+    func has(_ key: String) -> Bool { section[key] != nil }
+    if has("manifest") {
+      guard has("folder") else { return nil }
+      self = .manifest
+    } else if has("from") {
+      guard has("table") || has("file") || has("folder") else { return nil }
+      self = has("table") ? .fetchedTable : has("file") ? .file : .mirror
+    } else {
+      guard has("run") else { return nil }
+      self = has("table") ? .commandTable : .command
+    }
+  }
+}
