@@ -19,7 +19,7 @@ let package: Package = Package(
       name: "Sync", dependencies: ["Formats", "HTTP", "SQLite", "Migrations", "Bytes", "OS", "Model"],
       swiftSettings: hotLoops),
     .target(name: "RunLog", dependencies: ["SQLite", "Migrations", "OS", "Model"]),
-    .target(name: "Config", dependencies: ["CYAML", "OS", "Model"]),
+    .target(name: "Config", dependencies: ["Sync", "Formats", "CYAML", "OS", "Model"]),
     .target(
       name: "Formats", dependencies: ["CXML", "Bytes", "OS", "Model"], swiftSettings: hotLoops),
     .target(name: "HTTP", dependencies: ["CCurl", "Bytes", "OS", "Model"]),

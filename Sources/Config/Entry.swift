@@ -81,9 +81,15 @@ struct Entry {
   }
 
   func choice<Choice: RawRepresentable<String> & CaseIterable>() -> Choice? {
-    let names: [String] = Choice.allCases.map(\.rawValue)
+    choice(among: Array(Choice.allCases))
+  }
+
+  func choice<Choice: RawRepresentable<String>>(among choices: [Choice]) -> Choice? {
+    let names: [String] = choices.map(\.rawValue)
     let fix: String? = node.scalar.flatMap(names.nearest).map { "did you mean `\($0)`?" }
-    return parsed(as: names.listed("or"), fix: fix) { Choice(rawValue: $0.lowercased()) }
+    return parsed(as: names.listed("or"), fix: fix) { text in
+      choices.first { $0.rawValue == text.lowercased() }
+    }
   }
 
   func template() -> Template? {

@@ -1,12 +1,16 @@
+import Formats
 import Model
 import OS
+import Sync
 
 /// Reads the keys that say how a reply's bytes become records.
 enum FormatReader {
   static let keys: [JobKey] = readers.map(\.key)
 
+  private static let formats: [Format] = Implementations.standard.formats.map { $0.name }
+
   private static let readers: [KeyReader<ReadingOptions>] = [
-    KeyReader("format", .table, .content) { $0.format = $1.choice() },
+    KeyReader("format", .table, .content) { $0.format = $1.choice(among: formats) },
     KeyReader("encoding", .table, .content) { $0.encoding = encoding($1) },
     KeyReader("delimiter", .table, .content) { $0.delimiter = delimiter($1) },
     KeyReader("decimal", .table, .content) { options, entry in

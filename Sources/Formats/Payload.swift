@@ -14,6 +14,9 @@ package struct Payload {
     (self.body, self.name, self.mediaType, self.charset) = (body, name, mediaType, charset)
   }
 
+  /// In lower case: `csv`, for `a.CSV.gz`.
+  package var suffix: Substring? { name.lowercased().split(separator: ".").dropFirst().last { $0 != "gz" } }
+
   /// `orders`, for `/v1/orders.json`.
   package var likelyListName: String { String(name.split(separator: "/").last?.prefix { $0 != "." } ?? "") }
 }
@@ -89,9 +92,8 @@ package struct Reading {
   package var complaint: JSON?
   package var warnings: [Warning] = []
 
-  /// Set if the records weren't where they should be. It is for the caller to throw, since what the
-  /// envelope says may be the better explanation.
-  package var mismatch: FormatError?
+  /// Whether it shows only the latest of its source's records, as a feed does.
+  package var isWindow: Bool = false
 }
 
 /// The reply is well formed, but its records aren't where they should be.

@@ -2,51 +2,68 @@ import Bytes
 import Model
 import OS
 
-/// The way in: works out a reply's encoding, format and layout, and hands it to that format's reader.
-package struct PayloadReader {
-  private let text: PayloadText
-  private let opening: Opening
-  private let rows: StagedRows
-  private let order: ReadingOrder
-  private var reading: Reading = Reading()
+/// The way in: takes a payload out of its container, and hands it to its format.
+package struct PayloadReader: Sendable {
+  private let containers: [any Container.Type]
+  private let formats: [any RecordFormat.Type]
 
-  package static func read(
-    _ reply: Payload, as order: ReadingOrder, into rows: StagedRows, until stop: StopSignal
-  ) throws -> Reading {
-    let (text, opening): (PayloadText, Opening) = try DataCheck.text(
-      of: reply, options: order.options, until: stop)
-    var reader: PayloadReader = PayloadReader(text: text, opening: opening, rows: rows, order: order)
-    try reader.read(reply)
-    return reader.reading
+  package init(containers: [any Container.Type], formats: [any RecordFormat.Type]) {
+    self.containers = containers
+    self.formats = formats
   }
 
-  private init(text: PayloadText, opening: Opening, rows: StagedRows, order: ReadingOrder) {
-    (self.text, self.opening, self.rows, self.order) = (text, opening, rows, order)
-    reading.warnings = text.warning.map { [$0] } ?? []
+  package subscript(name: Format?) -> (any RecordFormat.Type)? { formats.first { $0.name == name } }
+
+  /// The one member of a container, whatever the payload's name says; or the payload, if it is none.
+  package func content(of payload: Payload, by unpacking: Unpacking) throws -> Payload {
+    let start: [UInt8] = try payload.body.prefix(Binary.signatureLength)
+    guard let container: any Container.Type = containers.first(where: { $0.claims(start) }) else {
+      return payload
+    }
+    var content: Payload?
+    try container.forEachMember(of: payload, by: unpacking) { member in
+      guard content == nil else { throw FormatError("the archive holds more than one file") }
+      content = member
+    }
+    guard let content else { throw FormatError("the archive holds no file") }
+    return content
   }
 
-  private mutating func read(_ reply: Payload) throws {
-    let detected: Format? = opening.format(name: reply.name, mediaType: reply.mediaType)
-    let format: Format? = order.options.format ?? order.knownShape?.format ?? detected
+  /// The records, with the job's `nulls` and dates applied. `check` gets what is around them even if they
+  /// aren't where they should be, since that may be the better explanation.
+  package func read(
+    _ payload: Payload, as order: ReadingOrder, into rows: StagedRows, until stop: StopSignal,
+    checking check: (Reading) throws -> Void = { _ in }
+  ) throws -> (rows: StagedRows, reading: Reading) {
+    let input = FormatInput(payload, order: order, stop: stop)
+    var reading = Reading()
     do {
-      switch format {
-      case .json, .jsonl:
-        try JSONFormat(text, opening: opening, order: order, isLines: format == .jsonl).read(
-          into: rows, noting: &reading)
-      case .csv, nil:
-        try CSVFormat.read(
-          text, opening: opening, as: order, isCertain: format != nil, into: rows, noting: &reading)
-      case .xml: try XMLFormat.read(text, as: order, into: rows, noting: &reading)
-      case .feed: try FeedFormat.read(text, as: order, into: rows, noting: &reading)
-      }
+      try format(of: input).read(input, into: rows, noting: &reading)
     } catch let mismatch as ShapeMismatch {
+      try check(reading)
       let isRemembered: Bool = order.knownShape != nil && order.options.records == nil
-      reading.mismatch = FormatError(
-        "the reply has \(mismatch.found); it begins \(opening.excerpt)",
+      throw FormatError(
+        "the reply has \(mismatch.found)\(input.opening.map { "; it begins \($0.excerpt)" } ?? "")",
         hint: isRemembered
           ? "earlier replies had another shape; if the source has changed for good, set `records` or `format`"
           : "check `records` and `format`")
     }
+    if let warning: Warning = input.warning { reading.warnings.insert(warning, at: 0) }
+    try check(reading)
+    return (try Respelling(nulls: order.options.nulls, types: order.options.types).apply(to: rows), reading)
   }
 
+  /// The job's word counts most, then what an earlier run found.
+  private func format(of input: FormatInput) throws -> any RecordFormat.Type {
+    let named: Format? = input.order.options.format ?? input.order.knownShape?.format
+    if let format: any RecordFormat.Type = self[named] { return format }
+    let claims: [(format: any RecordFormat.Type, claim: FormatClaim)] = formats.compactMap { format in
+      format.claim(input).map { (format, $0) }
+    }
+    guard named == nil, let surest = claims.max(by: { $0.claim < $1.claim }) else {
+      throw FormatError("the reply is in no format that freshet reads", hint: "set `format`")
+    }
+    input.isCertain = surest.claim > .lastResort
+    return surest.format
+  }
 }

@@ -34,7 +34,7 @@ package struct Shape: Equatable, Sendable {
 
 extension Shape: JSONConvertible {
   package init?(json: JSON) {
-    guard let format: Format = json["format"].string.flatMap(Format.init) else { return nil }
+    guard let format: Format = json["format"].string.map(Format.init(rawValue:)) else { return nil }
     self.init(
       format: format, records: json["records"].string,
       isListed: json["listed"] == .null ? nil : json["listed"].isTrue)

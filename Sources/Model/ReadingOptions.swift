@@ -1,9 +1,9 @@
-package enum Format: String, CaseIterable, Sendable {
-  case json
-  case jsonl
-  case csv
-  case xml
-  case feed
+/// The name of a format, as `format` gives it and as a destination remembers it.
+package struct Format: RawRepresentable, Hashable, Sendable, ExpressibleByStringLiteral {
+  package let rawValue: String
+
+  package init(rawValue: String) { self.rawValue = rawValue }
+  package init(stringLiteral name: String) { rawValue = name }
 }
 
 /// How a reply's bytes become records. Whatever is nil is worked out from the reply, and warned of

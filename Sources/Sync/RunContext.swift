@@ -51,6 +51,8 @@ struct RunContext: Sendable {
     return limited
   }
 
+  var unpacking: Unpacking { Unpacking(workFolder: workplace.workFolder, stop: stop, checkSize: checkSize) }
+
   func makeSpool() -> Spool { Spool(in: workplace.workFolder) }
   func makeRows() -> StagedRows { StagedRows(workFolder: workplace.workFolder, stop: assignment.stop) }
   func advance(_ change: (inout Progress) -> Void) { assignment.progress.withLock(change) }

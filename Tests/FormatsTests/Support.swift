@@ -2,6 +2,7 @@ import Bytes
 import Formats
 import Model
 import OS
+import Sync
 import TestSupport
 
 /// What a reader made of some bytes: for each row, the kind and text of each field that has a value.
@@ -22,9 +23,10 @@ struct Staged {
     var order = ReadingOrder(options: ReadingOptions())
     if let window { order.windowSize = window }
     adjust(&order)
-    let staged = StagedRows(workFolder: "/tmp", stop: stop)
-    reading = try PayloadReader.read(Payload(body: spool, name: name), as: order, into: staged, until: stop)
-    if let mismatch = reading.mismatch { throw mismatch }
+    let staged: StagedRows
+    (staged, reading) = try Implementations.standard.payloadReader.read(
+      Payload(body: spool, name: name), as: order, into: StagedRows(workFolder: "/tmp", stop: stop),
+      until: stop)
     let cursor = try staged.cursor()
     while try cursor.next() {
       let cells = zip(staged.fields, cursor.cells).filter { $1.kind != .null }

@@ -89,9 +89,9 @@ package enum FuzzTarget: String, CaseIterable, Sendable {
   }
 
   private static func records(_ input: [UInt8], _ order: ReadingOrder) throws -> [[UInt8]] {
-    let rows = StagedRows(workFolder: "/tmp", stop: stop)
-    let reading = try PayloadReader.read(Payload(body: spool(input)), as: order, into: rows, until: stop)
-    if let mismatch = reading.mismatch { throw mismatch }
+    let rows = try Implementations.standard.payloadReader.read(
+      Payload(body: spool(input)), as: order, into: StagedRows(workFolder: "/tmp", stop: stop), until: stop
+    ).rows
     var cells = rows.fields.map { Array($0.name.utf8) }
     let cursor = try rows.cursor()
     while try cursor.next() { cells += cursor.cells.map { [$0.kind.rawValue] + $0.bytes } }

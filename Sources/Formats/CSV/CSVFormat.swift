@@ -1,12 +1,26 @@
 import Model
 
-/// Reads a reply that is delimited text.
-enum CSVFormat {
-  /// Without `isCertain`, it is taken for CSV only because it is nothing else.
-  static func read(
-    _ text: PayloadText, opening: Opening, as order: ReadingOrder, isCertain: Bool, into rows: StagedRows,
-    noting reading: inout Reading
-  ) throws {
+extension Format {
+  package static let csv: Format = "csv"
+}
+
+/// Delimited text.
+package enum CSVFormat: RecordFormat {
+  package static let name: Format = .csv
+  package static let hasTypes: Bool = false
+  package static let hasHeader: Bool = true
+
+  package static func claim(_ input: FormatInput) -> FormatClaim? {
+    let type: String = input.payload.mediaType ?? ""
+    return ["csv", "tsv"].contains(input.payload.suffix)
+      || ["csv", "tab-separated"].contains(where: type.contains)
+      ? .named : .lastResort
+  }
+
+  package static func read(_ input: FormatInput, into rows: StagedRows, noting reading: inout Reading) throws
+  {
+    let (text, opening) = try input.text()
+    let order: ReadingOrder = input.order
     if opening.isPlainlyJSON, order.options.hasHeaderRow {
       throw ShapeMismatch(found: "JSON where CSV should be")
     }
@@ -14,7 +28,7 @@ enum CSVFormat {
     let before: Int = rows.count
     var reader = try CSVReader(text, dialect: dialect, order: order, rows: rows)
     try reader.read()
-    guard isCertain || reader.headings.count > 1 || rows.count > before else {
+    guard input.isCertain || reader.headings.count > 1 || rows.count > before else {
       throw FormatError(
         "the reply is one line of text, not data: \(opening.excerpt)",
         hint: "if it is a table with no rows, set `format: csv`")
@@ -25,7 +39,7 @@ enum CSVFormat {
     // The first row is never taken for a footer, so a file with no records shows nothing of its end.
     let hasRecords: Bool = rows.count > before
     reading.warnings += review.warnings(about: rows, usualFooter: hasRecords ? usualFooter : nil)
-    guard isCertain || hasRecords else { return }
+    guard input.isCertain || hasRecords else { return }
     reading.shape = Shape(format: .csv)
     if order.options.footer ?? 0 > 0 {
       reading.shape?.footerRows = usualFooter ?? (hasRecords ? review.footerRows.count : nil)

@@ -1,6 +1,6 @@
 import Model
 
-/// A reply's first bytes, and what they and its name say about its format.
+/// The first bytes of a payload's text, and what they say about it.
 struct Opening {
   let bytes: [UInt8]
 
@@ -11,6 +11,10 @@ struct Opening {
     let start: [UInt8] = Array(bytes.lazy.filter { !$0.isSpace }.prefix(2))
     return ["{\"", "{}", "[{", "[]"].contains { start.elementsEqual($0.utf8) }
   }
+
+  var isListOfRecords: Bool { bytes.first == UInt8(ascii: "[") && isPlainlyJSON }
+
+  var isFeed: Bool { rootElement.map { Feed.isRoot($0.cut(at: ":")?.after ?? $0) } ?? false }
 
   func isHTML(mediaType: String?) -> Bool {
     guard let name: String = rootElement else { return false }
@@ -24,26 +28,6 @@ struct Opening {
       (root.isEmpty ? bytes[...] : prolog).map(\.lowercased).firstRange(of: "<!doctype html".utf8) != nil
     let isAllComment: Bool = root.isEmpty && bytes.starts(with: "<!--".utf8)
     return root == "html" || hasDoctype || (mediaType == "text/html" && (tags.contains(root) || isAllComment))
-  }
-
-  /// Nil if nothing points to a format, which leaves CSV.
-  func format(name: String, mediaType: String?) -> Format? {
-    let suffix: Substring? = name.lowercased().split(separator: ".").dropFirst().last { $0 != "gz" }
-    let type: String = mediaType ?? ""
-    if let root: String = rootElement { return Feed.isRoot(root.cut(at: ":")?.after ?? root) ? .feed : .xml }
-    if suffix == "jsonl" || suffix == "ndjson"
-      || ["ndjson", "jsonl", "json-lines"].contains(where: type.contains)
-    {
-      return bytes.first == UInt8(ascii: "[") && isPlainlyJSON ? .json : .jsonl
-    }
-    if isPlainlyJSON { return .json }
-    if suffix == "csv" || suffix == "tsv" || type.contains("csv") || type.contains("tab-separated") {
-      return .csv
-    }
-    let isJSON: Bool =
-      bytes.first == UInt8(ascii: "[") || bytes.first == UInt8(ascii: "{") || suffix == "json"
-      || type.contains("json")
-    return isJSON ? .json : nil
   }
 
   /// The encoding that an XML declaration names.

@@ -1,12 +1,21 @@
 import Model
 
-/// Reads a reply that is XML.
-enum XMLFormat {
-  static func read(
-    _ text: PayloadText, as order: ReadingOrder, into rows: StagedRows, noting reading: inout Reading
-  )
-    throws
+extension Format {
+  package static let xml: Format = "xml"
+}
+
+package enum XMLFormat: RecordFormat {
+  package static let name: Format = .xml
+  package static let hasTypes: Bool = false
+
+  package static func claim(_ input: FormatInput) -> FormatClaim? {
+    input.opening.flatMap { $0.rootElement != nil && !$0.isFeed ? .evident : nil }
+  }
+
+  package static func read(_ input: FormatInput, into rows: StagedRows, noting reading: inout Reading) throws
   {
+    let text: PayloadText = try input.text().text
+    let order: ReadingOrder = input.order
     let known = order.knownShape
     let given = known?.records ?? order.options.records
     let layout: (records: String, isSure: Bool) =

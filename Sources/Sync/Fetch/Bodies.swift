@@ -1,5 +1,6 @@
 import Bytes
 import Dispatch
+import Formats
 import HTTP
 import Model
 import OS
@@ -79,19 +80,7 @@ enum Bodies {
     return (digest, digest == old ? nil : try value.get())
   }
 
-  /// Undoes gzip, whatever the name says.
   static func decompressed(_ body: any Body, in run: RunContext) throws -> any Body {
-    guard Inflater.isGzip(try body.prefix(2)) else { return body }
-    let inflater = Inflater()
-    let spool: Spool = run.makeSpool()
-    try body.forEachChunk(until: run.stop) { chunk in
-      try inflater.add(chunk) {
-        try run.stop.check()
-        try run.checkSize(spool.size + $0.count)
-        try spool.append($0)
-      }
-    }
-    try inflater.finish()
-    return spool
+    try Implementations.standard.payloadReader.content(of: Payload(body: body), by: run.unpacking).body
   }
 }

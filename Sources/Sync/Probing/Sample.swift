@@ -14,11 +14,9 @@ struct Sample {
     order.interest = PagingName.interest
     order.envelopePaths = ["primary_keys"]
     order.likelyListNames = [reply.likelyListName]
-    let read: StagedRows = run.makeRows()
-    reading = try PayloadReader.read(reply, as: order, into: read, until: run.stop)
-    if let mismatch: FormatError = reading.mismatch { throw mismatch }
-    let rows: StagedRows = try Respelling(nulls: table.reading.nulls, types: table.reading.types).apply(
-      to: read)
+    let (rows, reading) = try Implementations.standard.payloadReader.read(
+      reply, as: order, into: run.makeRows(), until: run.stop)
+    self.reading = reading
     let notation = Notation(of: rows, options: table.reading, remembered: nil)
     let columns: [TableLayout.Column] = rows.fields.enumerated().map { index, field in
       let forced: ColumnType? = table.reading.types.first { $0.column == field.name }?.type

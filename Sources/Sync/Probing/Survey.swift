@@ -98,7 +98,7 @@ package struct Survey {
     let key: Guess? = try ColumnGuess.key(of: sample, as: reading.table, isOnePage: pages != nil)
     // A feed drops its old items, and a lone record is the latest of many.
     let isWhole: Bool =
-      format != .feed && pages?.isSure != false && (count > 1 || !sample.reading.isOneRecord)
+      !sample.reading.isWindow && pages?.isSure != false && (count > 1 || !sample.reading.isOneRecord)
     let deletion: Guess? = key.flatMap {
       isWhole
         ? Guess(

@@ -293,7 +293,7 @@ struct Pager {
       guard pages == 1, !envelopePaths.contains(where: { page.envelope[$0] != nil }) else { return nil }
     }
     // A feed is a window on its source, and a filter may leave records out.
-    guard page.reading.shape?.format != .feed,
+    guard !page.reading.isWindow,
       let sign: PagingSigns.Sign = signs.evidenceOfMore(
         pages: pages, records: records, isLastPageEmpty: page.recordCount == 0,
         trustsTotals: !(hasFilter && pages > 1), isOneRecord: page.reading.isOneRecord)

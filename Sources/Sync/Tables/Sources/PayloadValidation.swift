@@ -23,12 +23,15 @@ struct PayloadValidation {
       order.envelopePaths += table.expectations.map(\.name)
       let isEmpty: Bool =
         try mayBeEmpty && reply.body.size < 4096 && reply.body.prefix(4096).allSatisfy(\.isSpace)
-      let rows: StagedRows = run.makeRows()
-      let reading: Reading =
-        isEmpty ? Reading() : try PayloadReader.read(reply, as: order, into: rows, until: run.stop)
-      try check(reading.envelope, in: reply)
-      if let mismatch: FormatError = reading.mismatch { throw mismatch }
-      return (try Respelling(nulls: table.reading.nulls, types: table.reading.types).apply(to: rows), reading)
+      guard !isEmpty else {
+        try check([:], in: reply)
+        return (run.makeRows(), Reading())
+      }
+      return try Implementations.standard.payloadReader.read(
+        reply, as: order, into: run.makeRows(), until: run.stop
+      ) {
+        try check($0.envelope, in: reply)
+      }
     }
   }
 
