@@ -81,8 +81,8 @@ extension Agent {
     var job: Job = given
     job.timeout = HookQueue.timeout
     var assignment = Assignment(
-      job: job, options: RunOptions(), workplace: workplace, stop: StopSignal(timeout: job.timeout))
-    assignment.marks = [
+      job: job, options: RunOptions(), resources: resources, stop: StopSignal(timeout: job.timeout))
+    assignment.resources.environment.marks = [
       "FRESHET_JOB": job.name, "FRESHET_EVENT": entry.call.event.rawValue,
       StateFolder.markVariable: state.mark(of: entry.call),
     ]

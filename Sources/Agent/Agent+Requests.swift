@@ -38,7 +38,7 @@ extension Agent {
       Activity(
         job: open.run.job, session: open.run.session,
         elapsed: open.elapsed,
-        progress: open.assignment.progress.withLock { $0 })
+        progress: open.assignment.observer.progress.withLock { $0 })
     }
   }
 }

@@ -55,11 +55,13 @@ extension Agent {
     if !demand.options.isDry { run.id = journal?.write { try $0.begin(run) } }
     if demand.cause != .watch { watchAgain(job) }
     var assignment = Assignment(
-      job: job, options: demand.options, workplace: workplace, stop: StopSignal(timeout: job.timeout))
+      job: job, options: demand.options, resources: resources, stop: StopSignal(timeout: job.timeout))
     assignment.lastOutputDigest = schedule.plan(of: job.name)?.outputDigest
-    assignment.marks = ["FRESHET_JOB": job.name, StateFolder.markVariable: state.mark(of: run)]
-    assignment.report = { [self, id = run.id] in post(Bulletin(job: job.name, run: id, news: $0)) }
-    assignment.reportBlocked = { [self] isBlocked in
+    assignment.resources.environment.marks = [
+      "FRESHET_JOB": job.name, StateFolder.markVariable: state.mark(of: run),
+    ]
+    assignment.observer.report = { [self, id = run.id] in post(Bulletin(job: job.name, run: id, news: $0)) }
+    assignment.observer.reportBlocked = { [self] isBlocked in
       queue.async { [self] in apply(.runBlocked(job: job.name, isBlocked)) }
     }
     openRuns[job.name] = OpenRun(run, assignment: assignment)

@@ -21,7 +21,7 @@ extension Agent {
     for run in interrupted {
       notify(.remark("\(run.job): run \(run.id ?? 0) was interrupted when freshet last died"))
     }
-    workplace.traffic.restore(journal.write { try $0.embargoes(at: now()) } ?? [])
+    resources.traffic.restore(journal.write { try $0.embargoes(at: now()) } ?? [])
     journal.refill = { [weak self] in try self?.refill($0) }
     return plans
   }
@@ -70,7 +70,7 @@ extension Agent {
     let hasMore: Bool = journal?.write { try $0.prune(before: now() - config.keep) } ?? false
     guard !hasMore else { return queue.async { [self] in pruneIfDue() } }
     nextPruning = SystemClock.steady() + min(config.keep * 0.1, .minutes(10))
-    workplace.removeAbandonedWork()
+    resources.removeAbandonedWork()
   }
 
   /// Ends the processes of the runs and the hook that a crash left open, so that none can overlap its

@@ -78,7 +78,7 @@ extension Agent {
     let changes = Changes(
       added: added, updated: edited, removed: before.count + added - new.jobs.count)
     config = new
-    workplace.follow(new)
+    resources.follow(new)
     nextPruning = .zero
     watchSources()
     apply(.configured(new.jobs, remembered: journal?.write { try $0.register(new.jobs, at: now()) } ?? [:]))
@@ -94,7 +94,7 @@ extension Agent {
 
   private func watchSources() {
     let targets: [FileWatcher.Target] = config.jobs.filter { $0.timing.debounce != nil }.flatMap {
-      LocalSources.of($0, in: workplace)
+      LocalSources.of($0, in: resources.environment)
     }
     if watching?.sourceWatcher == nil, !targets.isEmpty {
       let watcher: FileWatcher? = makeWatcher(seesEachWrite: true) { [weak self] jobs in

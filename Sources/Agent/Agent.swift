@@ -34,7 +34,7 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
   private let pool: SessionPool
   private let finished: DispatchSemaphore = DispatchSemaphore(value: 0)
   var config: Config
-  var workplace: Workplace
+  var resources: SharedResources
   var schedule: Schedule
   var journal: Journal?
   var server: ControlServer?
@@ -60,7 +60,7 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
     self.notify = notify
     startedAt = now()
     pool = SessionPool(size: config.sessions)
-    workplace = Workplace(of: config, environment: lease.state.environment)
+    resources = SharedResources(of: config, variables: lease.state.environment)
     schedule = Schedule(usesTimer: lease.isResident, zone: .local, sessions: config.sessions)
   }
 
@@ -152,7 +152,7 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
     journal = nil
     alarm = nil
     server = nil
-    workplace.close()
+    resources.close()
     finished.signal()
   }
 

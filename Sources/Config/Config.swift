@@ -50,6 +50,19 @@ package struct Config: Equatable, Sendable {
     return config
   }
 
+  /// How a job with these keys would read its records.
+  package func readingOptions(from keys: [JSON.Member]) throws(ConfigError) -> ReadingOptions {
+    let problems = Problems()
+    let entries: [YAMLNode.Entry] =
+      YAMLParser.parse(Array(JSON.object(keys).yaml.utf8), problems: problems)?.entries ?? []
+    let section = Section(entries.map { Entry($0, problems: problems) }, known: FormatReader.keys.map(\.name))
+    let options: ReadingOptions = FormatReader.read(section)
+    JobReader.checkCompanions(in: section)
+    FormatReader.check(options, in: section)
+    guard problems.isEmpty else { throw ConfigError(path: path, problems: problems.sorted) }
+    return options
+  }
+
   /// The state folder of a config that may be broken, so that its run log can still be read.
   package static func stateFolder(ofConfigAt path: String) -> String {
     let text: [UInt8] = (try? FileSystem.readBytes(path)) ?? []

@@ -47,3 +47,11 @@ package struct Refusal: Error, Equatable, Sendable {
     self.hint = hint
   }
 }
+
+/// An error of a database, whichever it is.
+package protocol DatabaseError: Error, CustomStringConvertible {
+  var hint: String? { get }
+
+  /// Whether it was waiting for a lock.
+  var isBusy: Bool { get }
+}

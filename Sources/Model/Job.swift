@@ -47,7 +47,7 @@ package enum Work: Equatable, Sendable {
   package var locations: [Template] {
     switch self {
     case .table(let table):
-      table.sources.compactMap { if case .location(let location) = $0 { location } else { nil } }
+      table.sources.compactMap(\.location)
     case .file(let location, _, _, _), .manifest(let location, _, _), .mirror(let location, _, _): [location]
     case .command: []
     }
@@ -104,6 +104,8 @@ package enum Source: Equatable, Sendable {
   /// A URL or a local path; which it is may be known only once it is filled in.
   case location(Template)
   case command(Command)
+
+  package var location: Template? { if case .location(let location) = self { location } else { nil } }
 }
 
 extension String {

@@ -9,6 +9,11 @@ package enum Paging: Equatable, Sendable {
   case unaided
   case off
   case rule(PageRule)
+
+  /// The path in a page's last record whose value leads to the next page.
+  package var lastPath: String? {
+    if case .rule(let rule) = self, case .last(let path, _) = rule.style { path } else { nil }
+  }
 }
 
 package struct PageRule: Equatable, Sendable {

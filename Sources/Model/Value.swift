@@ -8,4 +8,6 @@ package enum Value {
 
   /// Only a user can have stored one.
   case blob
+
+  @inlinable package var isNull: Bool { if case .null = self { true } else { false } }
 }

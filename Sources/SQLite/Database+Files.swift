@@ -34,27 +34,6 @@ extension Database {
     }
   }
 
-  /// How many connections this process has to each file.
-  private static let connections: Locked<[FileStatus.Identity: Int]> = Locked([:])
-
-  func countConnection(as step: Int) {
-    guard let identity else { return }
-    Database.connections.withLock {
-      let count: Int = $0[identity, default: 0] + step
-      $0[identity] = count > 0 ? count : nil
-    }
-  }
-
-  /// Whether the file is a database that this process has open, or that lacks what is in its write-ahead
-  /// log; or the index to such a log.
-  package static func isInUse(_ path: String) -> Bool {
-    let real: String = FileSystem.realPath(path)
-    let database: String = real.hasSuffix("-shm") ? String(real.dropLast(4)) : real
-    return FileSystem.status(of: database + "-wal")?.size ?? 0 > 0
-      || FileSystem.status(of: database).map { status in connections.withLock { $0[status.identity] != nil } }
-        == true
-  }
-
   /// Throws unless every page is in order.
   package static func verify(_ path: String) throws(SQLiteError) {
     // SQLite takes an emptied file for a new one.

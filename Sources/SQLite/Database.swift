@@ -47,7 +47,7 @@ package final class Database {
     handle = opened
     self.path = path
     identity = FileSystem.status(of: path)?.identity
-    countConnection(as: 1)
+    OpenDatabases.count(1, for: identity)
 
     let context: UnsafeMutableRawPointer = Unmanaged.passUnretained(self).toOpaque()
     sqlite3_busy_handler(handle, { Database.from($0)?.keepsWaiting(attempt: $1) == true ? 1 : 0 }, context)
@@ -59,7 +59,7 @@ package final class Database {
     sqlite3_progress_handler(handle, 0, nil, nil)
     cachedStatements = [:]
     sqlite3_close_v2(handle)
-    countConnection(as: -1)
+    OpenDatabases.count(-1, for: identity)
   }
 
   package var changedRows: Int { Int(sqlite3_changes64(handle)) }

@@ -1,8 +1,9 @@
 import CSQLite
 import Glibc
+import Model
 import OS
 
-package struct SQLiteError: Error, CustomStringConvertible {
+package struct SQLiteError: DatabaseError {
   private let code: Int32
   private var systemCode: Int32 = 0
   package let message: String

@@ -2,6 +2,13 @@ import Formats
 
 /// What freshet can read from and write to. A new kind is one more line here.
 package struct Implementations: Sendable {
+  /// The first that takes a job's source reads it.
+  package var sources: [any RecordSource.Type] = [
+    WebSource.self,
+    FileSource.self,
+    CommandSource.self,
+  ]
+
   package var containers: [any Container.Type] = [
     GzipContainer.self
   ]
@@ -12,6 +19,16 @@ package struct Implementations: Sendable {
     CSVFormat.self,
     XMLFormat.self,
     FeedFormat.self,
+  ]
+
+  /// The first that claims a job's database keeps its table.
+  package var stores: [any TableStore.Type] = [
+    SQLiteStore.self
+  ]
+
+  package var authorizers: [any Authorizer.Type] = [
+    FixedAuthorizer.self,
+    OAuthAuthorizer.self,
   ]
 
   package static let standard: Implementations = Implementations()

@@ -8,23 +8,55 @@ package final class JobRunner {
   package init() {}
 
   package func perform(_ assignment: Assignment) -> Outcome {
-    let run = RunContext(assignment, clients: clients)
+    let run: RunContext = assignment.makeContext()
+    let resources: SharedResources = assignment.resources
+    func keeping(_ rules: FileRules) -> FileJob {
+      FileJob(
+        assignment.job, rules: rules, territory: resources.territory, ledger: resources.ledger,
+        network: network(of: resources), reader: resources.implementations.payloadReader)
+    }
     return run.concluding {
       switch assignment.job.work {
-      case .table(let table): try TableRun(table, in: run).perform()
+      case .table(let table):
+        try TableRun(table, through: pipeline(of: resources), into: resources.store(for: table), in: run)
+          .perform()
       case .file(let location, let http, let sha256, let rules):
-        try FileRun.perform(from: location, http: http, sha256: sha256, rules: rules, in: run)
+        try FileRun.perform(keeping(rules), from: location, http: http, sha256: sha256, in: run)
       case .manifest(let location, let http, let rules):
-        try ManifestRun(from: location, http: http, rules: rules, in: run).perform()
+        try ManifestRun(keeping(rules), from: location, http: http, in: run).perform()
       case .mirror(let location, let tool, let rules):
-        try MirrorRun.perform(from: location, tool: tool, rules: rules, in: run)
-      case .command(let command, let rule): try CommandRun.perform(command, changed: rule, in: run)
+        try MirrorRun.perform(keeping(rules), from: location, tool: tool, in: run)
+      case .command(let command, let rule):
+        try CommandRun.perform(command, changed: rule, lastDigest: assignment.lastOutputDigest, in: run)
       }
     }
   }
 
   package func perform(_ hook: Hook, payload: String, as assignment: Assignment) -> Outcome {
-    let run = RunContext(assignment, clients: clients)
-    return run.concluding { try HookRun.perform(hook, payload: payload, in: run) }
+    let run: RunContext = assignment.makeContext()
+    return run.concluding {
+      try HookRun.perform(hook, payload: payload, network: network(of: assignment.resources), in: run)
+    }
+  }
+
+  /// Samples a source for `add`, by the ways that a run would read it.
+  package func survey(
+    _ location: Template, http: HTTPOptions, with resources: SharedResources,
+    define: ([JSON.Member]) throws -> ReadingOptions
+  ) throws(Failure) -> Survey {
+    try Survey.of(
+      location, http: http, through: pipeline(of: resources), in: resources.environment, define: define)
+  }
+
+  private func network(of resources: SharedResources) -> Network {
+    Network(
+      traffic: resources.traffic, tokens: resources.tokens, clients: clients,
+      authorizers: resources.implementations.authorizers)
+  }
+
+  private func pipeline(of resources: SharedResources) -> TablePipeline {
+    TablePipeline(
+      sources: resources.implementations.sources, reader: resources.implementations.payloadReader,
+      network: network(of: resources))
   }
 }

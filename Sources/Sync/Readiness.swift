@@ -3,8 +3,8 @@ import OS
 
 /// Looks for what a job would miss on this machine, without running it.
 package enum Readiness {
-  package static func lacks(of job: Job, in workplace: Workplace) -> [Failure] {
-    let placeholders = Placeholders(workplace: workplace)
+  package static func lacks(of job: Job, in environment: RunEnvironment) -> [Failure] {
+    let placeholders = Placeholders(in: environment)
     var lacks: [Failure] = []
     for part in job.templates.flatMap(\.parts) {
       do {
@@ -21,10 +21,12 @@ package enum Readiness {
     {
       lacks.append(fault)
     }
-    let environment: [String: String] =
-      (try? placeholders.environment(adding: job.environment)) ?? workplace.environment
+    let variables: [String: String] =
+      (try? placeholders.variables(adding: job.environment)) ?? environment.variables
     return lacks
-      + job.programs.compactMap { lack(of: $0, environment: environment, folder: workplace.folder) }
+      + job.programs.compactMap {
+        CommandRun.lack(of: $0, environment: variables, folder: environment.folder)
+      }
   }
 
   /// The variables that freshet's libraries take from its own environment, and from nowhere else.
@@ -34,32 +36,24 @@ package enum Readiness {
   }
 
   /// A warning for each such variable that is set where only commands get it.
-  package static func strayVariables(of jobs: [Job], in workplace: Workplace) -> [String] {
+  package static func strayVariables(of jobs: [Job], in environment: RunEnvironment) -> [String] {
     func warning(_ name: String, in place: String) -> String {
       let use: String = name.hasPrefix("TZ") ? "`cron` and ${date}" : "freshet's own requests"
       return
         "\(name) in \(place) reaches only commands, not \(use); for those, set it in the environment that freshet starts in"
     }
-    let file: String = Path.shortened(workplace.envFile, from: workplace.folder)
-    let inFile: [String] = ((try? EnvFile.read(workplace.envFile)) ?? [:])
-      .filter { steersLibraries($0.key) && workplace.environment[$0.key] != $0.value }.keys.sorted()
+    let file: String = Path.shortened(environment.envFile, from: environment.folder)
+    let inFile: [String] = ((try? EnvFile.read(environment.envFile)) ?? [:])
+      .filter { steersLibraries($0.key) && environment.variables[$0.key] != $0.value }.keys.sorted()
     return inFile.map { warning($0, in: file) }
       + jobs.flatMap { job in
         job.environment.filter {
           steersLibraries($0.name) && job.mayBeMeant(by: $0.name)
-            && workplace.environment[$0.name] ?? "" != $0.value.description
+            && environment.variables[$0.name] ?? "" != $0.value.description
         }.map { "\(job.name): " + warning($0.name, in: "`env`") }
       }
   }
 
-  static func lack(of program: String, environment: [String: String], folder: String) -> Failure? {
-    guard Subprocess.locate(program, environment: environment, folder: folder) == nil else { return nil }
-    return Failure(
-      .fetch, .command, "the program \(program) is not installed, or not in PATH",
-      hint: MirrorTool(rawValue: program).map { _ in
-        "install the package \(program), as with `apt install \(program)`"
-      })
-  }
 }
 
 extension Job {

@@ -45,7 +45,7 @@ import Testing
     try project.shell("ln -s .env b")
     let outcome = JobRunner().perform(
       Assignment(
-        job: config.jobs[0], options: RunOptions(), workplace: Workplace(of: config, environment: [:]),
+        job: config.jobs[0], options: RunOptions(), resources: SharedResources(of: config, variables: [:]),
         stop: StopSignal()))
     #expect(try outcome.complaint.contains("the env file") && project.read(".env") == "A=1")
   }

@@ -13,7 +13,7 @@ package final class Project: @unchecked Sendable {  // Each test uses its own, f
     !$0.key.hasPrefix("FRESHET_") && !$0.key.lowercased().hasSuffix("_proxy")
   }
   private let runner = JobRunner()
-  private var workplace: Workplace?
+  private var resources: SharedResources?
   private var digests: [String: String] = [:]
 
   package init(_ config: String? = nil, files: [String: String] = [:]) throws {
@@ -33,7 +33,7 @@ package final class Project: @unchecked Sendable {  // Each test uses its own, f
   }
 
   deinit {
-    workplace?.close()
+    resources?.close()
     _ = try? shell("chmod -R u+rwX \(folder); rm -rf \(folder)")
   }
 
@@ -66,11 +66,11 @@ package final class Project: @unchecked Sendable {  // Each test uses its own, f
   ) throws -> Outcome {
     let config = try Config.load(path("freshet.yaml"))
     guard let job = config.jobs.first(where: { $0.name == name }) else { throw TestFault("no job \(name)") }
-    let workplace = self.workplace ?? Workplace(of: config, environment: environment)
+    let resources = self.resources ?? SharedResources(of: config, variables: environment)
 
-    self.workplace = workplace
+    self.resources = resources
     var assignment = Assignment(
-      job: job, options: options, workplace: workplace, stop: stop ?? StopSignal(timeout: job.timeout))
+      job: job, options: options, resources: resources, stop: stop ?? StopSignal(timeout: job.timeout))
     assignment.lastOutputDigest = digests[name]
     let outcome = runner.perform(assignment)
     digests[name] = outcome.outputDigest
@@ -78,7 +78,7 @@ package final class Project: @unchecked Sendable {  // Each test uses its own, f
   }
 
   /// Forgets all that is held in memory, as a new process would.
-  package func restart() { workplace = nil }
+  package func restart() { resources = nil }
 
   /// Writes the source file, and runs `j`.
   @discardableResult package func sync(

@@ -4,19 +4,25 @@ import Model
 import OS
 
 /// One run of a job that keeps one file.
-enum FileRun {
+package enum FileRun {
   static func perform(
-    from location: Template, http: HTTPOptions, sha256: Template?, rules: FileRules, in run: RunContext
+    _ job: FileJob, from location: Template, http: HTTPOptions, sha256: Template?, in run: RunContext
   ) throws -> Outcome {
+    let rules: FileRules = job.rules
     let place = try Place(location, parameters: http.parameters, placeholders: run.placeholders)
-    let target = Target(
+    var target = Target(
       name: Path.name(of: rules.destination), path: FileSystem.realPath(rules.destination))
-    try run.workplace.territory.checkIsOpen(target.path, to: run.job)
+    try job.territory.checkIsOpen(target.path, to: job.definition)
     let transfer = FileTransfer(
-      rules: rules, fetch: try WebFetch(http, placeholders: run.placeholders),
-      kept: try KeptFiles(rules, in: run), home: place.url)
+      rules: rules, fetch: try WebFetch(http, network: job.network, placeholders: run.placeholders),
+      kept: try KeptFiles(of: job, in: run), home: place.url)
     do {
-      try update(target, from: place, sha256: sha256, with: transfer, in: run)
+      target.sha256 = try sha256.map {
+        try digest(
+          from: $0, of: place, named: target.name, with: transfer.fetch.forOtherFiles, reader: job.reader,
+          in: run)
+      }
+      try update(target, from: place, with: transfer, in: run)
     } catch let error as StatusError where transfer.fetch.ignores(error) {
       run.remark(error.asNoNews)
     }
@@ -25,12 +31,8 @@ enum FileRun {
   }
 
   private static func update(
-    _ given: Target, from place: Place, sha256: Template?, with transfer: FileTransfer, in run: RunContext
+    _ target: Target, from place: Place, with transfer: FileTransfer, in run: RunContext
   ) throws {
-    var target: Target = given
-    target.sha256 = try sha256.map {
-      try digest(from: $0, of: place, named: target.name, with: transfer.fetch.forOtherFiles, in: run)
-    }
     let intact: FileRecord? = try transfer.intactRecord(of: target, in: run)
     let placed: Placed? = try transfer.receive(from: place, for: target, unless: intact, in: run).map {
       let placed: Placed = try transfer.place($0, from: place, at: target, takes: true, in: run)
@@ -44,11 +46,12 @@ enum FileRun {
 
   /// `sha256` is the digest itself, or the place of a sums file that has it.
   private static func digest(
-    from given: Template, of source: Place, named name: String, with fetch: WebFetch, in run: RunContext
+    from given: Template, of source: Place, named name: String, with fetch: WebFetch, reader: PayloadReader,
+    in run: RunContext
   ) throws -> String {
     if case let written = try run.placeholders.fill(given), written.isSHA256 { return written.lowercased() }
     let entries: [Manifest.Entry] = try Place(given, parameters: [], placeholders: run.placeholders).readList(
-      with: fetch, home: source.url, in: run
+      with: fetch, reader: reader, home: source.url, in: run
     ).entries
     let names: [String] = [Path.name(of: source.url?.path.percentDecoded ?? source.address), name]
     let named: Manifest.Entry? = names.lazy.compactMap { name in

@@ -36,7 +36,7 @@ struct FileTransfer: Sendable {
     else { return nil }
     return FileRecord(
       isOwned: kept.records[target.name]?.isOwned == true, source: identity(of: place),
-      sourceDigest: wanted, digest: wanted, stamp: stamp, validators: Validators())
+      sourceDigest: wanted, digest: wanted, stamp: stamp, validators: .absent)
   }
 
   /// Fetches and validates. Returns nil if the source is as it was when `known` was made.
@@ -49,7 +49,7 @@ struct FileTransfer: Sendable {
     }
     let download: Download = try run.stage(.persist) {
       try Download(
-        to: stagingPlace(for: target, in: run), source: identity(of: place), stop: run.assignment.stop)
+        to: stagingPlace(for: target, in: run), source: identity(of: place), stop: run.rootStop)
     }
     guard case .web(let url) = place else {
       return try copy(place.address, into: download, unless: known, in: run)
@@ -140,7 +140,7 @@ struct FileTransfer: Sendable {
   /// The path to stage beside. A dry run must leave the destination's folder as it is.
   private func stagingPlace(for target: Target, in run: RunContext) throws -> String {
     let path: String =
-      run.options.isDry ? "\(run.workplace.workFolder)/\(target.path.signature)" : target.path
+      run.options.isDry ? "\(run.environment.workFolder)/\(target.path.signature)" : target.path
     try FileSystem.makeFolder(Path.parent(of: path), private: run.options.isDry)
     return path
   }
@@ -188,12 +188,12 @@ struct FileTransfer: Sendable {
   private func copy(
     _ location: String, into download: Download, unless known: FileRecord?, in run: RunContext
   ) throws -> Arrival? {
-    try Bodies.readingSteadily(location, in: run) { file in
+    try LocalFiles.readingSteadily(location, in: run) { file in
       if let known, try SHA256.hex(of: file, until: run.stop) == known.sourceDigest { return nil }
       try download.restart()
       try file.forEachChunk(until: run.stop, download.receive)
       return Arrival(
-        staged: download.staged, digest: try download.finish(), size: download.size, validators: Validators())
+        staged: download.staged, digest: try download.finish(), size: download.size, validators: .absent)
     }
   }
 

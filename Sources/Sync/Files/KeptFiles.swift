@@ -18,6 +18,7 @@ struct FileRecord: Equatable, Sendable {
 final class KeptFiles: Sendable {
   private let run: RunContext
   private let rules: FileRules
+  private let ledger: Ledger
   private let startedAt: Instant = SystemClock.now()
   private let hasCountedChange: Locked<Bool> = Locked(false)
   private let changesBefore: Int
@@ -38,14 +39,16 @@ final class KeptFiles: Sendable {
   /// Whether no run has got through yet.
   private let isFirstLoad: Bool
 
-  init(_ rules: FileRules, in run: RunContext) throws {
+  init(of fileJob: FileJob, in run: RunContext) throws {
+    let rules: FileRules = fileJob.rules
     self.run = run
     self.rules = rules
+    ledger = fileJob.ledger
     let job: String = run.job.name
-    let place: String = Path.shortened(rules.destination, from: run.workplace.folder)
+    let place: String = Path.shortened(rules.destination, from: run.environment.folder)
     let isOccupied: Bool = !FileSystem.names(in: rules.destination).isEmpty
     let (row, files): (Row?, [String: FileRecord]) = try run.stage(.persist) {
-      try run.workplace.ledger.use { database in
+      try fileJob.ledger.use { database in
         let row: Row? = try database.rows("SELECT * FROM jobs WHERE job = ?", job).first
         if row?["destination"].text == place { return (row, try KeptFiles.records(of: job, in: database)) }
         guard !run.options.isDry else { return (nil, [:]) }
@@ -57,9 +60,9 @@ final class KeptFiles: Sendable {
       }
     }
     records = files
-    let isOneFile: Bool = if case .file = run.job.work { true } else { false }
+    let isOneFile: Bool = if case .file = fileJob.definition.work { true } else { false }
     folder = Path.shortened(
-      isOneFile ? Path.parent(of: rules.destination) : rules.destination, from: run.workplace.folder)
+      isOneFile ? Path.parent(of: rules.destination) : rules.destination, from: run.environment.folder)
     isFirstLoad = row?["signature"].text ?? "" == ""
     isAdopted = isOccupied && row?["adopted"].isTrue != false
     changesBefore = row?["changes"].integer ?? 0
@@ -149,7 +152,7 @@ final class KeptFiles: Sendable {
   }
 
   private func write(_ body: (Database) throws -> Void) throws {
-    if !run.options.isDry { try run.stage(.persist) { try run.workplace.ledger.use(body) } }
+    if !run.options.isDry { try run.stage(.persist) { try ledger.use(body) } }
   }
 
   private static func records(of job: String, in database: Database) throws -> [String: FileRecord] {
@@ -158,7 +161,8 @@ final class KeptFiles: Sendable {
       records[row["name"].text ?? ""] = FileRecord(
         isOwned: row["owned"].isTrue, source: row["source"].text ?? "",
         sourceDigest: row["source_sha256"].text ?? "",
-        digest: row["sha256"].text ?? "", stamp: row["stamp"].text ?? "", validators: Validators(row))
+        digest: row["sha256"].text ?? "", stamp: row["stamp"].text ?? "",
+        validators: Validators(stored: { row[$0].text }))
     }
     return records
   }

@@ -3,7 +3,7 @@ import OS
 import SQLite
 
 /// `files.db` in the state folder: what is known of kept files, which have no place for that themselves.
-final class Ledger: Sendable {
+package final class Ledger: Sendable {
   private let path: String
   private let connection: Locked<Database?> = Locked(nil)
 

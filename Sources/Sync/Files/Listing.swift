@@ -21,11 +21,11 @@ struct Listing: Sendable {
   private let realFolder: String
 
   /// `base` is where the manifest was found.
-  init(_ entries: [Manifest.Entry], base: Place, rules: FileRules, in run: RunContext) throws {
-    self.rules = rules
+  init(_ entries: [Manifest.Entry], base: Place, for fileJob: FileJob, in run: RunContext) throws {
+    rules = fileJob.rules
     exclusions = Exclusions(rules.exclude)
-    job = run.job
-    territory = run.workplace.territory.refreshed()
+    job = fileJob.definition
+    territory = fileJob.territory.refreshed()
     realFolder = FileSystem.realPath(rules.destination)
     try territory.checkIsOpen(realFolder, to: job)
     var parcelIndexes: [String: Int] = [:]
@@ -113,7 +113,7 @@ struct Listing: Sendable {
       return .web(try WebFetch.url(reference, parameters: [], placeholders: run.placeholders))
     }
     let folder: String = Path.parent(
-      of: Bodies.localPath(base.address, from: run.workplace.folder) ?? base.address)
-    return .file(Bodies.localPath(reference, from: folder) ?? reference)
+      of: LocalFiles.path(of: base.address, from: run.environment.folder) ?? base.address)
+    return .file(LocalFiles.path(of: reference, from: folder) ?? reference)
   }
 }

@@ -4,7 +4,7 @@ import Model
 import OS
 
 /// One run of a job that keeps every file that a list names.
-final class ManifestRun {
+package final class ManifestRun {
   private let run: RunContext
   private let transfer: FileTransfer
   private let listing: Listing
@@ -18,15 +18,15 @@ final class ManifestRun {
   /// A few files that must wait don't hold up the rest. So many show that the rest must too.
   private static let deferralLimit: Int = 8
 
-  init(from location: Template, http: HTTPOptions, rules: FileRules, in run: RunContext) throws {
+  init(_ job: FileJob, from location: Template, http: HTTPOptions, in run: RunContext) throws {
     self.run = run
     let place = try Place(location, parameters: http.parameters, placeholders: run.placeholders)
-    let fetch = try WebFetch(http, placeholders: run.placeholders)
-    let kept = try KeptFiles(rules, in: run)
+    let fetch = try WebFetch(http, network: job.network, placeholders: run.placeholders)
+    let kept = try KeptFiles(of: job, in: run)
     let manifest: (entries: [Manifest.Entry], place: Place) = try place.readList(
-      with: fetch, home: nil, in: run)
-    transfer = FileTransfer(rules: rules, fetch: fetch.forOtherFiles, kept: kept, home: place.url)
-    listing = try Listing(manifest.entries, base: manifest.place, rules: rules, in: run)
+      with: fetch, reader: job.reader, home: nil, in: run)
+    transfer = FileTransfer(rules: job.rules, fetch: fetch.forOtherFiles, kept: kept, home: place.url)
+    listing = try Listing(manifest.entries, base: manifest.place, for: job, in: run)
     items = Dictionary(listing.items.map { ($0.name, $0) }) { first, _ in first }
     failures = listing.items.filter { $0.state == .failed }.map {
       ($0.name, Failure(.validate, .data, $0.message ?? ""))

@@ -58,14 +58,18 @@ enum AddCommand {
         name: parts.before.trimmed,
         value: try template(masker.mask(header: parts.before.trimmed, value: parts.after.trimmed)))
     }
-    var workplace: Workplace = Workplace(
-      of: config, environment: ThisProcess.environment.merging(masker.newVariables) { $1 })
-
-    workplace.workFolder = ThisProcess.environment["TMPDIR"] ?? "/tmp"
+    var resources = SharedResources(
+      of: config, variables: ThisProcess.environment.merging(masker.newVariables) { $1 })
+    resources.environment.workFolder = ThisProcess.environment["TMPDIR"] ?? "/tmp"
+    var http = HTTPOptions()
+    http.headers = headers
     let location: Template = try template(source)
     let survey: Survey
     do {
-      survey = try Survey.of(location, headers: headers, in: workplace) { try table(with: $0, in: config) }
+      // The sample is read by the very keys that are then written.
+      survey = try JobRunner().survey(location, http: http, with: resources) {
+        try config.readingOptions(from: $0)
+      }
     } catch {
       Console.complain(error.message, hint: error.hint)
       return .failure
@@ -86,16 +90,6 @@ enum AddCommand {
     Console.results.print(
       "Added to \(path.asShownPath). `freshet sync \(jobName.quotedForShell)` fills the table.")
     return .fine
-  }
-
-  /// The sample is read by the very keys that are then written.
-  private static func table(with keys: [JSON.Member], in config: Config) throws -> TableJob {
-    let job: JSON = .object(JSON(["run": "true", "table": "sample"]).members + keys)
-    guard
-      case .table(let table) = try Config.parse(Array("jobs: {sample: \(job.yaml)}".utf8), path: config.path)
-        .jobs.first?.work
-    else { throw Refusal("no job can be made of \(job.yaml)") }
-    return table
   }
 
   private static func template(_ text: String) throws(Refusal) -> Template {

@@ -22,14 +22,15 @@ enum CheckCommand {
     let config: Config = try invocation.loadConfig()
     Console.results.print(
       lines: config.jobs.flatMap { [Text($0.name, .bold)] + Grid.facts($0.facts, indent: "  ") + [""] })
-    let workplace: Workplace = Workplace(of: config, environment: ThisProcess.environment)
+    let environment: RunEnvironment = SharedResources(of: config, variables: ThisProcess.environment)
+      .environment
     for doubt in [LocalZone.current.doubt].compactMap({ $0 })
-      + Readiness.strayVariables(of: config.jobs, in: workplace)
+      + Readiness.strayVariables(of: config.jobs, in: environment)
     {
       Console.warn(doubt)
     }
     for job in config.jobs {
-      for lack in Readiness.lacks(of: job, in: workplace) {
+      for lack in Readiness.lacks(of: job, in: environment) {
         Console.warn("\(job.name): \(lack.message)" + (lack.hint.map { "; \($0)" } ?? ""))
       }
     }

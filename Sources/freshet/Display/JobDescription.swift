@@ -54,7 +54,7 @@ extension Job {
 extension TableJob {
   fileprivate var sourceFact: (String, String?) {
     if case .command(let command) = sources.first { return ("command", command.description.excerpt(200)) }
-    return ("from", Work.table(self).locations.map(\.description).listed(limit: 5))
+    return ("from", sources.compactMap(\.location?.description).listed(limit: 5))
   }
 
   fileprivate var rowPolicy: String {

@@ -18,7 +18,7 @@ struct JobView {
     func moment(_ time: Instant?) -> Text {
       time.map { Text($0.age(at: overview.now)) + Text("  \($0.local)", .dim) } ?? "never"
     }
-    let cursors: [(source: String, value: String)] = definition.map(Cursors.of) ?? []
+    let cursors: [(source: String, value: String)] = definition.map(JobView.cursors) ?? []
     let state: [(label: String, value: Text?)] =
       [
         ("last success", moment(job.lastSuccessAt)), ("last change", moment(job.lastChangeAt)),
@@ -39,6 +39,18 @@ struct JobView {
       runs.isEmpty ? [] : RunsCommand.grid(of: runs).lines(width: status.width), chart,
       [status.footer],
     ])
+  }
+
+  /// Empty if it has none, or its destination can't be read.
+  private static func cursors(of job: Job) -> [(source: String, value: String)] {
+    guard case .table(let table) = job.work, table.cursor != nil,
+      let parts: [String: PartState] = try? Implementations.standard.stores.first(where: {
+        $0.claims(table.database)
+      })?.parts(of: table)
+    else { return [] }
+    return parts.values.sorted { $0.name < $1.name }.compactMap { part in
+      part.cursor.value?.json.scalarText.map { (part.name, $0) }
+    }
   }
 
   private func items(of job: String) throws -> [Text] {

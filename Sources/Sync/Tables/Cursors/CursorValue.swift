@@ -4,16 +4,16 @@ import Model
 import OS
 
 /// Where one source's cursor stands.
-struct CursorState: Equatable, Sendable {
+package struct CursorState: Equatable, Sendable {
   /// What the next read starts from.
-  var value: CursorValue?
+  package var value: CursorValue?
 
   /// A higher value, which may have been given while the last read was under way.
   var seen: CursorValue?
 }
 
 /// A value of a job's cursor field. However many rows share it, it is one value.
-struct CursorValue: Equatable, Sendable {
+package struct CursorValue: Equatable, Sendable {
   /// Values compare as what they are. A later case beats an earlier, so that a stray `n/a` never wins.
   enum Rank: Comparable {
     case text
@@ -22,7 +22,7 @@ struct CursorValue: Equatable, Sendable {
   }
 
   /// A string or number, exactly as the source wrote it.
-  let json: JSON
+  package let json: JSON
   let text: String
   let rank: Rank
 

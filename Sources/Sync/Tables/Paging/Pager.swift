@@ -21,7 +21,11 @@ struct Pager {
   }
 
   struct Page {
-    let answer: WebFetch.Result
+    let url: URL
+    let response: Response
+
+    /// Whether it answers a GET that took the place of the job's method and body.
+    let becameGet: Bool
     let reading: Reading
     let recordCount: Int
 
@@ -33,8 +37,6 @@ struct Pager {
     /// The same for two pages with the same records.
     let recordsDigest: () throws -> String
 
-    var url: URL { answer.url }
-    var response: Response { answer.response }
     var envelope: [String: JSON] { reading.envelope }
   }
 
@@ -100,8 +102,6 @@ struct Pager {
     return [own, rule.more, rule.done, rule.total].compactMap { $0 }
   }
 
-  var lastPath: String? { if case .last(let path, _) = rule?.style { path } else { nil } }
-
   /// Many servers answer 404 for the page after the last. Nil where that is a failure.
   var stepAfterNotFound: Step? {
     guard case .number = rule?.style, pages > 0, promise == nil else { return nil }
@@ -145,7 +145,6 @@ struct Pager {
     guard seen.insert(mark.signature).inserted else {
       throw Failure(
         .validate, .data, "paging loop: page \(pages) \(fault)",
-
         hint: "the server may be ignoring `param`; check `pages` against its documentation")
     }
     maySlip = maySlip || !isByKey(position, after: page)
@@ -249,7 +248,7 @@ struct Pager {
     guard let reference, !reference.trimmed.isEmpty else { return nil }
     return .url(
       try WebFetch.follow(reference, from: page.url, as: "points for its next page"),
-      isPlainGet: page.answer.becameGet)
+      isPlainGet: page.becameGet)
   }
 
   private func signs(in page: Page) -> PagingSigns {

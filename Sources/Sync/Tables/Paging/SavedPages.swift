@@ -9,7 +9,7 @@ import OS
 ///
 /// The file's first entry says which reading of which job it belongs to. Each other is a page, or
 /// marks the end of a run that failed.
-final class SavedPages: Sendable {
+package final class SavedPages: Sendable {
   /// How far a source had got with a page.
   struct Mark {
     let pages: Int
@@ -65,7 +65,7 @@ final class SavedPages: Sendable {
   /// Takes up the pages of an unfinished reading, unless the job was edited or needs a fuller one.
   init(for table: TableJob, isFull: Bool, at now: Instant, in run: RunContext) {
     sizeLimit = run.job.maxSize
-    let path: String = "\(run.workplace.workFolder)/.freshet-\(run.job.name.signature).pages"
+    let path: String = "\(run.environment.workFolder)/.freshet-\(run.job.name.signature).pages"
     let owner: String =
       "\(StagedRows.savedFormat) \(table.contentSignature) \(table.database) \(run.job.name)".signature
     let isFresh: Bool =
@@ -94,13 +94,13 @@ final class SavedPages: Sendable {
   }
 
   /// Whether earlier runs left any.
-  var isResumed: Bool { !found.pages.isEmpty }
+  private var isResumed: Bool { !found.pages.isEmpty }
 
   /// Whether the last few runs have all failed without getting a page further.
   var isStuck: Bool { found.failures.count >= SavedPages.patience }
 
   /// Set once it takes no more pages, so that no later run could get any further than this one.
-  var overflow: Failure? {
+  private var overflow: Failure? {
     let count: Int = pageCount.withLock { $0 }
     guard count >= SavedPages.pageLimit || file.withLock({ $0.size }) >= sizeLimit else { return nil }
     let bound: String =
@@ -149,7 +149,21 @@ final class SavedPages: Sendable {
     pageCount.withLock { $0 += 1 }
   }
 
-  func noteFailure() {
+  /// Decides what becomes of the pages of a run that didn't get through, and returns the error to report.
+  func settle(after error: any Error, of table: TableJob, in run: RunContext) -> any Error {
+    if error is Deferral || run.stop.reason == .timedOut, run.progress.stage != .persist, let overflow {
+      discard()
+      return overflow
+    }
+    // A read that goes on from kept pages removes nothing, and a busy pool is no reason for that.
+    let mayRemove: Bool =
+      (table.removesMissingRows || table.deletesOrphans) && (table.cursor == nil || isFull)
+    if run.stop.reason == .displaced, mayRemove, !isResumed { discard() }
+    if !(error is Deferral), run.stop.reason == nil { noteFailure() }
+    return error
+  }
+
+  private func noteFailure() {
     file.withLock { if $0.size > 0 { try? $0.append(JSON(["failed": true]), until: StopSignal()) } }
   }
 

@@ -10,7 +10,7 @@ struct FieldCheck {
   func check(_ read: PartResult) throws(Failure) {
     guard let rows: StagedRows = read.rows else { return }
     // A line of text passes for a CSV header with no rows under it.
-    if rows.count > 0 || read.shape?.format == .csv {
+    if rows.count > 0 || plan.reader[read.shape?.format]?.hasHeader == true {
       try checkFields(of: rows, shape: read.shape)
     }
     if rows.count > 0, plan.table.hasManySources { try checkKey(in: rows) }

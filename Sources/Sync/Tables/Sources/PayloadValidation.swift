@@ -5,41 +5,42 @@ import Model
 /// Passes a reply through the job's filter, reads its records, and holds it to the job's `expect`.
 struct PayloadValidation {
   let table: TableJob
+  let reader: PayloadReader
   let run: RunContext
 
   /// With `mayBeEmpty`, a reply with nothing in it has no records; otherwise it is a failure.
   func read(_ fetched: Payload, as given: ReadingOrder, mayBeEmpty: Bool) throws -> (
     rows: StagedRows, reading: Reading
   ) {
-    var reply: Payload = fetched
+    var payload: Payload = fetched
     var mayBeEmpty: Bool = mayBeEmpty
-    if let filter: Command = table.filter, reply.body.size > 0 {
+    if let filter: Command = table.filter, payload.body.size > 0 {
       // What the filter prints has no name or type, and may well be nothing.
-      reply = Payload(body: try CommandRun.filter(fetched.body, through: filter, in: run))
+      payload = Payload(body: try CommandRun.filter(fetched.body, through: filter, in: run))
       mayBeEmpty = true
     }
     return try run.stage(.validate) {
       var order: ReadingOrder = given
       order.envelopePaths += table.expectations.map(\.name)
       let isEmpty: Bool =
-        try mayBeEmpty && reply.body.size < 4096 && reply.body.prefix(4096).allSatisfy(\.isSpace)
+        try mayBeEmpty && payload.body.size < 4096 && payload.body.prefix(4096).allSatisfy(\.isSpace)
       guard !isEmpty else {
-        try check([:], in: reply)
+        try check([:], in: payload)
         return (run.makeRows(), Reading())
       }
-      return try Implementations.standard.payloadReader.read(
-        reply, as: order, into: run.makeRows(), until: run.stop
+      return try reader.read(
+        payload, as: order, into: run.makeRows(), until: run.stop
       ) {
-        try check($0.envelope, in: reply)
+        try check($0.envelope, in: payload)
       }
     }
   }
 
-  private func check(_ envelope: [String: JSON], in reply: Payload) throws {
+  private func check(_ envelope: [String: JSON], in payload: Payload) throws {
     for expected in table.expectations
     where !(envelope[expected.name] ?? .null).isEquivalent(to: expected.value) {
       let found: String = envelope[expected.name].map { "is \($0.text.excerpt(200))" } ?? "is missing"
-      let opening = String(utf8: try reply.body.prefix(2048)).excerpt(200)
+      let opening = String(utf8: try payload.body.prefix(2048)).excerpt(200)
       throw FormatError(
         "`\(expected.name)` \(found), where `expect` wants \(expected.value.text.excerpt()); the reply begins `\(opening)`"
       )

@@ -1,0 +1,34 @@
+import Model
+import OS
+
+/// The folders and variables that a config's runs start from.
+package struct RunEnvironment: Sendable {
+  package let configPath: String
+
+  /// Where relative paths start and commands run.
+  package let folder: String
+  package var workFolder: String
+  package var envFile: String
+  package let variables: [String: String]
+
+  /// Added to the variables of one run's commands, over all others.
+  package var marks: [String: String] = [:]
+
+  /// The variables that any job takes a placeholder from. Every job's commands inherit them.
+  private(set) var secretNames: Set<String> = []
+
+  package init(configPath: String, workFolder: String, variables: [String: String]) {
+    self.configPath = configPath
+    self.workFolder = workFolder
+    self.variables = variables
+    folder = Path.parent(of: configPath)
+    envFile = folder + "/.env"
+  }
+
+  package mutating func noteSecrets(of jobs: [Job]) {
+    secretNames = Set(
+      jobs.lazy.flatMap(\.templates).flatMap(\.parts).compactMap {
+        if case .variable(let name) = $0 { name } else { nil }
+      })
+  }
+}

@@ -1,0 +1,58 @@
+import Formats
+import Model
+
+/// All that one transaction stores.
+package struct Load {
+  package let database: String
+
+  /// When the run began.
+  package let time: Instant
+  package var tables: [TableLoad] = []
+
+  /// For tables that have no row to write.
+  package var stateUpdates: [StateUpdate] = []
+
+  /// By table, the rows that an earlier read found missing. Nil unless this is the read that confirms that.
+  package var suspects: [String: RowSet]?
+}
+
+/// All that a run has read and checked for one table.
+package struct TableLoad {
+  /// Which stored rows the parts that were read speak for, and so may remove.
+  package enum Reach {
+    case everyRow
+    case noRow
+
+    /// Those whose values in these fields are among `only`, if that is given, and not among `except`.
+    case rows(fields: [Field.Identity], only: [[Stored]]?, except: [[Stored]])
+  }
+
+  package let table: TableJob
+  let combined: CombinedRows
+  package let shape: Shape?
+  package let format: (any RecordFormat.Type)?
+  package let coverage: Coverage
+  package let reach: Reach
+
+  /// The rows of parents that are gone.
+  package let orphans: Reach
+
+  /// What to remember of each part, by its id; nil forgets it.
+  package let stateChanges: [String: PartState?]
+
+  /// When the reading began, unless some part is still to be caught up on.
+  package let beganAt: Instant?
+
+  /// Whether the job has a cursor, but no record has ever had a value for it.
+  package let lacksCursor: Bool
+
+  package var rows: StagedRows { combined.rows }
+}
+
+/// New validators, or a new `:last_success`. It is dropped unless the stored count of changes is still
+/// that of `state`, since the database may have been swapped.
+package struct StateUpdate {
+  package let table: String
+  package let state: TableState
+  package let stateChanges: [String: PartState?]
+}
