@@ -245,7 +245,9 @@ def deleted_state_folder(stage: Stage) -> None:
     check(stage.is_paused(), "the new log has the agent's plans")
     check(stage.project.freshet("agent").returncode == 2, "a second agent is still refused")
     before = stage.sources.tree(1).keys()
-    stage.sources.advance()
+    # A run with the old list and the new files would rewrite them all, which makes them freshet's again.
+    with stage.between_runs():
+        stage.sources.advance()
     eventually(
         "the new files land", lambda: stage.project.files("out/manifest").items() >= stage.sources.tree(2).items()
     )
