@@ -80,7 +80,8 @@ lint: $(RUFF)
 	$(call need,$(BUILD_PACKAGES))
 	$(RUFF) check --no-cache Tests
 	swift format lint --strict --recursive --parallel $(SWIFT_CODE)
-	swift build --scratch-path .build/strict -Xswiftc -warnings-as-errors
+	swift build --scratch-path .build/strict -Xswiftc -warnings-as-errors \
+	  --explicit-target-dependency-import-check error
 
 format:
 	swift format --in-place --recursive --parallel $(SWIFT_CODE)

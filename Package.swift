@@ -1,7 +1,8 @@
 // swift-tools-version: 6.2
 import PackageDescription
 
-/// Run-time exclusivity checks cost a third of the time in the loops that touch every value.
+/// Run-time exclusivity checks cost a third of the time in the loops that touch every value. Above these
+/// targets, only the variables that such loops use go unchecked.
 let hotLoops: [SwiftSetting] = [
   .unsafeFlags(["-enforce-exclusivity=unchecked"], .when(configuration: .release))
 ]
@@ -12,14 +13,28 @@ let package: Package = Package(
   targets: [
     .executableTarget(
       name: "freshet",
-      dependencies: ["Agent", "Config", "RunLog", "Sync", "Schedule", "HTTP", "SQLite", "OS", "Model"]),
-    .target(name: "Agent", dependencies: ["Config", "Schedule", "Sync", "RunLog", "Formats", "OS", "Model"]),
-    .target(name: "Schedule", dependencies: ["Model"]),
+      dependencies: [
+        "Agent", "Config", "Schedule", "RunLog", "Sync", "SQLiteStore", "Tables", "Fetch", "Running", "HTTP",
+        "SQLite", "OS", "Model",
+      ]),
     .target(
-      name: "Sync", dependencies: ["Formats", "HTTP", "SQLite", "Migrations", "Bytes", "OS", "Model"],
-      swiftSettings: hotLoops),
-    .target(name: "RunLog", dependencies: ["SQLite", "Migrations", "OS", "Model"]),
+      name: "Agent",
+      dependencies: ["Config", "Schedule", "RunLog", "Sync", "Fetch", "Running", "Formats", "OS", "Model"]),
     .target(name: "Config", dependencies: ["Sync", "Formats", "CYAML", "OS", "Model"]),
+    .target(name: "Schedule", dependencies: ["Model"]),
+    .target(name: "RunLog", dependencies: ["SQLite", "Migrations", "OS", "Model"]),
+    .target(
+      name: "Sync",
+      dependencies: ["SQLiteStore", "Tables", "Files", "Fetch", "Running", "Formats", "OS", "Model"]),
+    .target(
+      name: "SQLiteStore",
+      dependencies: ["Tables", "Fetch", "Running", "Formats", "SQLite", "Migrations", "Bytes", "OS", "Model"]),
+    .target(name: "Tables", dependencies: ["Fetch", "Running", "Formats", "HTTP", "Bytes", "OS", "Model"]),
+    .target(
+      name: "Files",
+      dependencies: ["Fetch", "Running", "Formats", "HTTP", "SQLite", "Migrations", "Bytes", "OS", "Model"]),
+    .target(name: "Fetch", dependencies: ["Running", "Formats", "HTTP", "Bytes", "OS", "Model"]),
+    .target(name: "Running", dependencies: ["Formats", "HTTP", "Bytes", "OS", "Model"]),
     .target(
       name: "Formats", dependencies: ["CXML", "Bytes", "OS", "Model"], swiftSettings: hotLoops),
     .target(name: "HTTP", dependencies: ["CCurl", "Bytes", "OS", "Model"]),

@@ -2,6 +2,7 @@ import Dispatch
 import Model
 import OS
 import RunLog
+import Running
 import Schedule
 import Sync
 

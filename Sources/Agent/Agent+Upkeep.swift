@@ -3,7 +3,6 @@ import Model
 import OS
 import RunLog
 import Schedule
-import Sync
 
 /// Keeping the state folder in order: after a crash, after its loss, and as it ages.
 extension Agent {

@@ -2,7 +2,6 @@ import Config
 import Dispatch
 import Model
 import OS
-import Sync
 
 /// What a resident agent keeps an eye on: its config, its state folder, and the sources of jobs with `watch`.
 struct Watching {

@@ -1,5 +1,6 @@
 import Model
 import OS
+import Running
 
 /// One run to be made.
 package struct Assignment: Sendable {

@@ -1,4 +1,7 @@
+import Fetch
 import Formats
+import SQLiteStore
+import Tables
 
 /// What freshet can read from and write to. A new kind is one more line here.
 package struct Implementations: Sendable {

@@ -1,4 +1,8 @@
+import Fetch
+import Files
 import Model
+import Running
+import Tables
 
 /// Makes runs, one at a time, keeping its connections open between them. It only reports: it never
 /// prints, never writes the run log, and doesn't know what runs next.

@@ -1,5 +1,9 @@
+import Fetch
+import Files
 import Model
 import OS
+import Running
+import Tables
 
 /// What all the jobs of one config share. `JobRunner` hands each run the parts that it needs.
 package struct SharedResources: Sendable {

@@ -1,7 +1,6 @@
 import Config
 import Model
 import OS
-import Sync
 
 /// The unit that runs one config's agent.
 struct SystemdUnit {

@@ -4,6 +4,7 @@ import Formats
 import HTTP
 import Model
 import OS
+import Running
 import Sync
 
 /// A reader of other people's bytes. Each may refuse its input, but must neither trap nor hang, and

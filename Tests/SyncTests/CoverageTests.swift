@@ -1,7 +1,7 @@
 import Model
 import Testing
 
-@testable import Sync
+@testable import Tables
 
 @Suite struct CoverageDecisions {
   static let reads: [Character: ReadEvidence] = [

@@ -1,5 +1,5 @@
 import Model
-import Sync
+import Running
 import TestSupport
 import Testing
 

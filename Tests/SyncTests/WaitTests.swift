@@ -5,7 +5,7 @@ import SQLite
 import TestSupport
 import Testing
 
-@testable import Sync
+@testable import SQLiteStore
 
 @Suite struct WaitsInsideARun {
   @Test func patienceWithOneLockIsShared() {

@@ -1,6 +1,6 @@
 import Config
 import Model
-import Sync
+import Tables
 
 /// The job that `freshet add` proposes, and the sample that it rests on.
 struct JobDraft {

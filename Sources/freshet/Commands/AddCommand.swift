@@ -4,6 +4,7 @@ import HTTP
 import Model
 import OS
 import Sync
+import Tables
 
 enum AddCommand {
   private static let name: Option = Option(

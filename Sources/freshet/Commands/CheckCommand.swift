@@ -2,6 +2,7 @@ import Agent
 import Config
 import Model
 import OS
+import Running
 import Sync
 
 enum CheckCommand {

@@ -3,6 +3,7 @@ import OS
 import RunLog
 import Schedule
 import Sync
+import Tables
 
 /// `freshet status JOB` as text.
 struct JobView {

@@ -1,0 +1,29 @@
+import Fetch
+import OS
+
+/// A file to be kept: where it comes from, and where it goes.
+struct Target: Sendable {
+  let name: String
+  let path: String
+  var sha256: String?
+}
+
+/// A source's content, checked, and waiting beside its first target.
+struct Arrival {
+  let staged: StagedFile
+  let digest: String
+  let size: Int
+  let validators: Validators
+
+  /// As the server gave it.
+  var mediaType: String?
+}
+
+/// What became of a target.
+struct Placed {
+  let name: String
+  var record: FileRecord
+  let size: Int
+  /// Set if the target is to be replaced, until `commit` has done that.
+  var replacement: (staged: StagedFile, path: String, isNew: Bool)?
+}

@@ -1,0 +1,55 @@
+import Formats
+import Model
+import SQLite
+import Tables
+
+/// Notices a field that the stored rows have and that no record has any longer, as when it is renamed
+/// upstream. Its column would turn to NULL. A field that few rows have may come and go.
+struct VanishedFields {
+  let table: TableJob
+  let load: TableLoad
+  let map: ColumnMap
+  let schema: TableSchema
+
+  static let topic: String = "vanished "
+  private static let sampleSize: Int = 200
+
+  /// Call it before the rows are written. A field stays missed once its values are gone, so the
+  /// `earlier` warnings count. `scope` is a condition for the rows of the sources that were read.
+  func warnings(after earlier: [Warning], within scope: String?) throws -> [Warning] {
+    let rows: StagedRows = load.rows
+    let hasHeader: Bool = load.format?.hasHeader == true
+    let newNames: [String] = map.entries.filter { schema[$0.name] == nil }.map { "`\($0.name.excerpt())`" }
+    return try map.entries.compactMap { entry in
+      // Under `columns` a field is there whether or not a record has it.
+      let isAbsent: Bool =
+        entry.field.map { table.reading.columns != nil && !hasHeader && rows.kinds(ofField: $0) == [] }
+        ?? true
+      guard isAbsent || rows.count == 0, entry.identity.isPath, schema[entry.name] != nil else { return nil }
+      if let known: Warning = earlier.first(where: { $0.topic == VanishedFields.topic + entry.name }) {
+        return known
+      }
+      guard rows.count > 0, case (let share, let size) = try share(of: entry.name, within: scope), share > 0
+      else { return nil }
+      let chance: Double = (0..<min(rows.count, 1000)).reduce(1) { chance, _ in chance * (1 - share) }
+      let wasUsual: Bool = share >= 0.5 && (size > 1 || load.shape?.isListed == false)
+      guard hasHeader || chance < 0.01 && (wasUsual || !newNames.isEmpty) else { return nil }
+      return Warning(
+        "no record has `\(entry.name.excerpt())` any longer, so it is NULL in the rows that are read\(newNames.isEmpty ? "" : " (new: \(newNames.listed(limit: 3)))"); name the fields to keep in `columns`, or drop the column",
+        topic: VanishedFields.topic + entry.name)
+    }
+  }
+
+  /// Of the latest rows that have a value, and how many it looked at.
+  private func share(of column: String, within scope: String?) throws -> (share: Double, size: Int) {
+    let counts: Row? = try schema.database.rows(
+      """
+      SELECT count(value) AS filled, count(*) AS rows FROM (
+        SELECT \(column.quotedName) AS value FROM \(schema.quoted) WHERE \(scope ?? RowScope.everyRow)
+        ORDER BY \(schema.rowNumber) DESC LIMIT \(VanishedFields.sampleSize))
+      """
+    ).first
+    let size: Int = counts?["rows"].integer ?? 0
+    return (Double(counts?["filled"].integer ?? 0) / Double(max(1, size)), size)
+  }
+}

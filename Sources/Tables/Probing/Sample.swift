@@ -1,0 +1,50 @@
+import Formats
+import Model
+import Running
+
+/// One payload, read as a job with these keys would read it.
+struct Sample {
+  let rows: StagedRows
+  let reading: Reading
+
+  /// Those that a run would give, about the reply's layout first.
+  let warnings: [Warning]
+
+  init(_ payload: Payload, as options: ReadingOptions, reader: PayloadReader, in run: RunContext) throws {
+    var order = ReadingOrder(options: options)
+    order.interest = PagingName.interest
+    order.envelopePaths = ["primary_keys"]
+    order.likelyListNames = [payload.likelyListName]
+    let (rows, reading) = try reader.read(
+      payload, as: order, into: run.makeRows(), until: run.stop)
+    self.reading = reading
+    let notation = Notation(of: rows, options: options, remembered: nil)
+    let columns: [TableLayout.Column] = rows.fields.enumerated().map { index, field in
+      let forced: ColumnType? = options.types.first { $0.column == field.name }?.type
+      let rule = ColumnRule(
+        kinds: rows.kinds(ofField: index), forced: forced, isKey: false, stored: nil, notation: notation)
+      return TableLayout.Column(name: field.name, field: index, rule: rule)
+    }
+    self.rows = rows
+    warnings =
+      try reading.warnings
+      + ValueReview(rows: rows, columns: columns, nulls: options.nulls, hasStrayRows: false).warnings()
+  }
+
+  func firstRows(_ limit: Int) throws -> [[String]] {
+    let cursor: RowCursor = try rows.cursor()
+    var found: [[String]] = []
+    while found.count < limit, try cursor.next() {
+      found.append(cursor.cells.map { String(utf8: $0.bytes.prefix(2000)) })
+    }
+    return found
+  }
+
+  func lastValue(of column: String) throws -> JSON.Member? {
+    let cursor: RowCursor = try rows.cursor()
+    guard let field: Int = rows.fields.firstIndex(where: { $0.name == column }), rows.count > 0,
+      try cursor.advance(to: rows.count - 1)
+    else { return nil }
+    return JSON.Member(column, cursor.cells[field].json)
+  }
+}

@@ -1,0 +1,31 @@
+import Fetch
+import Formats
+import Model
+import Running
+
+/// What a command prints.
+package struct CommandSource: RecordSource {
+  package static func parts(of source: Source, http: HTTPOptions?, for parent: ParentRow, in run: RunContext)
+    -> [Part]?
+  {
+    guard case .command = source else { return nil }
+    return [Part(of: source, address: "", name: "the command")]
+  }
+
+  package init(http: HTTPOptions?, network: Network, in run: RunContext) {}
+
+  package func read(_ part: Part, from saved: PartState?, by plan: ReadingPlan, in run: RunContext) throws
+    -> PartResult
+  {
+    try PartStaging(from: saved, by: plan, in: run).readWhole(output(of: part, in: run), mayBeEmpty: true)
+  }
+
+  package func sample(_ part: Part, in run: RunContext) throws -> SourceSample {
+    SourceSample(payload: try output(of: part, in: run))
+  }
+
+  private func output(of part: Part, in run: RunContext) throws -> Payload {
+    guard case .command(let command) = part.source else { preconditionFailure("it lists no other parts") }
+    return Payload(body: try CommandRun.capture(command, in: run))
+  }
+}

@@ -1,0 +1,75 @@
+import Formats
+import Model
+import Running
+
+/// A kind of database that keeps tables, and their state beside them. One serves all jobs, on any thread.
+package protocol TableStore: Sendable {
+  /// Whether a job's `database` is of this kind.
+  static func claims(_ database: String) -> Bool
+
+  /// By their ids, for showing. It writes nothing, and waits for no run.
+  static func parts(of table: TableJob) throws -> [String: PartState]
+
+  init()
+
+  /// Nil unless this job wrote the table last, and has not been edited since.
+  func recall(_ table: TableJob, in run: RunContext) throws -> TableMemory?
+
+  /// For `each`. The query may only read, and `since` is what `:last_success` stands for.
+  func answer(_ query: String, since: Instant, from database: String, in run: RunContext) throws
+    -> QueryAnswer
+
+  /// Stores every table with its state, or nothing, and returns a receipt for each. A dry run is undone.
+  /// It throws `UnfitParts` or `UnconfirmedRemoval` for the run to come back with another load.
+  func commit(_ load: Load, in run: RunContext) throws -> [TableReceipt]
+
+  /// Lets go of what no run is using.
+  func close()
+}
+
+/// What a job's last run left.
+package struct TableMemory {
+  let state: TableState
+  let parts: [String: PartState]
+
+  /// The source's fields that the table has columns for.
+  let fields: Set<Field.Identity>
+
+  /// Whether the table is still there as it was left, as far as a quick look can tell.
+  let isIntact: Bool
+
+  package init(state: TableState, parts: [String: PartState], fields: Set<Field.Identity>, isIntact: Bool) {
+    self.state = state
+    self.parts = parts
+    self.fields = fields
+    self.isIntact = isIntact
+  }
+
+  /// Format 1 kept no warnings, so nothing says that its data had none.
+  var mayBeDoubtful: Bool {
+    state.warnings.map { ($0 + parts.values.flatMap(\.warnings)).contains(where: \.isAboutData) } ?? true
+  }
+}
+
+package struct QueryAnswer {
+  let columns: [String]
+  let rows: [[Stored]]
+
+  package init(columns: [String], rows: [[Stored]]) {
+    self.columns = columns
+    self.rows = rows
+  }
+}
+
+/// What a commit did to one table, and what is now remembered of it.
+package struct TableReceipt {
+  let changes: Changes
+  let list: ChangeList
+  let state: TableState
+
+  package init(changes: Changes, list: ChangeList, state: TableState) {
+    self.changes = changes
+    self.list = list
+    self.state = state
+  }
+}
