@@ -78,6 +78,7 @@ final class Journal: @unchecked Sendable {  // It is used only on `queue`.
   }
 
   private func attempt<Result>(_ body: (RunLogWriter) throws -> Result) throws -> Result {
+    dispatchPrecondition(condition: .onQueue(queue))
     // A held connection would go on writing to a file that was deleted, or over one that was damaged.
     if writer?.hasMoved == true {
       warn("the run log was deleted or replaced, so it is opened again")

@@ -1,3 +1,4 @@
+import Config
 import OS
 
 /// The right to run a config's jobs and write its run log, held as locks in the state folder. The
@@ -33,6 +34,11 @@ package final class Lease: @unchecked Sendable {  // Once an agent has it, only 
 
   /// Whether every lock that it took is still in its place.
   var isIntact: Bool { holds(state.writerLock) && (!isResident || holds(state.agentLock)) }
+
+  /// Whether the project's folder was moved or removed.
+  func isHomeless(_ config: Config) -> Bool {
+    !FileSystem.exists(config.path) && !(FileSystem.exists(config.folder) && isIntact)
+  }
 
   private func holds(_ path: String) -> Bool {
     locks[path].flatMap { try? $0.status().identity }.map { $0 == FileSystem.status(of: path)?.identity }
