@@ -14,12 +14,13 @@ let package: Package = Package(
     .executableTarget(
       name: "freshet",
       dependencies: [
-        "Agent", "Config", "Schedule", "RunLog", "Sync", "SQLiteStore", "Tables", "Fetch", "Running", "HTTP",
-        "SQLite", "OS", "Model",
+        "Agent", "Status", "Config", "Schedule", "RunLog", "Sync", "SQLiteStore", "Tables", "Fetch",
+        "Running", "HTTP", "SQLite", "OS", "Model",
       ]),
     .target(
       name: "Agent",
       dependencies: ["Config", "Schedule", "RunLog", "Sync", "Fetch", "Running", "Formats", "OS", "Model"]),
+    .target(name: "Status", dependencies: ["Config", "Schedule", "RunLog", "OS", "Model"]),
     .target(name: "Config", dependencies: ["Sync", "Formats", "CYAML", "OS", "Model"]),
     .target(name: "Schedule", dependencies: ["Model"]),
     .target(name: "RunLog", dependencies: ["SQLite", "Migrations", "OS", "Model"]),

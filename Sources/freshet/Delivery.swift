@@ -4,6 +4,7 @@ import Dispatch
 import Model
 import OS
 import RunLog
+import Status
 
 /// Gets a request to whoever runs the jobs: the agent if there is one, and else this process.
 struct Delivery {

@@ -2,6 +2,7 @@ import Config
 import Model
 import OS
 import SQLite
+import Status
 
 enum ExitCode: Int32 {
   case fine = 0

@@ -1,5 +1,6 @@
 import Config
 import Model
+import Status
 import Tables
 
 /// The job that `freshet add` proposes, and the sample that it rests on.

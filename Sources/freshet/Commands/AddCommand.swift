@@ -3,6 +3,7 @@ import Config
 import HTTP
 import Model
 import OS
+import Status
 import Sync
 import Tables
 

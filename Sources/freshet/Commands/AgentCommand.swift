@@ -3,6 +3,7 @@ import Config
 import Dispatch
 import Model
 import OS
+import Status
 
 enum AgentCommand {
   static let subcommand: Subcommand = Subcommand(

@@ -1,4 +1,5 @@
 import Agent
+import Status
 
 enum CancelCommand {
   static let subcommand: Subcommand = Subcommand(

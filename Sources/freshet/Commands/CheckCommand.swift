@@ -3,6 +3,7 @@ import Config
 import Model
 import OS
 import Running
+import Status
 import Sync
 
 enum CheckCommand {

@@ -1,5 +1,6 @@
 import Model
 import OS
+import Status
 
 enum InitCommand {
   static let subcommand: Subcommand = Subcommand(

@@ -1,5 +1,6 @@
 import Model
 import OS
+import Status
 
 enum ReportCommand {
   private static let output: Option = Option(

@@ -2,6 +2,7 @@ import Config
 import Model
 import OS
 import RunLog
+import Status
 
 enum RunsCommand {
   private static let failed: Option = Option(name: "failed", help: "Only the runs that failed")

@@ -1,6 +1,7 @@
 import Config
 import Model
 import OS
+import Status
 
 enum ServiceCommand {
   private static let system: Option = Option(

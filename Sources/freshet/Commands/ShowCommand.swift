@@ -1,5 +1,6 @@
 import Model
 import RunLog
+import Status
 
 enum ShowCommand {
   static let subcommand: Subcommand = Subcommand(

@@ -1,6 +1,7 @@
 import Model
 import OS
 import Schedule
+import Status
 
 enum SimulateCommand {
   private static let every: Option = Option(

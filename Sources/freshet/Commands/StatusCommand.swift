@@ -1,6 +1,7 @@
 import Config
 import Model
 import OS
+import Status
 
 enum StatusCommand {
   private static let watch: Option = Option(

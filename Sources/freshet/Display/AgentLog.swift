@@ -2,6 +2,7 @@ import Agent
 import Dispatch
 import Model
 import OS
+import Status
 
 /// The agent's lines. They go out on a queue of their own, and are dropped while too many are
 /// waiting, so that a pipe that nobody reads can neither stall the schedule nor fill the memory.

@@ -1,5 +1,6 @@
 import Model
 import OS
+import Status
 
 /// Results go to stdout; progress, warnings and errors to stderr.
 struct Console: Sendable {

@@ -1,3 +1,5 @@
+import Status
+
 /// Rows of text in aligned columns.
 struct Grid {
   struct Column {

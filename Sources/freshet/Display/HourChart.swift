@@ -1,4 +1,5 @@
 import Model
+import Status
 
 /// A learned rhythm as bars, by hour of the day.
 enum HourChart {

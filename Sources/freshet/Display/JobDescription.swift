@@ -1,5 +1,6 @@
 import Model
 import OS
+import Status
 
 extension Job {
   /// What the job does and when, in the config's own words. Placeholders stay as they are.

@@ -2,6 +2,7 @@ import Agent
 import Dispatch
 import Model
 import OS
+import Status
 
 /// Shows what long runs are doing, on stderr: redrawn in place on a terminal, and else as a plain
 /// line now and then.

@@ -1,5 +1,6 @@
 import Agent
 import Model
+import Status
 
 extension Activity {
   /// As `orders  fetch  12 pages, 3.3 MiB, 1.1 MiB/s, 40%, 5s left`.

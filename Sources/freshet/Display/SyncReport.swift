@@ -1,6 +1,7 @@
 import Agent
 import Model
 import OS
+import Status
 
 /// Shows the results of a `sync` as they come.
 final class SyncReport: Sendable {

@@ -1,4 +1,5 @@
 import Model
+import Status
 
 enum Help {
   static let tagline: String = "keeps tables, files and folders fresh from APIs, URLs and commands"

@@ -2,6 +2,7 @@ import Agent
 import Config
 import Model
 import OS
+import Status
 
 /// What was typed after `freshet`, and the config that it leads to.
 struct Invocation: Sendable {

@@ -1,4 +1,5 @@
 import Model
+import Status
 
 /// The man page and docs/cli.md, from the same description of the commands as `--help`.
 enum Manual {

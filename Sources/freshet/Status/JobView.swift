@@ -2,6 +2,7 @@ import Model
 import OS
 import RunLog
 import Schedule
+import Status
 import Sync
 import Tables
 

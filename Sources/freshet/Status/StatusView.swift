@@ -1,6 +1,7 @@
 import Agent
 import Model
 import RunLog
+import Status
 
 /// `freshet status` as text.
 struct StatusView {
@@ -37,7 +38,7 @@ struct StatusView {
     [agentLine] + configLines + overview.activity.map { Text("  session \($0.session)  ", .dim) + $0.line }
       + backlogLines
   }
-  var footer: Text { Text("run log: \(overview.state.runLog.path.asShownPath)", .dim) }
+  var footer: Text { Text("run log: \(overview.runLogPath.asShownPath)", .dim) }
 
   /// With a blank line between the parts, and fitted to the terminal.
   func joined(_ parts: [[Text]]) -> [Text] {

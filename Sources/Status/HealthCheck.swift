@@ -2,15 +2,15 @@ import Model
 import RunLog
 
 /// The verdict of `status --check`. It is never good on what it couldn't see.
-struct HealthCheck {
+package struct HealthCheck {
   /// One line for each thing that is wrong.
-  private(set) var problems: [Text] = []
+  package private(set) var problems: [Text] = []
 
   /// Those of them that say why the jobs' health isn't the whole truth.
-  private(set) var gaps: [String] = []
+  package private(set) var gaps: [String] = []
   private let overview: Overview
 
-  init(_ overview: Overview, isStrict: Bool) {
+  package init(_ overview: Overview, isStrict: Bool) {
     self.overview = overview
     if let problem: String = overview.configProblems.first {
       gaps.append("the config is invalid: \(problem)")
@@ -33,7 +33,7 @@ struct HealthCheck {
     }
   }
 
-  var lines: [Text] {
+  package var lines: [Text] {
     guard problems.isEmpty else { return problems }
     let warned: Int = overview.jobs.count { !$0.warnings.isEmpty }
     return [

@@ -1,4 +1,3 @@
-import Agent
 import Config
 import Model
 import OS
@@ -6,39 +5,47 @@ import RunLog
 import Schedule
 
 /// The state of a config's jobs at one moment, from its run log and from the config itself.
-struct Overview: JSONConvertible {
-  let now: Instant = SystemClock.now()
-  let state: StateFolder
-  let reader: RunLogReader
-  let activity: [Activity]
-  let isAgentRunning: Bool
+package struct Overview: JSONConvertible {
+  package let now: Instant = SystemClock.now()
+  package let runLogPath: String
+  package let reader: RunLogReader
+  package let activity: [Activity]
+  package let isAgentRunning: Bool
 
   /// False also for one that is frozen or stuck.
-  let isAgentAnswering: Bool
-  let agent: RunLogReader.AgentRecord
+  package let isAgentAnswering: Bool
+  package let agent: RunLogReader.AgentRecord
 
   /// Nil while it has mistakes, which `configProblems` then lists.
-  let config: Config?
-  private(set) var configProblems: [String] = []
-  private(set) var jobs: [JobStatus]
+  package let config: Config?
+  package let configProblems: [String]
+  package private(set) var jobs: [JobStatus]
 
-  /// With a job's name as operand, it holds only that job.
-  init(_ invocation: Invocation) throws {
-    let path: String = try invocation.configPath()
-    do {
-      config = try Config.load(path)
-    } catch {
-      config = nil
-      configProblems = error.lines(naming: path.asShownPath)
-      // With nothing logged, the mistakes are all that there is to report.
-      guard try FileSystem.isThere(invocation.stateFolder().runLog.path) else { throw error }
+  /// What the process that runs the jobs says of itself.
+  package struct Live {
+    let activity: [Activity]
+
+    /// Since when each job has been waiting for a session.
+    let queue: [String: Instant]
+
+    package init(activity: [Activity], queue: [String: Instant]) {
+      self.activity = activity
+      self.queue = queue
     }
-    state = try config.map(StateFolder.init) ?? invocation.stateFolder()
-    isAgentRunning = state.hasAgent
-    reader = try state.readRunLog()
-    let answer: [Activity]? = ControlClient.activity(in: state)
-    activity = answer ?? []
-    isAgentAnswering = isAgentRunning && answer != nil
+  }
+
+  /// `live` is nil if nothing answered.
+  package init(
+    reading reader: RunLogReader, at runLogPath: String, config: Config?, configProblems: [String],
+    isAgentRunning: Bool, live: Live?
+  ) throws {
+    self.reader = reader
+    self.runLogPath = runLogPath
+    self.config = config
+    self.configProblems = configProblems
+    self.isAgentRunning = isAgentRunning
+    activity = live?.activity ?? []
+    isAgentAnswering = isAgentRunning && live != nil
     agent = try reader.agent()
     jobs = try reader.statuses()
     if let config, !isAgentRunning {
@@ -49,13 +56,12 @@ struct Overview: JSONConvertible {
           ?? JobStatus(job: $0.name, plan: Planner(zone: .local).plan(for: $0, remembered: nil, at: now))
       }
     }
-    let queue: [String: Instant] = answer == nil ? [:] : ControlClient.queue(in: state)
-    for index in jobs.indices { jobs[index].waitingSince = queue[jobs[index].job] }
-    try invocation.checkJobs(among: jobs.map(\.job))
-    if let name: String = invocation.operands.first { jobs = jobs.filter { $0.job == name } }
+    for index in jobs.indices { jobs[index].waitingSince = live?.queue[jobs[index].job] }
   }
 
-  var troubledFirst: [JobStatus] {
+  package mutating func narrow(to job: String) { jobs = jobs.filter { $0.job == job } }
+
+  package var troubledFirst: [JobStatus] {
     Overview.byUrgency.flatMap { health in
       [false, true].flatMap { isClean in jobs.filter { $0.health == health && $0.warnings.isEmpty == isClean }
       }
@@ -63,7 +69,7 @@ struct Overview: JSONConvertible {
   }
 
   /// As `12 jobs: 1 failing, 11 fresh`.
-  var tally: String {
+  package var tally: String {
     let parts: [String] = Overview.byUrgency.map { health in (jobs.count { $0.health == health }, health) }
       .filter { $0.0 > 0 }.map { "\($0.grouped) \($1.rawValue)" }
     let warned: Int = jobs.count { !$0.warnings.isEmpty }
@@ -73,11 +79,11 @@ struct Overview: JSONConvertible {
 
   private static let byUrgency: [Health] = [.failing, .stale, .paused, .new, .fresh]
 
-  var json: JSON {
+  package var json: JSON {
     let agent: JSON = JSON([
       "running": isAgentRunning, "answering": isAgentAnswering, "pid": isAgentRunning ? agent.pid : nil,
       "sessions": agent.sessions ?? config?.sessions,
-      "started_at": agent.startedAt, "stopped_at": agent.stoppedAt, "run_log": state.runLog.path,
+      "started_at": agent.startedAt, "stopped_at": agent.stoppedAt, "run_log": runLogPath,
       "activity": activity,
       "config_error": configProblems.isEmpty ? nil : configProblems.joined(separator: "\n"),
     ])

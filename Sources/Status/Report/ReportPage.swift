@@ -4,8 +4,10 @@ import RunLog
 import Schedule
 
 /// The report. Its size depends on the number of jobs, and not on how long their history is.
-struct ReportPage {
+package struct ReportPage {
   let overview: Overview
+
+  package init(overview: Overview) { self.overview = overview }
 
   private static let bucketCount: Int = 48
   private static let chartedJobs: Int = 48
@@ -13,7 +15,7 @@ struct ReportPage {
 
   private var now: Instant { overview.now }
 
-  func html() throws -> String {
+  package func html() throws -> String {
     let jobs: [JobStatus] = overview.troubledFirst
     let start: Instant = min(try overview.reader.firstRunAt() ?? now, now - .seconds(1))
     let cards: [Markup] = try jobs.prefix(ReportPage.chartedJobs).compactMap {

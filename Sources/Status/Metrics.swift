@@ -2,10 +2,10 @@ import Model
 import RunLog
 
 /// `freshet status --prometheus`. Samples carry no timestamps, which the textfile collector would refuse.
-enum Metrics {
+package enum Metrics {
   private typealias Sample = (labels: [(name: String, value: String)], value: Double)
 
-  static func text(for overview: Overview, isHealthy: Bool) throws -> String {
+  package static func text(for overview: Overview, isHealthy: Bool) throws -> String {
     var lastRuns: [String: Run] = [:]
     for status in overview.jobs { lastRuns[status.job] = try overview.reader.lastRun(of: status.job) }
     // Prometheus gives `job` a meaning of its own.

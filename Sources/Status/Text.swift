@@ -2,9 +2,9 @@ import Model
 
 /// One line for the terminal. Whatever goes into it is made harmless on the way, so text from a
 /// server or a command can never move the cursor or change a colour.
-struct Text: ExpressibleByStringInterpolation, Sendable {
+package struct Text: ExpressibleByStringInterpolation, Sendable {
   /// The raw values are ANSI's.
-  enum Style: Int, Sendable {
+  package enum Style: Int, Sendable {
     case plain = 0
     case bold = 1
     case dim = 2
@@ -16,23 +16,23 @@ struct Text: ExpressibleByStringInterpolation, Sendable {
 
   private var pieces: [(text: String, style: Style)]
 
-  init(_ text: String, _ style: Style = .plain) { pieces = [(text.withVisibleControls, style)] }
-  init(stringLiteral text: String) { self.init(text) }
+  package init(_ text: String, _ style: Style = .plain) { pieces = [(text.withVisibleControls, style)] }
+  package init(stringLiteral text: String) { self.init(text) }
 
-  var width: Int { pieces.reduce(0) { $0 + $1.text.displayWidth } }
+  package var width: Int { pieces.reduce(0) { $0 + $1.text.displayWidth } }
 
-  static func + (left: Text, right: Text) -> Text {
+  package static func + (left: Text, right: Text) -> Text {
     var sum: Text = left
     sum.pieces += right.pieces
     return sum
   }
 
-  func padded(to columns: Int, onLeft: Bool = false) -> Text {
+  package func padded(to columns: Int, onLeft: Bool = false) -> Text {
     let spaces: Text = Text(String(repeating: " ", count: max(0, columns - width)))
     return onLeft ? spaces + self : self + spaces
   }
 
-  func truncated(to columns: Int) -> Text {
+  package func truncated(to columns: Int) -> Text {
     guard width > columns else { return self }
     var room: Int = columns - 1
     var short: Text = ""
@@ -47,11 +47,11 @@ struct Text: ExpressibleByStringInterpolation, Sendable {
   }
 
   /// In the style of its first piece.
-  func wrapped(to columns: Int) -> [Text] {
+  package func wrapped(to columns: Int) -> [Text] {
     pieces.map(\.text).joined().wrapped(to: columns).map { Text($0, pieces[0].style) }
   }
 
-  func rendered(inColour: Bool) -> String {
+  package func rendered(inColour: Bool) -> String {
     var line: String = pieces.map {
       inColour && $0.style != .plain ? "\u{1b}[\($0.style.rawValue)m\($0.text)\u{1b}[0m" : $0.text
     }.joined()
@@ -64,7 +64,7 @@ extension String {
   var displayWidth: Int { utf8.allSatisfy { $0 < 0x80 } ? utf8.count : reduce(0) { $0 + $1.displayWidth } }
 
   /// Breaks between words. A blank line starts a new paragraph.
-  func wrapped(to columns: Int) -> [String] {
+  package func wrapped(to columns: Int) -> [String] {
     split(separator: "\n\n").map { paragraph in
       paragraph.split(whereSeparator: \.isWhitespace).reduce(into: [String]()) { lines, word in
         if let last: String = lines.last, last.displayWidth + 1 + String(word).displayWidth <= columns {

@@ -4,17 +4,19 @@ import RunLog
 
 extension Instant {
   /// As `3m ago`.
-  func age(at now: Instant) -> String { now - self < .seconds(1) ? "just now" : (now - self).coarse + " ago" }
+  package func age(at now: Instant) -> String {
+    now - self < .seconds(1) ? "just now" : (now - self).coarse + " ago"
+  }
 
   /// As `in 42s`.
-  func countdown(at now: Instant) -> String { self <= now ? "now" : "in " + (self - now).coarse }
+  package func countdown(at now: Instant) -> String { self <= now ? "now" : "in " + (self - now).coarse }
 
-  var local: String { SystemClock.format(self, as: "%Y-%m-%d %H:%M:%S") }
+  package var local: String { SystemClock.format(self, as: "%Y-%m-%d %H:%M:%S") }
 }
 
 extension TimeSpan {
   /// In its largest unit, with the next only while that is small: `42s`, `3m20s`, `25m`, `2h5m`, `12d`.
-  var coarse: String {
+  package var coarse: String {
     let step: TimeSpan =
       self < .minutes(5)
       ? .seconds(1) : self < .hours(6) ? .minutes(1) : self < .days(3) ? .hours(1) : .days(1)
@@ -26,7 +28,7 @@ extension TimeSpan {
 
 extension RunState {
   /// One character for a strip of runs, which needs no colour to be read.
-  var mark: Text {
+  package var mark: Text {
     switch self {
     case .changed: Text("+", .green)
     case .unchanged: Text("·", .dim)
@@ -37,7 +39,7 @@ extension RunState {
     }
   }
 
-  var text: Text {
+  package var text: Text {
     switch self {
     case .changed: Text(rawValue, .green)
     case .unchanged: Text(rawValue)
@@ -49,7 +51,7 @@ extension RunState {
 }
 
 extension Health {
-  var text: Text {
+  package var text: Text {
     switch self {
     case .fresh: Text(rawValue, .green)
     case .new, .paused: Text(rawValue, .cyan)
@@ -60,15 +62,15 @@ extension Health {
 }
 
 extension Failure {
-  var words: String { "\(stage.rawValue)/\(kind.rawValue): \(message)" }
+  package var words: String { "\(stage.rawValue)/\(kind.rawValue): \(message)" }
 
   /// For a view of many jobs. A guard's refusal can name a hundred rows.
-  var briefWords: String { words.excerpt(600) }
+  package var briefWords: String { words.excerpt(600) }
 }
 
 extension Run {
   /// As `quakes: changed in 120ms, 3 added`.
-  var headline: Text {
+  package var headline: Text {
     Text(job, .bold) + ": " + outcome.state.text + Text(duration.map { " in \($0.brief)" } ?? "")
       + Text(outcome.changes.words.map { ", \($0)" } ?? "")
   }
@@ -76,7 +78,7 @@ extension Run {
 
 extension Outcome {
   /// A line for each listed change, as `updated  orders  17  price, status`.
-  var changeLines: [Text] {
+  package var changeLines: [Text] {
     let more: Int = changes.total - changeList.count
     return changeList.map { change in
       Text("  \(change.action.rawValue)\(change.action == .added ? "  " : "")  ")
@@ -89,5 +91,5 @@ extension Outcome {
 
 extension String {
   /// A path as the user would type it from here.
-  var asShownPath: String { Path.shortened(self, from: ThisProcess.folder) }
+  package var asShownPath: String { Path.shortened(self, from: ThisProcess.folder) }
 }
