@@ -57,6 +57,8 @@ let package: Package = Package(
     .testTarget(name: "ScheduleTests", dependencies: ["Schedule", "TestSupport"]),
     .testTarget(name: "FormatsTests", dependencies: ["FuzzTargets", "TestSupport"]),
     .testTarget(name: "SQLiteTests", dependencies: ["TestSupport"]),
+    .testTarget(name: "TablesTests", dependencies: ["TestSupport"]),
+    .testTarget(name: "AgentTests", dependencies: ["TestSupport"]),
     .testTarget(name: "SyncTests", dependencies: ["TestSupport"]),
     .testTarget(name: "EndToEnd", dependencies: ["freshet", "TestSupport"]),
 

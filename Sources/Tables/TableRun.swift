@@ -98,8 +98,11 @@ package struct TableRun {
     do {
       let receipts: [TableReceipt] = try commit(
         Load(database: table.database, time: startedAt, tables: [load], suspects: suspects))
-      for receipt in receipts {
-        run.recount(receipt.changes, listing: receipt.list)
+      run.recount(
+        receipts.reduce(into: Changes()) { $0 += $1.changes },
+        listing: receipts.flatMap(\.list.first).reduce(into: ChangeList()) { $0.add($1) })
+      // The first table's state stands for the job.
+      for receipt in receipts.prefix(1) {
         run.note(changeCount: receipt.state.changes)
         settleWarnings(of: parts, after: load, state: receipt.state)
       }

@@ -12,6 +12,7 @@ package final class Project: @unchecked Sendable {  // Each test uses its own, f
   package var environment = ThisProcess.environment.filter {
     !$0.key.hasPrefix("FRESHET_") && !$0.key.lowercased().hasSuffix("_proxy")
   }
+  package var implementations = Implementations.standard
   private let runner = JobRunner()
   private var resources: SharedResources?
   private var digests: [String: String] = [:]
@@ -66,7 +67,8 @@ package final class Project: @unchecked Sendable {  // Each test uses its own, f
   ) throws -> Outcome {
     let config = try Config.load(path("freshet.yaml"))
     guard let job = config.jobs.first(where: { $0.name == name }) else { throw TestFault("no job \(name)") }
-    let resources = self.resources ?? SharedResources(of: config, variables: environment)
+    let resources =
+      self.resources ?? SharedResources(of: config, variables: environment, implementations: implementations)
 
     self.resources = resources
     var assignment = Assignment(
