@@ -161,8 +161,8 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
     return schedule.handle(event, at: time)
   }
 
-  /// All that must outlast a crash is logged first, and nothing else is done before that. `session` is the
-  /// one that was just granted, for which it returns the work; `ended` is the run that has just ended.
+  /// The plans, the run that has just `ended` and its hooks are logged together, before any other action is
+  /// taken. `session` is the one that was just granted, for which it returns the work.
   @discardableResult private func carryOut(
     _ actions: [Schedule.Action], session: Int = 0, ended: Run? = nil, isDry: Bool = false
   ) -> SessionPool.Work? {

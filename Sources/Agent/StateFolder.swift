@@ -49,5 +49,4 @@ package struct StateFolder: Sendable {
       (variables[StateFolder.insideVariable].map { $0 + "\n" } ?? "") + FileSystem.realPath(path)
     return variables
   }
-
 }

@@ -52,5 +52,4 @@ package enum LocalFiles {
     run.advance { $0.bytes += file.size }
     return file
   }
-
 }

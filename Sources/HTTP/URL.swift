@@ -120,5 +120,4 @@ extension String {
     }
     return (parts.before + "://", String(utf8: bytes[..<end]), String(utf8: bytes[(end + 1)...]))
   }
-
 }

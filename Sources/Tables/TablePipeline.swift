@@ -15,8 +15,12 @@ package struct TablePipeline {
     self.network = network
   }
 
+  func openSource(ofKind index: Int, http: HTTPOptions?, in run: RunContext) throws -> any RecordSource {
+    try sources[index].init(http: http, network: network, in: run)
+  }
+
   /// One of each kind, in the order of `sources`.
   func openSources(http: HTTPOptions?, in run: RunContext) throws -> [any RecordSource] {
-    try sources.map { try $0.init(http: http, network: network, in: run) }
+    try sources.indices.map { try openSource(ofKind: $0, http: http, in: run) }
   }
 }

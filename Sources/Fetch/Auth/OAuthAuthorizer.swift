@@ -95,5 +95,4 @@ package struct OAuthAuthorizer: Authorizer {
     return TokenCache.Token(
       value: token, renewAt: SystemClock.steady() + life + min(life * 0.1, .seconds(60)) * -1)
   }
-
 }

@@ -24,7 +24,7 @@ struct Forecast {
 protocol MirrorProgram {
   func forecast(comparingContents: Bool) throws -> Forecast
 
-  /// Does what was forecast, and removes no more than that. It counts files through the account, and
+  /// Does what was forecast, and removes no more than that. It counts files through `KeptFiles`, and
   /// returns whether anything came or went.
   func apply() throws -> Bool
 }

@@ -40,7 +40,6 @@ extension PartState {
         state.warnings.isEmpty ? nil : state.warnings.json.text)
     }
   }
-
 }
 
 extension Stored {

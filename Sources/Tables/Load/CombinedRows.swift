@@ -79,7 +79,6 @@ final class CombinedRows {
     }
     return range.first.map { segments[$0] }
   }
-
 }
 
 /// The columns that a job adds. No path in a record is spelled like these.

@@ -11,14 +11,13 @@ package struct UnconfirmedRemoval: Detour {
 /// Lets a row be removed only once two reads have both missed it, where one is not enough.
 package final class Confirmation {
   package let isNeeded: Bool
+  private let table: String
 
   /// Those that the first read missed, if this is the second.
   private let suspects: RowSet?
 
   /// How many the second read missed, but the first had.
   package private(set) var sparedCount: Int = 0
-
-  private let table: String
 
   package init(for loaded: TableLoad, of load: Load) {
     table = loaded.table.table

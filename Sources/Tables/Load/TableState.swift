@@ -31,5 +31,4 @@ package struct TableState: Sendable {
   package static func rowIdentity(of table: TableJob) -> String {
     table.appendColumn == nil ? table.key.map { String(utf8: $0.folded) }.sorted().json.text : "append"
   }
-
 }

@@ -169,8 +169,9 @@ final class PagedRead {
         recordCount: page.rows.count, lastValue: lastValue, edge: edge,
         recordsDigest: { [run] in try SHA256.hex(of: page.rows.saved().blocks, until: run.stop) }))
     heed(step)
-    try staging.add(page, number: pager.pages)
+    staging.note(page.reading, ofPage: pager.pages)
     if step.position != nil || table.hasManySources { try save(page.rows, leadingTo: step.position) }
+    try staging.add(page.rows)
     run.advance {
       $0.pages += 1
       $0.totalBytes = nil

@@ -103,5 +103,4 @@ struct PartList: Sendable {
       }
     }
   }
-
 }

@@ -33,9 +33,9 @@ package struct Survey {
     let outcome: Outcome = run.concluding {
       let list = try PartList(
         of: [.location(location)], http: http, parents: nil, among: pipeline.sources, in: run)
-      let sources: [any RecordSource] = try pipeline.openSources(http: http, in: run)
       for (part, kind) in zip(list.parts, list.kinds).prefix(1) {
-        try survey.take(sources[kind].sample(part, in: run), reader: pipeline.reader, define: define, in: run)
+        let source: any RecordSource = try pipeline.openSource(ofKind: kind, http: http, in: run)
+        try survey.take(source.sample(part, in: run), reader: pipeline.reader, define: define, in: run)
       }
       return Outcome(.unchanged)
     }

@@ -4,6 +4,7 @@ import Model
 import OS
 import Running
 
+/// Tells a payload that is already stored from one that has to be read.
 enum Digesting {
   /// Returns a body's digest and, unless that is `old`, what `read` makes of the body. A large body is
   /// hashed on another core meanwhile, and `read` is stopped if it turns out to be needless.
@@ -29,5 +30,4 @@ enum Digesting {
     let digest: String = try queue.sync { try hashed.withLock { try $0.get() } }
     return (digest, digest == old ? nil : try value.get())
   }
-
 }

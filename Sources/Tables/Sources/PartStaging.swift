@@ -49,7 +49,12 @@ struct PartStaging {
     let (digest, page) = try staging.read(
       payload, as: order(for: payload), mayBeEmpty: mayBeEmpty, unlessDigestIs: storedDigest)
     staging.result.digest = digest
-    if let page { try staging.add(page) } else { staging.result.evidence.result = .unchanged }
+    if let page {
+      staging.note(page.reading)
+      try staging.add(page.rows)
+    } else {
+      staging.result.evidence.result = .unchanged
+    }
     return staging.finished
   }
 
@@ -93,15 +98,19 @@ struct PartStaging {
     }
   }
 
-  mutating func add(_ page: Page, number: Int = 1) throws {
-    result.shape = page.reading.shape ?? result.shape
-    result.warnings.include(page.reading.warnings.map { $0.placed(in: number > 1 ? "page \(number)" : nil) })
-    run.advance { $0.records += page.rows.count }
+  /// Takes a page's shape and warnings.
+  mutating func note(_ reading: Reading, ofPage number: Int = 1) {
+    result.shape = reading.shape ?? result.shape
+    result.warnings.include(reading.warnings.map { $0.placed(in: number > 1 ? "page \(number)" : nil) })
+  }
+
+  mutating func add(_ page: StagedRows) throws {
+    run.advance { $0.records += page.count }
     guard let rows: StagedRows = result.rows else {
-      result.rows = page.rows
+      result.rows = page
       return
     }
     result.pageStarts.append(rows.count)
-    try rows.absorb(page.rows)
+    try rows.absorb(page)
   }
 }

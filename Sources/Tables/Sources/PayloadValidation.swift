@@ -30,9 +30,7 @@ struct PayloadValidation {
         try check([:], in: payload)
         return (run.makeRows(), Reading())
       }
-      return try reader.read(
-        payload, as: order, into: run.makeRows(), until: run.stop
-      ) {
+      return try reader.read(payload, as: order, into: run.makeRows(), until: run.stop) {
         try check($0.envelope, in: payload)
       }
     }

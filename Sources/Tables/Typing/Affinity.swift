@@ -5,5 +5,4 @@ package enum Affinity {
   case integer
   case real
   case numeric
-
 }
