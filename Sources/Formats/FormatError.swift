@@ -31,6 +31,13 @@ extension FormatError {
     FormatError("line \(line): a record is larger than \(Limits.recordBytes.asByteSize)", hint: hint)
   }
 
+  static func noColumn(_ path: String, among names: [String]) -> FormatError {
+    FormatError(
+      "the header has no `\(path.excerpt())`, which `columns` asks for",
+      hint: names.nearest(to: path).map { "did you mean `\($0.excerpt())`?" }
+        ?? "it has \(names.map { $0.excerpt() }.listed())")
+  }
+
   package static let tooManyColumns: FormatError = FormatError(
     "the records have more than \(Limits.columns.grouped) different fields, which is SQLite's limit for columns",
     hint: "pick the ones you need with `columns`, or point `records` at the list of records")

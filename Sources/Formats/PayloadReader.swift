@@ -32,13 +32,17 @@ package struct PayloadReader: Sendable {
   /// The records, with the job's `nulls` and dates applied. `check` gets what is around them even if they
   /// aren't where they should be, since that may be the better explanation.
   package func read(
-    _ payload: Payload, as order: ReadingOrder, into rows: StagedRows, until stop: StopSignal,
+    _ payload: Payload, as given: ReadingOrder, into rows: StagedRows, until stop: StopSignal,
     checking check: (Reading) throws -> Void = { _ in }
   ) throws -> (rows: StagedRows, reading: Reading) {
+    var order: ReadingOrder = given
+    // What is remembered of a format that this build doesn't have says nothing.
+    if self[order.knownShape?.format] == nil { order.knownShape = nil }
     let input = FormatInput(payload, order: order, stop: stop)
     var reading = Reading()
+    let format: any RecordFormat.Type = try format(of: input)
     do {
-      try format(of: input).read(input, into: rows, noting: &reading)
+      try format.read(input, into: rows, noting: &reading)
     } catch let mismatch as ShapeMismatch {
       try check(reading)
       let isRemembered: Bool = order.knownShape != nil && order.options.records == nil
@@ -50,7 +54,9 @@ package struct PayloadReader: Sendable {
     }
     if let warning: Warning = input.warning { reading.warnings.insert(warning, at: 0) }
     try check(reading)
-    return (try Respelling(nulls: order.options.nulls, types: order.options.types).apply(to: rows), reading)
+    let picked: StagedRows =
+      format.picksFields ? rows : try FieldPicking(order: order, hasHeader: format.hasHeader).apply(to: rows)
+    return (try Respelling(nulls: order.options.nulls, types: order.options.types).apply(to: picked), reading)
   }
 
   /// The job's word counts most, then what an earlier run found.
@@ -60,7 +66,7 @@ package struct PayloadReader: Sendable {
     let claims: [(format: any RecordFormat.Type, claim: FormatClaim)] = formats.compactMap { format in
       format.claim(input).map { (format, $0) }
     }
-    guard named == nil, let surest = claims.max(by: { $0.claim < $1.claim }) else {
+    guard let surest = claims.max(by: { $0.claim < $1.claim }) else {
       throw FormatError("the reply is in no format that freshet reads", hint: "set `format`")
     }
     input.isCertain = surest.claim > .lastResort

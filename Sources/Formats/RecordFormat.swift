@@ -13,6 +13,10 @@ package protocol RecordFormat: SendableMetatype {
   /// Whether it has no way to say that there are no records, other than having no bytes.
   static var mayBeEmpty: Bool { get }
 
+  /// Whether it applies `columns` and the order's probes as it reads, which saves a pass. If not, that is
+  /// done for it.
+  static var picksFields: Bool { get }
+
   /// Asked where neither the job nor an earlier run names a format. Nil if the payload is not of this one.
   static func claim(_ input: FormatInput) -> FormatClaim?
 
@@ -24,6 +28,7 @@ package protocol RecordFormat: SendableMetatype {
 extension RecordFormat {
   package static var hasHeader: Bool { false }
   package static var mayBeEmpty: Bool { false }
+  package static var picksFields: Bool { false }
 }
 
 /// How sure a format is that a payload is its own. The surest reads it; of equals, the first listed.

@@ -41,5 +41,4 @@ extension RunLogWriter {
       Embargo(origin: $0["origin"].text ?? "", until: $0["until"].instant ?? now)
     }
   }
-
 }

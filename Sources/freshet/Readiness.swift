@@ -56,7 +56,6 @@ enum Readiness {
         }.map { "\(job.name): " + warning($0.name, in: "`env`") }
       }
   }
-
 }
 
 extension Job {

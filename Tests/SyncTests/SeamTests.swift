@@ -25,10 +25,12 @@ import Testing
     }
 
     static func read(_ input: FormatInput, into rows: StagedRows, noting reading: inout Reading) throws {
-      let field = try rows.field(path: ["byte"])
+      let fields = [try rows.field(path: ["byte"]), try rows.field(path: ["line"])]
       for (line, byte) in try input.payload.body.prefix(100).enumerated().dropFirst() {
         let mark = rows.beginRow(line: line)
-        String(byte).bytes.withUnsafeBufferPointer { rows.add($0, as: .integer, to: field) }
+        for (field, value) in zip(fields, [Int(byte), line]) {
+          String(value).bytes.withUnsafeBufferPointer { rows.add($0, as: .integer, to: field) }
+        }
         try rows.endRow(mark)
       }
       reading.shape = Shape(format: name)
@@ -123,7 +125,26 @@ import Testing
     try project.write("data", bytes: [1, 0xff, 65])
     let outcome = try project.sync()
     #expect(outcome.summary == "changed +2 ~0 -0" && outcome.warnings == [], "not even of the encoding")
-    #expect(try project.rows() == ["255", "65"])
+    #expect(try project.rows() == ["255,1", "65,2"])
+  }
+
+  @Test func aFormatGetsColumnsAndACursorWithNoCodeOfItsOwn() throws {
+    let server = try Server { Server.Reply($0["since"] == "67" ? "\u{1}D" : "\u{1}ACB") }
+    let project = try Project(
+      from: server.url(), "columns: {code: byte, gone: other}, key: code, cursor: {field: code, param: since}"
+    )
+    project.implementations.formats.append(ByteFormat.self)
+    #expect(try project.sync().summary == "changed +3 ~0 -0" && project.sync().summary == "changed +1 ~0 -0")
+    #expect(try project.rows() == ["65,null", "67,null", "66,null", "68,null"])
+  }
+
+  @Test func aRememberedFormatThatIsGoneIsToldAfresh() throws {
+    let project = try Project(from: "a.csv")
+    try project.sync("a.csv", holding: "a,b\n1,2\n")
+    for table in ["_freshet_tables", "_freshet_sources"] {
+      try project.execute(#"UPDATE \#(table) SET shape = '{"format":"gone"}'"#)
+    }
+    #expect(try project.sync("a.csv", holding: "a,b\n1,2\n3,4\n").summary == "changed +1 ~0 -0")
   }
 
   @Test(arguments: [

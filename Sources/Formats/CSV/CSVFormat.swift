@@ -8,6 +8,7 @@ extension Format {
 package enum CSVFormat: RecordFormat {
   package static let name: Format = .csv
   package static let hasTypes: Bool = false
+  package static let picksFields: Bool = true
   package static let hasHeader: Bool = true
 
   package static func claim(_ input: FormatInput) -> FormatClaim? {

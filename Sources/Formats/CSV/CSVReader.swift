@@ -171,10 +171,7 @@ struct CSVReader {
     if let columns: [ReadingOptions.Selection] = options.columns {
       for column in columns {
         guard let cell: Int = names.firstIndex(of: column.path) else {
-          throw FormatError(
-            "the header has no `\(column.path.excerpt())`, which `columns` asks for",
-            hint: names.nearest(to: column.path).map { "did you mean `\($0.excerpt())`?" }
-              ?? "it has \(names.map { $0.excerpt() }.listed())")
+          throw FormatError.noColumn(column.path, among: names)
         }
         targets.append(Target(cell: cell, field: try rows.field(path: [column.name])))
       }

@@ -8,6 +8,7 @@ extension Format {
 package enum FeedFormat: RecordFormat {
   package static let name: Format = .feed
   package static let hasTypes: Bool = true
+  package static let picksFields: Bool = true
 
   package static func claim(_ input: FormatInput) -> FormatClaim? {
     input.opening?.isFeed == true ? .evident : nil

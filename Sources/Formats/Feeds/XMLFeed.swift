@@ -72,5 +72,4 @@ enum XMLFeed {
     let feed = FeedElement(head)
     return feed.authors.isEmpty ? feed.texts(.own("managingEditor")) : feed.authors
   }
-
 }

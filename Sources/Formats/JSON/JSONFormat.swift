@@ -8,6 +8,7 @@ extension Format {
 package enum JSONFormat: RecordFormat {
   package static let name: Format = .json
   package static let hasTypes: Bool = true
+  package static let picksFields: Bool = true
 
   package static func claim(_ input: FormatInput) -> FormatClaim? {
     guard let opening: Opening = input.opening, JSONLinesFormat.claim(input) == nil else { return nil }
@@ -25,6 +26,7 @@ package enum JSONFormat: RecordFormat {
 package enum JSONLinesFormat: RecordFormat {
   package static let name: Format = .jsonl
   package static let hasTypes: Bool = true
+  package static let picksFields: Bool = true
   package static let mayBeEmpty: Bool = true
 
   package static func claim(_ input: FormatInput) -> FormatClaim? {

@@ -7,6 +7,7 @@ extension Format {
 package enum XMLFormat: RecordFormat {
   package static let name: Format = .xml
   package static let hasTypes: Bool = false
+  package static let picksFields: Bool = true
 
   package static func claim(_ input: FormatInput) -> FormatClaim? {
     input.opening.flatMap { $0.rootElement != nil && !$0.isFeed ? .evident : nil }
