@@ -1,8 +1,9 @@
 # `make run` and `make test` need only Swift 6.2 or later on Debian or Ubuntu.
 
 BUILD_PACKAGES := pkg-config libsqlite3-dev libcurl4-openssl-dev libyaml-dev zlib1g-dev libxml2-dev \
-	libssl-dev ca-certificates sqlite3 tzdata
-TEST_PACKAGES := $(BUILD_PACKAGES) openssl gzip procps util-linux mount time python3 rsync rclone systemd zsh fish
+	libssl-dev libarchive-dev libgumbo-dev ca-certificates sqlite3 tzdata
+TEST_PACKAGES := $(BUILD_PACKAGES) openssl gzip zip xz-utils bzip2 zstd libarchive-tools \
+	procps util-linux mount time python3 rsync rclone systemd zsh fish
 
 BENCH_PACKAGES := python3 python3-venv time nginx curl rclone
 

@@ -37,7 +37,8 @@ let package: Package = Package(
     .target(name: "Fetch", dependencies: ["Running", "Formats", "HTTP", "Bytes", "OS", "Model"]),
     .target(name: "Running", dependencies: ["Formats", "HTTP", "Bytes", "OS", "Model"]),
     .target(
-      name: "Formats", dependencies: ["CXML", "Bytes", "OS", "Model"], swiftSettings: hotLoops),
+      name: "Formats", dependencies: ["CXML", "CArchive", "CGumbo", "Bytes", "OS", "Model"],
+      swiftSettings: hotLoops),
     .target(name: "HTTP", dependencies: ["CCurl", "Bytes", "OS", "Model"]),
     .target(name: "SQLite", dependencies: ["CSQLite", "OS", "Model"], swiftSettings: hotLoops),
     .target(name: "Bytes", dependencies: ["CZlib", "CCrypto", "OS", "Model"]),
@@ -63,6 +64,8 @@ let package: Package = Package(
     .testTarget(name: "EndToEnd", dependencies: ["freshet", "TestSupport"]),
 
     .target(name: "CLinux", cSettings: [.define("_GNU_SOURCE")]),
+    .target(name: "CGumbo", cSettings: [.define("_GNU_SOURCE")], linkerSettings: [.linkedLibrary("gumbo")]),
+    .systemLibrary(name: "CArchive", providers: [.apt(["libarchive-dev"])]),
     .systemLibrary(name: "CSQLite", providers: [.apt(["libsqlite3-dev"])]),
     .systemLibrary(name: "CCurl", providers: [.apt(["libcurl4-openssl-dev"])]),
     .systemLibrary(name: "CYAML", providers: [.apt(["libyaml-dev"])]),

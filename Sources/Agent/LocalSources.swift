@@ -9,11 +9,18 @@ enum LocalSources {
   static func of(_ job: Job, in environment: RunEnvironment) -> [FileWatcher.Target] {
     let placeholders = Placeholders(in: environment)
     let isTree: Bool = if case .mirror = job.work { true } else { false }
-    return job.work.locations.compactMap { try? placeholders.fill($0) }.filter {
+    let locations: [String] = job.work.locations.compactMap { try? placeholders.fill($0) }.filter {
       !isTree || MirrorTool.isLocal($0)
     }
-    .compactMap { LocalFiles.path(of: $0, from: environment.folder) }.map {
+    let named: [FileWatcher.Target] = locations.compactMap {
+      LocalFiles.path(of: $0, from: environment.folder)
+    }.map {
       FileWatcher.Target(owner: job.name, path: $0, isTree: isTree)
     }
+    guard case .table = job.work else { return named }
+    return named
+      + locations.compactMap { LocalFiles.pattern($0, from: environment.folder) }.map {
+        FileWatcher.Target(owner: job.name, matching: $0)
+      }
   }
 }

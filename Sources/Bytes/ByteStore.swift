@@ -11,7 +11,7 @@ package protocol ByteStore: AnyObject {
 /// What a source sent.
 package protocol Body: ByteStore {
   /// The bytes as a file at position 0, for a command's stdin.
-  func asInput() throws(SystemError) -> File
+  func asInput() throws -> File
 }
 
 extension ByteStore {

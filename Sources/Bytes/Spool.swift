@@ -2,7 +2,7 @@ import OS
 
 /// Collects bytes: in memory while they are few, then in an unnamed file.
 package final class Spool: Body {
-  private let folder: String
+  let folder: String
   private var memory: [UInt8] = []
   private var file: File?
   package private(set) var size: Int = 0

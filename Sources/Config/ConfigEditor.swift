@@ -27,7 +27,9 @@ package enum ConfigEditor {
     let last: Int = lines[start..<next].lastIndex { $0.hasPrefix(" ") && !$0.trimmed.isEmpty } ?? start
     let indent: String =
       lines[(start + 1)..<next].first(where: isContent).map { String($0.prefix { $0 == " " }) } ?? "  "
-    let added: [String] = job.map { indent + ($0.hasPrefix("  ") ? indent + $0.dropFirst(2) : $0) }
+    let added: [String] = job.map {
+      $0.isEmpty ? $0 : indent + ($0.hasPrefix("  ") ? indent + $0.dropFirst(2) : $0)
+    }
     lines.insert(contentsOf: (last == start ? [] : [""]) + added, at: last + 1)
     return lines.joined(separator: ending) + ending
   }

@@ -30,7 +30,7 @@ struct DestinationCheck {
       // Several manifests can fill one folder, since each removes only its own files.
       let parts: [String] =
         switch job.work {
-        case .table(let table): [table.table] + (table.keepsHistory ? [table.historyTable] : [])
+        case .table(let first): first.all.flatMap { [$0.table] + ($0.keepsHistory ? [$0.historyTable] : []) }
         case .file: [""]
         case .manifest, .mirror, .command: []
         }
@@ -39,6 +39,10 @@ struct DestinationCheck {
           continue
         }
         let place: String = part.isEmpty ? "file \(Path.name(of: path))" : "table `\(part.excerpt())`"
+        guard owner != job.name else {
+          entry.complain("writes the \(place) twice", fix: "give each of its `tables` a name of its own")
+          continue
+        }
         entry.complain(
           "writes the \(place), as `\(owner)` does",
           fix: "give each job a \(part.isEmpty ? "file" : "table") of its own")

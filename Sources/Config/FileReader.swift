@@ -10,8 +10,9 @@ enum FileReader {
 
   /// Each is read according to the others.
   static let keys: [JobKey] = [
-    JobKey("file", oneFile, .content, rivals: ["table"]), JobKey("sha256", oneFile, .content),
-    JobKey("folder", manyFiles, .content, rivals: ["table", "file"], synonyms: ["dir", "directory"]),
+    JobKey("file", oneFile, .content, rivals: ["table", "tables"]), JobKey("sha256", oneFile, .content),
+    JobKey(
+      "folder", manyFiles, .content, rivals: ["table", "tables", "file"], synonyms: ["dir", "directory"]),
     JobKey("exclude", manyFiles, .content),
     JobKey("via", JobKey.Need(kinds: [.mirror], description: "jobs with `from` and `folder`"), .content),
   ]

@@ -11,6 +11,14 @@ enum FormatReader {
 
   private static let readers: [KeyReader<ReadingOptions>] = [
     KeyReader("format", .table, .content) { $0.format = $1.choice(among: formats) },
+    KeyReader("member", .table, .content) { $0.member = $1.text() },
+    KeyReader("sheet", .table, .content, synonyms: ["worksheet", "sheet_name", "tab"]) { options, entry in
+      options.sheet = sheet(entry)
+      if options.format ?? .xlsx != .xlsx {
+        entry.complain("applies only to `format: xlsx`", fix: "remove one of them")
+      }
+      options.format = .xlsx
+    },
     KeyReader("encoding", .table, .content) { $0.encoding = encoding($1) },
     KeyReader("delimiter", .table, .content) { $0.delimiter = delimiter($1) },
     KeyReader("decimal", .table, .content) { options, entry in
@@ -47,6 +55,14 @@ enum FormatReader {
   static func check(_ options: ReadingOptions, in section: Section) {
     if options.nameColumn != nil, options.records?.split(separator: ".").contains("*") == false {
       section["name_column"]?.complain("needs a `*` in `records`, whose match it keeps")
+    }
+  }
+
+  /// A number in quotes is a name.
+  private static func sheet(_ entry: Entry) -> ReadingOptions.Sheet? {
+    entry.parsed(as: "a sheet's name, or its number from 1") { text in
+      guard let number: Int = entry.node.json.integer else { return text.isEmpty ? nil : .named(text) }
+      return number > 0 ? .numbered(number) : nil
     }
   }
 

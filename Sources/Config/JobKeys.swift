@@ -15,6 +15,7 @@ package enum JobKeys {
   static func section(_ entries: [Entry]) -> Section {
     Section(entries, known: names) { word in
       all.first { $0.synonyms.contains(word) }.map { "did you mean `\($0.name)`?" }
+        ?? (word == "parent" ? "it belongs in an entry of `tables`" : nil)
         ?? (ConfigReader.keys.contains(word) ? "it belongs at the top level" : nil)
     }
   }

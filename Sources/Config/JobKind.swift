@@ -10,15 +10,16 @@ enum JobKind: CaseIterable {
   /// Nil if the keys don't say both where from and where to.
   init?(_ section: Section) {
     func has(_ key: String) -> Bool { section[key] != nil }
+    let hasTable: Bool = has("table") || has("tables")
     if has("manifest") {
       guard has("folder") else { return nil }
       self = .manifest
     } else if has("from") {
-      guard has("table") || has("file") || has("folder") else { return nil }
-      self = has("table") ? .fetchedTable : has("file") ? .file : .mirror
+      guard hasTable || has("file") || has("folder") else { return nil }
+      self = hasTable ? .fetchedTable : has("file") ? .file : .mirror
     } else {
       guard has("run") else { return nil }
-      self = has("table") ? .commandTable : .command
+      self = hasTable ? .commandTable : .command
     }
   }
 }

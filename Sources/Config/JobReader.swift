@@ -36,7 +36,7 @@ enum JobReader {
       entry.complain("must be a mapping of job keys", fix: "indent `from` and `table`, or `run`, under it")
       return nil
     }
-    let section: Section = merging(JobKeys.section(entry.entries(like: "")), with: defaults)
+    let section: Section = Inheritance.merging(JobKeys.section(entry.entries(like: "")), with: defaults)
     let work: Work? = work(of: entry, section: section, folder: folder)
     // The rest is read even without a kind of work, so that all problems are found at once.
     let job: Job = job(named: entry.key, doing: work, section: section)
@@ -49,51 +49,8 @@ enum JobReader {
     _ = job(named: "", doing: nil, section: given)
     _ = HTTPReader.read(given, folder: folder)
     _ = FileReader.rules(given, destination: "")
-    _ = TableReader.read(Section(given.entries.filter { $0.key != "table" }), sources: [], folder: folder)
-  }
-
-  /// The job's own keys, and the defaults that apply to it. A null takes a default away.
-  private static func merging(_ own: Section, with defaults: Section) -> Section {
-    func isSet(_ key: String) -> Bool { own[key]?.node.isNull == false }
-    for entry in own.entries where entry.node.isNull && defaults[entry.key] == nil {
-      entry.complain("has no value", fix: "give it one, or remove the key")
-    }
-    for (first, second) in JobKeys.rivals
-    where isSet(first) && isSet(second) && own[second]?.node.json != .bool(false) {
-      own[second]?.complain("can't be used with `\(first)`", fix: "remove one of them")
-    }
-    let inherited: [Entry] = defaults.entries.filter { entry in
-      own[entry.key] == nil
-        && !JobKeys.rivals.contains { $0 == entry.key && isSet($1) || $1 == entry.key && isSet($0) }
-        && JobKeys.byName[entry.key]?.companion.map { isSet($0.key) || defaults[$0.key] != nil } != false
-    }
-    let all = Section((own.entries + inherited).filter { !$0.node.isNull })
-    guard let kind = JobKind(all) else { return all }
-    return Section(
-      all.entries.filter { entry in
-        guard let need: JobKey.Need = JobKeys.byName[entry.key]?.need, !meets(need, all, kind: kind) else {
-          return true
-        }
-        let isRival: Bool = JobKeys.rivals.contains { $1 == entry.key && isSet($0) }
-        if own[entry.key] != nil, entry.node.json != .bool(false), !isRival {
-          entry.complain("applies only to \(need.description)", fix: "remove it from this job")
-        }
-        return false
-      })
-  }
-
-  private static func meets(_ need: JobKey.Need, _ section: Section, kind: JobKind) -> Bool {
-    guard need.kinds.contains(kind) else { return false }
-    let source: Entry? = section["manifest"] ?? section["from"]
-    return switch need.source {
-    case .any: true
-    // A manifest on this machine can still name files on the web.
-    case .web: kind == .manifest || source.map(SourceReader.mayBeWeb) == true
-    case .local:
-      source.map(SourceReader.mayBeLocal) == true
-        && (kind != .mirror
-          || source?.node.scalar.map { $0.hasPrefix("${") || MirrorTool.isLocal($0) } != false)
-    }
+    let keys = Section(given.entries.filter { $0.key != "table" })
+    TableReader.checkNames(in: TableReader.read(keys, sources: [], folder: folder), section: keys)
   }
 
   private static func work(of entry: Entry, section: Section, folder: String) -> Work? {
@@ -111,22 +68,31 @@ enum JobReader {
     if [.file, .manifest, .mirror].contains(kind) {
       return FileReader.work(section, signature: signature(of: section, effects: [.content]), folder: folder)
     }
-    guard section["table"] != nil else {
+    guard kind != .command else {
       return section["run"]?.command().map { .command($0, changed: .always) }
     }
     let http: HTTPOptions? = kind == .fetchedTable ? HTTPReader.read(section, folder: folder) : nil
-    var table: TableJob = TableReader.read(section, sources: SourceReader.read(section), folder: folder)
-    table.http = http
+    let sources: [Source] = SourceReader.read(section)
+    let signature: String = signature(of: section, effects: [.content])
+    func read(_ keys: Section) -> TableJob {
+      var table: TableJob = TableReader.read(keys, sources: sources, folder: folder)
+      table.http = http
+      table.contentSignature = signature
+      FormatReader.check(table.reading, in: keys)
+      PagingReader.checkPlacements(of: table, section: keys)
+      return table
+    }
     checkCompanions(in: section)
-    FormatReader.check(table.reading, in: section)
-    PagingReader.checkPlacements(of: table, section: section)
-    table.contentSignature = signature(of: section, effects: [.content])
-    return table.sources.isEmpty || table.table.isEmpty ? nil : .table(table)
+    let table: TableJob? = section["tables"] == nil ? read(section) : TableSetReader.read(section, each: read)
+    if let table, section["tables"] == nil { TableReader.checkNames(in: table, section: section) }
+    return table.flatMap { sources.isEmpty || $0.table.isEmpty ? nil : .table($0) }
   }
 
   static func checkCompanions(in section: Section) {
     for entry in section.entries where entry.node.scalar.flatMap(Entry.flag) != false {
-      guard let companion = JobKeys.byName[entry.key]?.companion, section[companion.key] == nil else {
+      guard let companion = JobKeys.byName[entry.key]?.companion, section[companion.key] == nil,
+        section["tables"]?.givesSomeTable(companion.key) != true
+      else {
         continue
       }
       entry.complain("needs `\(companion.key)`, \(companion.reason)")

@@ -3,7 +3,10 @@ import Model
 /// Reads the keys that say what a table holds.
 enum TableReader {
   static let keys: [JobKey] =
-    [JobKey("table", .table, .content), JobKey("database", .table, .method, synonyms: ["db"])]
+    [
+      JobKey("table", .table, .content), JobKey("tables", .table, .content, rivals: ["table"]),
+      JobKey("database", .table, .method, synonyms: ["db"]),
+    ]
     + readers.map(\.key)
 
   private static let pagedTable: JobKey.Need = JobKey.Need(
@@ -60,7 +63,6 @@ enum TableReader {
     table.refresh = content.refresh ?? table.refresh
     table = section.read(readers, into: table)
     checkKeyIsExact(in: table, section: section)
-    checkNames(in: table, section: section)
     return table
   }
 
@@ -87,12 +89,13 @@ enum TableReader {
   }
 
   /// With `columns`, the table's columns are known before anything is fetched.
-  private static func checkNames(in table: TableJob, section: Section) {
+  static func checkNames(in table: TableJob, section: Section, beside added: [String] = []) {
     guard let chosen: [String] = table.reading.columns?.map(\.name), !chosen.isEmpty, table.each == nil else {
       return
     }
-    let columns: [String] = chosen + [table.sourceColumn, table.reading.nameColumn].compactMap { $0 }
-    for (key, names) in [("key", table.key), ("types", table.reading.types.map(\.column))] {
+    let columns: [String] = chosen + added + [table.sourceColumn, table.reading.nameColumn].compactMap { $0 }
+    for (key, names) in [("key", table.key), ("types", table.reading.types.map(\.column))]
+    where key == "key" || !table.sharedKeys.contains(key) {
       for name in names where !columns.contains(where: { $0.folded == name.folded }) {
         section[key]?.complain(
           "names `\(name.excerpt())`, which is not one of `columns`",

@@ -15,6 +15,26 @@ package enum LocalFiles {
       : nil
   }
 
+  /// Nil unless the location is a path with a wildcard in it.
+  package static func pattern(_ location: String, from folder: String) -> FilePattern? {
+    FilePattern.hasWildcard(location)
+      ? path(of: location, from: FilePattern.escaping(folder)).map(FilePattern.init) : nil
+  }
+
+  /// A file whose name is the pattern's very text wins.
+  package static func pattern(_ location: String, unlessFileIsAt literal: String, from folder: String)
+    -> FilePattern?
+  {
+    pattern(location, from: folder).flatMap {
+      path(of: literal, from: folder).map(FileSystem.exists) == true ? nil : $0
+    }
+  }
+
+  /// Office leaves a file such as `~$a.xlsx` beside each that it has open.
+  package static func matches(of pattern: FilePattern, until stop: StopSignal) throws -> [String] {
+    try pattern.files(until: stop).filter { !Path.name(of: $0).hasPrefix("~$") }
+  }
+
   /// Reads a local file, again if something wrote to it meanwhile.
   package static func readingSteadily<Value>(
     _ location: String, in run: RunContext, _ read: (LocalFile) throws -> Value
@@ -46,7 +66,9 @@ package enum LocalFiles {
     guard file.status.isRegular else {
       throw Failure(
         .fetch, .config, "\(path) is not a regular file",
-        hint: "to read a pipe or many files, use `run` with `cat`")
+        hint: file.status.isFolder
+          ? "for a table of the files in it, use a pattern such as \(location.excerpt(200))/*.csv"
+          : "to read a pipe, use `run` with `cat`")
     }
     try run.checkSize(file.size)
     run.advance { $0.bytes += file.size }

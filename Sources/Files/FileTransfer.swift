@@ -160,7 +160,7 @@ struct FileTransfer: Sendable {
   private func receive(
     _ url: URL, for target: Target, into download: Download, unless known: FileRecord?, in run: RunContext
   ) throws -> Arrival? {
-    var query = Query(url: url, document: fetch.document)
+    var query = Query(url: url, document: fetch.content.document)
     // Some servers label a .gz file as compressed for the transfer.
     query.keepsEncoding = [".gz", ".tgz"].contains(where: target.name.hasSuffix)
     for mayRestart in [true, false] {

@@ -36,7 +36,8 @@ enum Place: Sendable {
     func read(_ body: any Body, response: Response?) throws -> [Manifest.Entry] {
       try run.stage(.validate) {
         let payload = Payload(body: body, mediaType: response?.mediaType, charset: response?.charset)
-        return try Manifest.read(reader.content(of: payload, by: run.unpacking), until: run.stop)
+        return try Manifest.read(
+          Contents(of: payload, reader: reader, by: run.makeUnpacking()).only(), until: run.stop)
       }
     }
     guard let url else {
@@ -44,7 +45,7 @@ enum Place: Sendable {
     }
     let body: Spool = run.makeSpool()
     let answer: WebFetch.Result = try fetch.get(
-      Query(url: url, document: fetch.document), home: home ?? url, into: body, in: run)
+      Query(url: url, document: fetch.content.document), home: home ?? url, into: body, in: run)
     return (try read(body, response: answer.response), .web(answer.urlWithLogin))
   }
 }

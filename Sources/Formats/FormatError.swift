@@ -8,10 +8,21 @@ package struct FormatError: Error, Equatable {
   /// As a warning's.
   package let remedy: JSON
 
+  /// Where the payload holds several tables: a name for each, and the keys that pick it.
+  package var choices: [JSON.Member] = []
+
   package init(_ message: String, hint: String? = nil, remedy: JSON = .null) {
     self.remedy = remedy
     self.message = message
     self.hint = hint
+  }
+
+  /// With the member or sheet that it is about, if there is one.
+  package func placed(in place: String?) -> FormatError {
+    var placed = FormatError(
+      place.map { "\($0.excerpt(200)): \(message)" } ?? message, hint: hint, remedy: remedy)
+    placed.choices = choices
+    return placed
   }
 }
 

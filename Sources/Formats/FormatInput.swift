@@ -6,6 +6,7 @@ package final class FormatInput {
   package let payload: Payload
   package let order: ReadingOrder
   package let stop: StopSignal
+  let unpacking: Unpacking
 
   /// False while the payload is read by a format that claimed it only as a last resort.
   var isCertain: Bool = true
@@ -16,7 +17,8 @@ package final class FormatInput {
     try DataCheck.text(of: payload, options: order.options, until: stop)
   }
 
-  init(_ payload: Payload, order: ReadingOrder, stop: StopSignal) {
+  init(_ payload: Payload, order: ReadingOrder, unpacking: Unpacking, stop: StopSignal) {
+    self.unpacking = unpacking
     self.payload = payload
     self.order = order
     self.stop = stop

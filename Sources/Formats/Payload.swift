@@ -3,22 +3,48 @@ import Model
 
 /// One body from a source, with what is known about it.
 package struct Payload {
-  package var body: any Body
+  package let body: any Body
 
   /// A file name or a URL's path.
   package var name: String
   package var mediaType: String?
   package var charset: String?
 
+  /// Its name in the archive that it came out of.
+  package var member: String?
+
+  /// What a format has made of it, for the next table that is read from it.
+  let memo: Memo = Memo()
+
   package init(body: any Body, name: String = "", mediaType: String? = nil, charset: String? = nil) {
     (self.body, self.name, self.mediaType, self.charset) = (body, name, mediaType, charset)
   }
 
+  /// The same payload, once a compression is undone.
+  func with(body: any Body) -> Payload {
+    var plain = Payload(body: body, name: name, mediaType: mediaType, charset: charset)
+    plain.member = member
+    return plain
+  }
+
   /// In lower case: `csv`, for `a.CSV.gz`.
-  package var suffix: Substring? { name.lowercased().split(separator: ".").dropFirst().last { $0 != "gz" } }
+  package var suffix: Substring? {
+    name.lowercased().split(separator: ".").dropFirst().last { !["gz", "xz", "bz2", "zst"].contains($0) }
+  }
 
   /// `orders`, for `/v1/orders.json`.
   package var likelyListName: String { String(name.split(separator: "/").last?.prefix { $0 != "." } ?? "") }
+}
+
+/// Holds one object that is costly to make.
+final class Memo {
+  private var kept: AnyObject?
+
+  func value<Value: AnyObject>(_ make: () throws -> Value) rethrows -> Value {
+    let value: Value = try kept as? Value ?? make()
+    kept = value
+    return value
+  }
 }
 
 /// How to read a reply.
@@ -55,6 +81,15 @@ package struct ReadingOrder {
 
   package var probes: [Probe] = []
 
+  /// The lists in each record that are other tables' records.
+  package var nested: [NestedList] = []
+
+  /// Whether JSON with nothing at `records` has no records, rather than another shape.
+  package var mayLackRecords: Bool = false
+
+  /// The bounds for a format that unpacks. Nil sets none.
+  package var unpacking: Unpacking?
+
   /// Whether the job says that its source comes in pages, which makes an empty list a likely one.
   package var isPage: Bool = false
 
@@ -74,6 +109,9 @@ package struct ReadingOrder {
 package struct Probe {
   package let path: String
   package let observe: (_ value: Cell, _ row: Int) -> Void
+
+  /// Whether an XML element comes as JSON, with all that is in it, rather than as its own text.
+  var wantsWhole: Bool = false
 
   package init(path: String, observe: @escaping (_ value: Cell, _ row: Int) -> Void) {
     (self.path, self.observe) = (path, observe)

@@ -14,19 +14,26 @@ package struct PayloadReader: Sendable {
 
   package subscript(name: Format?) -> (any RecordFormat.Type)? { formats.first { $0.name == name } }
 
-  /// The one member of a container, whatever the payload's name says; or the payload, if it is none.
-  package func content(of payload: Payload, by unpacking: Unpacking) throws -> Payload {
-    let start: [UInt8] = try payload.body.prefix(Binary.signatureLength)
-    guard let container: any Container.Type = containers.first(where: { $0.claims(start) }) else {
+  /// The payload as a job's `filter` gets it. That is also what tells it from an earlier one.
+  package func unwrapped(_ payload: Payload, by unpacking: Unpacking) throws -> Payload {
+    guard let container: any Container.Type = try container(of: payload), container.isUndoneForFilter else {
       return payload
     }
-    var content: Payload?
-    try container.forEachMember(of: payload, by: unpacking) { member in
-      guard content == nil else { throw FormatError("the archive holds more than one file") }
-      content = member
+    let spool = Spool(in: unpacking.workFolder)
+    try container.forEachMember(of: payload.body, until: unpacking.stop) { member in
+      try unpacking.read(member, at: .container(depth: 0)) { try spool.append($0) }
     }
-    guard let content else { throw FormatError("the archive holds no file") }
-    return content
+    return payload.with(body: spool)
+  }
+
+  /// It goes by the content, whatever the payload's name says.
+  func container(of payload: Payload) throws -> (any Container.Type)? {
+    let start: [UInt8] = try payload.body.prefix(Binary.signatureLength)
+    return containers.first { $0.claims(start) }
+  }
+
+  func isDocument(withMembers names: [String]) -> Bool {
+    formats.contains { $0.isDocument(withMembers: names) }
   }
 
   /// The records, with the job's `nulls` and dates applied. `check` gets what is around them even if they
@@ -38,7 +45,10 @@ package struct PayloadReader: Sendable {
     var order: ReadingOrder = given
     // What is remembered of a format that this build doesn't have says nothing.
     if self[order.knownShape?.format] == nil { order.knownShape = nil }
-    let input = FormatInput(payload, order: order, stop: stop)
+    let nesting = NestedValues(of: order.nested, beside: rows)
+    order.probes += nesting.probes
+    let unpacking: Unpacking = order.unpacking ?? Unpacking(workFolder: rows.workFolder, stop: stop)
+    let input = FormatInput(payload, order: order, unpacking: unpacking, stop: stop)
     var reading = Reading()
     let format: any RecordFormat.Type = try format(of: input)
     do {
@@ -56,7 +66,10 @@ package struct PayloadReader: Sendable {
     try check(reading)
     let picked: StagedRows =
       format.picksFields ? rows : try FieldPicking(order: order, hasHeader: format.hasHeader).apply(to: rows)
-    return (try Respelling(nulls: order.options.nulls, types: order.options.types).apply(to: picked), reading)
+    let respelled: StagedRows = try Respelling(nulls: order.options.nulls, types: order.options.types).apply(
+      to: picked)
+    reading.warnings += nesting.warnings
+    return (try nesting.adding(to: respelled), reading)
   }
 
   /// The job's word counts most, then what an earlier run found.

@@ -17,6 +17,9 @@ package protocol RecordFormat: SendableMetatype {
   /// done for it.
   static var picksFields: Bool { get }
 
+  /// Whether an archive with these members is one document of its own, and so is not to be taken apart.
+  static func isDocument(withMembers names: [String]) -> Bool
+
   /// Asked where neither the job nor an earlier run names a format. Nil if the payload is not of this one.
   static func claim(_ input: FormatInput) -> FormatClaim?
 
@@ -29,6 +32,7 @@ extension RecordFormat {
   package static var hasHeader: Bool { false }
   package static var mayBeEmpty: Bool { false }
   package static var picksFields: Bool { false }
+  package static func isDocument(withMembers names: [String]) -> Bool { false }
 }
 
 /// How sure a format is that a payload is its own. The surest reads it; of equals, the first listed.

@@ -43,7 +43,6 @@ package struct HTTPOptions: Equatable, Sendable {
 
   package var hasJSONBody: Bool { if case .json = body { true } else { false } }
 
-  /// Those of the parameters come first.
   package var templates: [Template] {
     var all: [Template] = (parameters + headers).map(\.value)
     switch body {
@@ -51,14 +50,17 @@ package struct HTTPOptions: Equatable, Sendable {
     case .json(let document): all += document.strings.compactMap { try? Template(parsing: $0) }
     case nil: break
     }
+    return all + credentials
+  }
+
+  /// Those of `auth`.
+  package var credentials: [Template] {
     switch auth {
-    case .bearer(let token): all.append(token)
-    case .basic(let user, let password): all += [user, password]
-    case .oauth2(let client):
-      all += [client.tokenURL, client.id, client.secret, client.scope].compactMap { $0 }
-    case nil: break
+    case .bearer(let token): [token]
+    case .basic(let user, let password): [user, password]
+    case .oauth2(let client): [client.tokenURL, client.id, client.secret, client.scope].compactMap { $0 }
+    case nil: []
     }
-    return all
   }
 }
 

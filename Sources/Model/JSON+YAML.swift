@@ -18,7 +18,7 @@ extension JSON {
       let safe: String = inFlow ? "_-./" : "_-./:?&=%+~@,${} "
       let isPlain: Bool =
         string.utf8.first.map { $0.isLetter || $0.isDigit || "_./".utf8.contains($0) } == true
-        && string.lowercased() != "null"
+        && string.lowercased() != "null" && Int(string) == nil
         && string.utf8.allSatisfy { $0.isLetter || $0.isDigit || safe.utf8.contains($0) }
         && !string.contains(": ") && ![":", " "].contains(string.last)
       return isPlain ? string : text

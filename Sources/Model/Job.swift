@@ -9,7 +9,7 @@ package struct Job: Equatable, Sendable {
 
   /// How many requests or files it works on at once, inside its one session.
   package var parallel: Int = 4
-  /// The most bytes that one reply may have, after any gzip is undone.
+  /// The most bytes that one reply may have, after it is unpacked.
   package var maxSize: Int = Job.defaultMaxSize
 
   /// Whether a warning about the data fails the run.

@@ -66,6 +66,16 @@ package struct ReadingOptions: Equatable, Sendable {
     }
   }
 
+  package enum Sheet: Equatable, Sendable {
+    case named(String)
+
+    /// From 1.
+    case numbered(Int)
+  }
+
+  /// The file in an archive, or a pattern for several.
+  package var member: String?
+  package var sheet: Sheet?
   package var format: Format?
   package var encoding: String?
   package var delimiter: UInt8?

@@ -1,4 +1,4 @@
-/// A job that keeps a SQLite table fresh.
+/// A job that keeps a SQLite table fresh. With `tables` it is the first of them, and holds the others.
 package struct TableJob: Equatable, Sendable {
   package var sources: [Source]
 
@@ -37,11 +37,35 @@ package struct TableJob: Equatable, Sendable {
   /// Changes when a key that decides what the table holds is edited.
   package var contentSignature: String = ""
 
+  /// The rest of `tables`, each child after its parent. All have the same sources and database.
+  package var others: [TableJob] = []
+
+  /// What messages call it, where the job has several tables.
+  package var label: String?
+
+  /// The table whose records hold this one's.
+  package var parent: String?
+  package var nested: [NestedList] = []
+
+  /// The keys that it has from its job, and that may name other tables' columns.
+  package var sharedKeys: Set<String> = []
+
+  /// Set in a run, once a local pattern has turned out to be one.
+  package var readsMatches: Bool = false
+
   package init(sources: [Source], database: String, table: String) {
     self.sources = sources
     self.database = database
     self.table = table
   }
+
+  package var all: [TableJob] { [self] + others }
+
+  /// Those that are read from the source itself.
+  package var roots: [TableJob] { all.filter { $0.parent == nil } }
+
+  /// What the columns of its key are called in its child tables.
+  package var keyInChildren: [String] { key.map { "\(table)_\($0)" } }
 
   package var historyTable: String { table + "_history" }
 
@@ -49,7 +73,23 @@ package struct TableJob: Equatable, Sendable {
   package var removesMissingRows: Bool { appendColumn == nil && (key.isEmpty || deletion.deletesMissing) }
 
   /// Whether its sources are shown as items.
-  package var hasManySources: Bool { sources.count > 1 || each != nil }
+  package var hasManySources: Bool { sources.count > 1 || each != nil || readsMatches }
+
+  /// Does some work for this table, and names it in a failure that doesn't.
+  package func named<Value>(in work: () throws -> Value) rethrows -> Value {
+    do {
+      return try work()
+    } catch let failure as Failure {
+      throw named(in: failure)
+    }
+  }
+
+  package func named(in failure: Failure) -> Failure {
+    guard let label, failure.kind != .guard, failure.kind != .timeout else { return failure }
+    var named: Failure = failure
+    named.message = "table `\(label.excerpt())`: \(failure.message)"
+    return named
+  }
 }
 
 /// What to do when two records of one read have the same key.

@@ -4,7 +4,7 @@ package struct Template: Equatable, Sendable, CustomStringConvertible {
     case literal(String)
     case variable(String)
     case file(String)
-    case date(format: String)
+    case date(format: String, offset: DateOffset = .zero)
   }
 
   package struct Malformed: Error {
@@ -80,11 +80,33 @@ package struct Template: Equatable, Sendable, CustomStringConvertible {
     name.utf8.first?.isDigit == false && name.utf8.allSatisfy { $0.isLetter || $0.isDigit || $0 == 95 }
   }
 
+  private static func offset(_ text: String, for format: String) throws(Malformed) -> DateOffset {
+    guard let offset = DateOffset(parsing: text) else {
+      throw Malformed(
+        message:
+          "`\(text.excerpt())` is no offset for a date, as -1d and +2w are; the units are y, mo, w, d, h, m and s"
+      )
+    }
+    let showsTime: Bool = format.split(separator: "%", omittingEmptySubsequences: false).dropFirst().contains
+    {
+      $0.first(where: \.isLetter).map("HIklMSTRrXcs".contains) == true
+    }
+    if !showsTime, text.hasSuffix("m"), let count = Int(text.dropLast()), abs(count) <= 12 {
+      throw Malformed(
+        message: "`\(text)` counts minutes, which that format doesn't show; for months, write \(text)o")
+    }
+    return offset
+  }
+
   private static func placeholder(_ inside: String) throws(Malformed) -> Part {
     if isVariableName(inside) { return .variable(inside) }
     if let split: (before: String, after: String) = inside.cut(at: ":"), !split.after.isEmpty {
       if split.before == "file" { return .file(split.after) }
       if split.before == "date" { return .date(format: split.after) }
+      if ["date-", "date+"].contains(where: split.before.hasPrefix) {
+        return .date(
+          format: split.after, offset: try offset(String(split.before.dropFirst(4)), for: split.after))
+      }
     }
     throw Malformed(message: "${\(inside.excerpt())} is not a placeholder")
   }

@@ -21,6 +21,9 @@ package struct Warning: Equatable, Sendable {
   /// The job keys that most likely settle it, for `add` to write. Null where only the user can say.
   package let remedy: JSON
 
+  /// Which of a job's several tables it is about. That isn't stored, since each keeps its own.
+  package private(set) var table: String?
+
   package init(_ text: String, topic: String, about subject: Subject = .values, remedy: JSON = .null) {
     self.remedy = remedy
     self.text = text
@@ -29,6 +32,15 @@ package struct Warning: Equatable, Sendable {
   }
 
   package var isAboutData: Bool { subject != .run }
+
+  /// As it is shown.
+  package var line: String { table.map { "table `\($0.excerpt())`: \(text)" } ?? text }
+
+  package func about(table: String?) -> Warning {
+    var warning: Warning = self
+    warning.table = table
+    return warning
+  }
 
   /// With the page or source that it is about, if there are several.
   package func placed(in place: String?) -> Warning {
@@ -61,7 +73,8 @@ extension [Warning] {
 
   /// Adds those whose topics are new, up to the limit.
   package mutating func include(_ more: some Sequence<Warning>) {
-    for warning in more where count < Self.limit && !contains(where: { $0.topic == warning.topic }) {
+    for warning in more
+    where count < Self.limit && !contains(where: { $0.topic == warning.topic && $0.table == warning.table }) {
       append(warning)
     }
   }

@@ -18,6 +18,12 @@ package struct FileStatus: Equatable, Sendable {
     "\(size) \(identity.inode) \(modifiedSeconds).\(modifiedNanoseconds) \(changedNanoseconds)"
   }
 
+  /// Whether any later write is sure to change the stamp. File systems count time in ticks, some of two seconds.
+  package func isSettled(at now: Instant) -> Bool {
+    let tick: Int = changedNanoseconds % 1_000_000_000 == 0 ? 2000 : 50
+    return Int(now.milliseconds) - changedNanoseconds / 1_000_000 > tick
+  }
+
   private let changedNanoseconds: Int
   private let modifiedSeconds: Int
   private let modifiedNanoseconds: Int

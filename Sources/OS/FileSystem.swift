@@ -71,16 +71,32 @@ package enum FileSystem {
     return bytes
   }
 
-  package static func names(in folder: String) -> [String] {
-    guard let stream: OpaquePointer = opendir(folder) else { return [] }
+  /// Also true of a link that leads nowhere.
+  static func isListed(_ path: String) throws(SystemError) -> Bool {
+    if status(of: path, following: false) != nil { return true }
+    guard errno == ENOENT || errno == ENOTDIR else { throw SystemError("read \(path)") }
+    return false
+  }
+
+  package static func names(in folder: String) -> [String] { (try? list(folder)) ?? [] }
+
+  /// Empty if there is no such folder.
+  static func list(_ folder: String) throws(SystemError) -> [String] {
+    guard let stream: OpaquePointer = opendir(folder) else {
+      guard errno == ENOENT || errno == ENOTDIR else { throw SystemError("read \(folder)") }
+      return []
+    }
     defer { closedir(stream) }
     var names: [String] = []
+    errno = 0
     while let entry: UnsafeMutablePointer<dirent> = readdir(stream) {
       guard let name: UnsafePointer<CChar> = entry.pointer(to: \.d_name.0).map({ UnsafePointer($0) }) else {
         break
       }
       names.append(String(cString: name))
+      errno = 0
     }
+    guard errno == 0 else { throw SystemError("read \(folder)") }
     return names.filter { $0 != "." && $0 != ".." }
   }
 

@@ -12,8 +12,23 @@ package final class FileWatcher: @unchecked Sendable {  // The queue that it is 
     /// Whether it is a folder, in which anything at any depth counts.
     package let isTree: Bool
 
+    /// Narrows a tree to what it matches.
+    private var pattern: FilePattern?
+
     package init(owner: String, path: String, isTree: Bool = false) {
       (self.owner, self.path, self.isTree) = (owner, path, isTree)
+    }
+
+    package init(owner: String, matching pattern: FilePattern) {
+      self.init(owner: owner, path: pattern.base, isTree: true)
+      self.pattern = pattern
+    }
+
+    /// Whether a file or a folder in its tree counts. `root` is where its path leads.
+    fileprivate func covers(_ real: String, isFolder: Bool, under root: String) -> Bool {
+      guard let pattern, case let written = path + "/" + String(utf8: real.utf8.dropFirst(root.utf8.count))
+      else { return true }
+      return isFolder ? pattern.mayLead(through: written) : pattern.matches(written)
     }
 
     /// The folder that it is, or lies in.
@@ -34,6 +49,8 @@ package final class FileWatcher: @unchecked Sendable {  // The queue that it is 
   private let complain: (String) -> Void
   private var targets: [Target] = []
   private var anchors: [Int: FileStatus.Identity] = [:]
+  /// Where the path of each tree led when it was last followed.
+  private var roots: [Int: String] = [:]
   private var watches: [Int32: (folder: String, interests: Set<Interest>)] = [:]
   private var source: (any DispatchSourceRead)?
 
@@ -90,17 +107,24 @@ package final class FileWatcher: @unchecked Sendable {  // The queue that it is 
       }
       add(Path.parent(of: path), Interest(target: index, name: Path.name(of: path)))
     }
-    if target.isTree { addTree(FileSystem.realPath(target.path), for: index) }
+    roots[index] = target.isTree ? FileSystem.realPath(target.path) : nil
+    if let root: String = roots[index] { addTree(root, for: index) }
   }
 
   private func addTree(_ root: String, for index: Int) {
     var folders: [String] = [root]
     while let folder: String = folders.popLast() {
-      guard folder != ignored, add(folder, Interest(target: index, name: nil)) else { continue }
+      guard folder != ignored, covers(folder, isFolder: true, for: index),
+        add(folder, Interest(target: index, name: nil))
+      else { continue }
       folders += FileSystem.names(in: folder).map { "\(folder)/\($0)" }.filter {
         FileSystem.status(of: $0, following: false)?.isFolder == true
       }
     }
+  }
+
+  private func covers(_ path: String, isFolder: Bool, for index: Int) -> Bool {
+    targets[index].covers(path, isFolder: isFolder, under: roots[index] ?? "")
   }
 
   @discardableResult private func add(_ folder: String, _ interest: Interest) -> Bool {
@@ -132,6 +156,10 @@ package final class FileWatcher: @unchecked Sendable {  // The queue that it is 
       guard let watch: (folder: String, interests: Set<Interest>) = watches[event.wd] else { continue }
       if has(IN_IGNORED) { watches[event.wd] = nil }
       for interest in watch.interests where interest.name == nil || interest.name == name || name.isEmpty {
+        guard
+          interest.name != nil || name.isEmpty
+            || covers("\(watch.folder)/\(name)", isFolder: has(IN_ISDIR), for: interest.target)
+        else { continue }
         // A new file is still empty; its writes, or its closing, will follow.
         let isOnlyCreated: Bool =
           has(IN_CREATE)

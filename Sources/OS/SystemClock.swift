@@ -8,6 +8,9 @@ package enum SystemClock {
   /// Time since some fixed moment. It never steps, and it stops while the machine sleeps.
   package static func steady() -> TimeSpan { TimeSpan(milliseconds: read(CLOCK_MONOTONIC)) }
 
+  /// How long this thread has been at work.
+  package static func busy() -> TimeSpan { TimeSpan(milliseconds: read(CLOCK_THREAD_CPUTIME_ID)) }
+
   package static func sleep(_ span: TimeSpan) { _ = poll(nil, 0, Int32(clamping: max(0, span.milliseconds))) }
 
   /// Formats a time as `strftime` does, in the local time zone or in UTC.

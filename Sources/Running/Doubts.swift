@@ -20,7 +20,7 @@ package final class Doubts: Sendable {
   var standing: [Warning]? { state.withLock { $0.standing ?? $0.given } }
 
   /// For the run's row in the log.
-  var lines: [String] { state.withLock { $0.given.map(\.text) + $0.remarks } }
+  var lines: [String] { state.withLock { $0.given.map(\.line) + $0.remarks } }
 
   func add(_ warning: Warning) { state.withLock { $0.given.include([warning]) } }
 
@@ -44,7 +44,7 @@ extension RunContext {
   package func checkStrictness() throws(Failure) {
     guard job.isStrict, let doubt: Warning = doubts.given.first(where: \.isAboutData) else { return }
     throw Failure(
-      .validate, .data, doubt.text,
+      .validate, .data, doubt.line,
       hint: "that is what would have landed, but the job has `strict: true`, so nothing did")
   }
 }
@@ -53,6 +53,7 @@ extension Redactor {
   /// A warning as it can be stored: with no secret, and on one line.
   package func redact(_ warning: Warning) -> Warning {
     Warning(
-      redact(warning.text).lines.joined(separator: " "), topic: redact(warning.topic), about: warning.subject)
+      redact(warning.text).lines.joined(separator: " "), topic: redact(warning.topic), about: warning.subject
+    ).about(table: warning.table)
   }
 }

@@ -57,7 +57,7 @@ package struct RunContext: Sendable {
     return limited
   }
 
-  package var unpacking: Unpacking {
+  package func makeUnpacking() -> Unpacking {
     Unpacking(workFolder: environment.workFolder, stop: stop, checkSize: checkSize)
   }
 
@@ -118,7 +118,7 @@ package struct RunContext: Sendable {
     outcome.changeCount = changeCount.withLock { $0 }
     outcome.warnings = doubts.lines.map(redactor.redact)
     if outcome.state.isSuccess {
-      outcome.standingWarnings = doubts.standing?.map { redactor.redact($0).text }
+      outcome.standingWarnings = doubts.standing?.map { redactor.redact($0).line }
     }
     outcome.output = output.text(redactor: redactor)
     outcome.failure = outcome.failure.map {

@@ -35,13 +35,13 @@ package struct SQLiteStore: TableStore {
   }
 
   package func commit(_ load: Load, in run: RunContext) throws -> [TableReceipt] {
-    try destinations.writing(load.database, in: run) { database in
+    try destinations.writing(load.job.database, in: run) { database in
       for update in load.stateUpdates { try save(update, in: database) }
       var receipts: [TableReceipt] = []
       var missing: [String: RowSet] = [:]
       for table in load.tables {
         do {
-          receipts.append(try TableWriter(table, of: load, database: database, in: run).write())
+          receipts += try FamilyWriter(of: load, database: database, run: run).write(table)
         } catch let removal as UnconfirmedRemoval {
           // All will be undone, but one second read must be enough for every table.
           missing.merge(removal.rows) { $1 }

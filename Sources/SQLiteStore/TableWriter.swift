@@ -7,11 +7,17 @@ import Tables
 
 /// Stores one table of a load, inside the caller's transaction.
 final class TableWriter {
+  typealias Child = (rows: ChildLoad, parents: ReadParents)
+
   private let table: TableJob
   private let load: TableLoad
+  private let child: Child?
+
+  /// All of the job's tables.
+  private let tables: [TableJob]
   private let run: RunContext
   private let now: Instant
-  private let schema: TableSchema
+  let schema: TableSchema
   private let claim: ConfigClaim
   private let previous: TableState?
   private var state: TableState
@@ -21,7 +27,12 @@ final class TableWriter {
   private var turnedAway: Int = 0
   private var changeList: ChangeList = ChangeList()
 
-  init(_ load: TableLoad, of whole: Load, database: Database, in run: RunContext) throws {
+  /// The rows as they were written. Nil until then, and if the table has no column.
+  private(set) var feed: RowFeed?
+
+  init(_ load: TableLoad, as child: Child?, of whole: Load, database: Database, in run: RunContext) throws {
+    self.child = child
+    tables = whole.job.all
     table = load.table
     self.load = load
     self.run = run
@@ -49,10 +60,23 @@ final class TableWriter {
           "the records have no fields, so there is nothing to store; check `records`", topic: "records",
           about: .read))
     }
+    if let child { try finish(child, map: map, changes: changes) }
     try settleWarnings()
     try map.save(for: schema)
     try remember(hasChanged: !changes.isEmpty)
-    return TableReceipt(changes: changes, list: changeList, state: state)
+    return TableReceipt(of: table, changes: changes, list: changeList, state: state)
+  }
+
+  private func finish(_ child: Child, map: ColumnMap, changes: Changes) throws {
+    try ReadParents.index(schema, by: map.names(of: child.rows.parentKey))
+    warnings += child.rows.warnings
+    // A source may well leave an empty list out, so only a change is suspect, or a table that never had rows.
+    guard child.rows.isListMissing, try changes.removed > 0 || schema.isEmpty() else { return }
+    warnings.append(
+      Warning(
+        "no record of `\(table.parent ?? "")` has `\(NestedList(of: table).outerPath.excerpt())`; check `records`",
+        topic: "records",
+        about: .read))
   }
 
   private func settleWarnings() throws {
@@ -68,7 +92,7 @@ final class TableWriter {
           "the source changed while it was read, so \(confirmation.sparedCount.counted("old row")) will stay until the next run; a `key` avoids that",
           topic: "confirmation", about: .run))
     }
-    for warning in warnings { run.warn(warning) }
+    for warning in warnings { run.warn(warning.about(table: table.label)) }
     try run.checkStrictness()
     let earlier: [Warning] =
       isEdited ? [] : previous?.warnings?.filter { !$0.topic.hasPrefix(VanishedFields.topic) } ?? []
@@ -149,7 +173,9 @@ final class TableWriter {
     if rows.count == 0 {
       // With no records to go by, the key's columns at least give queries a table to find.
       let names: [[UInt8]] = (map.entries.map(\.name) + wanted.map(\.name)).map(\.folded)
-      wanted += table.key.filter { !names.contains($0.folded) && rows.fields.isEmpty }.map {
+      wanted += table.key.filter {
+        !names.contains($0.folded) && !rows.fields.contains(where: \.identity.isPath)
+      }.map {
         (Field.Identity(path: [$0]), $0, nil)
       }
     }
@@ -167,9 +193,10 @@ final class TableWriter {
     let layout = try TableLayout(table, mapped: map.entries, rows: load.rows, notation: notation) {
       schema[$0]?.affinity
     }
-    let scope: String? = try RowScope(map: map, layout: layout, database: schema.database).condition(for: [
-      load.reach, load.orphans,
-    ])
+    let scope: String? =
+      try child.map { try $0.parents.scope(in: schema, columns: map.names(of: $0.rows.parentKey)) }
+      ?? RowScope(map: map, layout: layout, database: schema.database, namesMembers: table.readsManyMembers)
+      .condition(for: [load.reach, load.orphans])
     try review(layout, map: map, within: scope)
     let typing = ColumnTyping(schema, layout: layout, knownMixed: knownMixed(in: table.table))
     try typing.prepare()
@@ -182,7 +209,8 @@ final class TableWriter {
           $0, layout: layout, schema: schema, sourceHasTypes: load.format?.hasTypes != false)
     }
     let feed = try RowFeed(load, layout: layout, condition: condition?.isMet, time: now)
-    if table.hasManySources, table.failureLimit > 0 { try feed.checkParts() }
+    self.feed = feed
+    if coverage.reads.count > 1 || table.hasManySources, table.failureLimit > 0 { try feed.checkParts() }
     let countBefore: Int? = try schema.resolvesConflicts() ? schema.count() : nil
     let changes: Changes
     if table.appendColumn != nil {
@@ -222,8 +250,10 @@ final class TableWriter {
     let reading: ReadingOptions = table.reading
     let hasStrayRows: Bool =
       reading.footer == 0 || reading.header == .firstRow || reading.comment == .absent
-      || run.doubts.given.contains { ["header", "repeated header", "footer", "comment"].contains($0.topic) }
-    warnings += layout.warnings
+      || run.doubts.given.contains {
+        $0.table == table.label && ["header", "repeated header", "footer", "comment"].contains($0.topic)
+      }
+    warnings += try layout.unknownNames.filter { try !isElsewhere($0.column, namedBy: $0.key) }.map(\.warning)
     warnings += try ValueReview(
       rows: load.rows, columns: layout.columns, nulls: table.reading.nulls, hasStrayRows: hasStrayRows
     ).warnings()
@@ -231,6 +261,14 @@ final class TableWriter {
     guard !isEdited, !run.options.allowsDelete else { return }
     warnings += try VanishedFields(table: table, load: load, map: map, schema: schema).warnings(
       after: previous?.warnings ?? [], within: scope)
+  }
+
+  /// Whether a name in the job's own `types` or `nulls` is, or may yet be, another table's column.
+  private func isElsewhere(_ column: String, namedBy key: String) throws -> Bool {
+    guard table.sharedKeys.contains(key) else { return false }
+    let sharers: [String] = tables.filter { $0.sharedKeys.contains(key) }.map(\.table)
+    return try sharers.last != table.table
+      || sharers.contains { try TableSchema($0, in: schema.database)[column] != nil }
   }
 
   /// For each column that is text only because it once held something else.

@@ -13,7 +13,11 @@ package struct Implementations: Sendable {
   ]
 
   package var containers: [any Container.Type] = [
-    GzipContainer.self
+    GzipContainer.self,
+    CompressionContainer.self,
+    ZipContainer.self,
+    TarContainer.self,
+    SevenZipContainer.self,
   ]
 
   package var formats: [any RecordFormat.Type] = [
@@ -22,6 +26,8 @@ package struct Implementations: Sendable {
     CSVFormat.self,
     XMLFormat.self,
     FeedFormat.self,
+    WorkbookFormat.self,
+    HTMLFormat.self,
   ]
 
   /// The first that claims a job's database keeps its table.

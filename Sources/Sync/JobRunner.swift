@@ -46,8 +46,8 @@ package final class JobRunner {
   /// Samples a source for `add`, by the ways that a run would read it.
   package func survey(
     _ location: Template, http: HTTPOptions, with resources: SharedResources,
-    define: ([JSON.Member]) throws -> ReadingOptions
-  ) throws(Failure) -> Survey {
+    define: @escaping ([JSON.Member]) throws -> ReadingOptions
+  ) throws(Failure) -> (jobs: [Survey], warnings: [String]) {
     try Survey.of(
       location, http: http, through: pipeline(of: resources), in: resources.environment, define: define)
   }

@@ -3,17 +3,25 @@ import Model
 
 /// How the parts of one run are read.
 package struct ReadingPlan: Sendable {
-  let table: TableJob
+  /// For each table that is read from the source itself. Pages and the cursor go by the first.
+  let tables: [TablePlan]
   let reader: PayloadReader
   var savedPages: SavedPages?
   let isFull: Bool
   let beganAt: Instant
 
+  /// Whether a part that hasn't changed can be left out.
+  let maySkip: Bool
+
+  var table: TableJob { tables[0].table }
+}
+
+/// What one table expects of each part.
+struct TablePlan: Sendable {
+  let table: TableJob
+
   /// The key without the columns that the job adds, which no record has.
   let ownKey: [String]
-
-  /// Whether a part that hasn't changed can be left out. Its rows must not be able to clash with another's.
-  let maySkip: Bool
 
   /// The shape of a part that has none of its own yet.
   let usualShape: Shape?
@@ -24,29 +32,27 @@ package struct ReadingPlan: Sendable {
   /// Whether the stored rows are from a reply that held too little to tell where its records are.
   let isShapeOpen: Bool
 
-  init(
-    for list: PartList, of table: TableJob, after memory: TableMemory?, isFull: Bool, beganAt: Instant,
-    reader: PayloadReader, options: RunOptions
-  ) {
+  /// Whether each row can come from only one part, as when the key includes `source_column`.
+  let areRowsTiedToParts: Bool
+
+  init(_ table: TableJob, for list: PartList, after memory: TableMemory?, options: RunOptions) {
     self.table = table
-    self.reader = reader
-    self.isFull = isFull
-    self.beganAt = beganAt
     let added: [[UInt8]] = (list.parentColumns + [table.sourceColumn ?? ""]).map(\.folded)
     ownKey = table.key.filter { !added.contains($0.folded) }
-    maySkip = !isFull && ReadingPlan.areRows(of: table, tiedTo: list)
     usualShape = table.hasManySources && table.each == nil ? nil : memory?.state.shape
     let hasUsualFields: Bool = memory.map { $0.isIntact && $0.state.hasRows } == true && !options.allowsDelete
     usualFields = hasUsualFields ? memory?.fields ?? [] : []
     isShapeOpen = memory?.state.shape == nil
+    areRowsTiedToParts = TablePlan.areRows(of: table, tiedTo: list)
   }
 
-  /// Whether each row can come from only one part, as when the key includes `source_column`.
   private static func areRows(of table: TableJob, tiedTo list: PartList) -> Bool {
     guard table.hasManySources else { return true }
     let key: [[UInt8]] = table.key.map(\.folded)
-    if let column: String = table.sourceColumn, key.contains(column.folded) { return true }
-    return table.sources.count == 1 && !list.addressColumns.isEmpty
+    if let column: String = table.sourceColumn {
+      if key.contains(column.folded) || key.isEmpty && table.readsMatches && table.each == nil { return true }
+    }
+    return table.sources.count == 1 && !table.readsMatches && !list.addressColumns.isEmpty
       && list.addressColumns.allSatisfy { key.contains(list.parentColumns[$0].folded) }
   }
 }

@@ -4,31 +4,32 @@ import Running
 
 /// One run of a table job: recall, read, combine, commit. The destination is locked only in the last.
 package struct TableRun {
-  private let table: TableJob
+  /// What each of the job's tables remembers, by its name.
+  private typealias Memories = [String: TableMemory]
+
+  /// The first table, which holds the others.
+  private let job: TableJob
   private let pipeline: TablePipeline
   private let store: any TableStore
   private let run: RunContext
   private let startedAt: Instant = SystemClock.now()
 
   package init(
-    _ table: TableJob, through pipeline: TablePipeline, into store: any TableStore, in run: RunContext
+    _ job: TableJob, through pipeline: TablePipeline, into store: any TableStore, in run: RunContext
   ) {
-    self.table = table
+    self.job = job
     self.pipeline = pipeline
     self.store = store
     self.run = run
   }
 
   package func perform() throws -> Outcome {
-    let memory: TableMemory? = try recall()
-    return try withReader(after: memory) { reader in
+    let memories: Memories = try recall()
+    return try withReader(after: memories) { reader in
       let parts: PartCombiner = try read(with: reader)
-      let load: TableLoad = parts.combine()
-      guard parts.hasNews || reader.plan.isFull else {
-        return try commitState(of: load, from: parts, after: memory)
-      }
+      guard parts.hasNews || reader.plan.isFull else { return try commitState(of: parts, after: memories) }
       do {
-        return try commit(load, from: parts)
+        return try commit(parts)
       } catch let removal as UnconfirmedRemoval {
         return try confirm(removal, foundBy: parts, with: reader)
       } catch let failure as Failure where failure.kind != .storage && failure.kind != .timeout {
@@ -39,49 +40,79 @@ package struct TableRun {
     }
   }
 
-  private func recall() throws -> TableMemory? {
-    let memory: TableMemory? = try run.stage(.persist) { try store.recall(table, in: run) }
-    if let memory { run.note(changeCount: memory.state.changes) }
-    return memory
+  private var hasKeys: Bool { job.roots.allSatisfy { !$0.key.isEmpty } }
+
+  private func recall() throws -> Memories {
+    var memories: Memories = [:]
+    for table in job.all {
+      memories[table.table] = try run.stage(.persist) { try store.recall(table, in: run) }
+    }
+    if !memories.isEmpty { noteChanges(in: memories.values.map(\.state)) }
+    return memories
+  }
+
+  private func noteChanges(in states: [TableState]) {
+    run.note(changeCount: states.reduce(0) { $0 &+ $1.changes })
+  }
+
+  private func wantsFull(after memories: Memories) -> Bool {
+    run.options.isFull || run.options.allowsDelete
+      || job.all.contains { table in
+        guard let memory: TableMemory = memories[table.table], memory.isIntact else { return true }
+        return job.refresh.isDue(since: memory.state.fullReadAt, at: startedAt) || table.appendColumn != nil
+          || (run.job.isStrict && memory.mayBeDoubtful)
+      }
   }
 
   /// Lends a reader of the job's parts, and sees to the pages that it saves.
-  private func withReader(after memory: TableMemory?, _ body: (PartReader) throws -> Changes) throws
-    -> Outcome
+  private func withReader(after memories: Memories, _ body: (PartReader) throws -> Changes) throws -> Outcome
   {
-    let wantsFull: Bool =
-      run.options.isFull || run.options.allowsDelete || memory?.isIntact != true
-      || table.refresh.isDue(since: memory?.state.fullReadAt, at: startedAt) || table.appendColumn != nil
-      || (run.job.isStrict && memory?.mayBeDoubtful == true)
+    let wantsFull: Bool = wantsFull(after: memories)
     let savedPages: SavedPages? =
-      table.key.isEmpty || run.options.isDry
-      ? nil : SavedPages(for: table, isFull: wantsFull, at: startedAt, in: run)
-    let isFull: Bool = savedPages?.isFull ?? wantsFull
+      !hasKeys || run.options.isDry ? nil : SavedPages(for: job, isFull: wantsFull, at: startedAt, in: run)
     do {
-      // A full read asks for every parent, so that it can heal what `:last_success` missed.
-      let list: PartList = try listParts(since: isFull ? nil : memory?.state.beganAt)
-      var plan = ReadingPlan(
-        for: list, of: table, after: memory, isFull: isFull, beganAt: savedPages?.beganAt ?? startedAt,
-        reader: pipeline.reader, options: run.options)
-      plan.savedPages = savedPages
-      let known = KnownParts(memory?.parts ?? [:], for: list.parts, listsAll: table.each == nil || isFull)
       let changes: Changes = try body(
-        PartReader(
-          list: list, known: known, sources: pipeline.openSources(http: table.http, in: run), plan: plan))
+        makeReader(after: memories, isFull: savedPages?.isFull ?? wantsFull, savedPages: savedPages))
       savedPages?.discard()
       return Outcome(changes)
     } catch {
-      throw savedPages?.settle(after: error, of: table, in: run) ?? error
+      throw savedPages?.settle(after: error, of: job, in: run) ?? error
     }
+  }
+
+  private func makeReader(after memories: Memories, isFull: Bool, savedPages: SavedPages?) throws
+    -> PartReader
+  {
+    // A full read asks for every parent, so that it can heal what `:last_success` missed.
+    let since: [Instant?] = job.roots.map { memories[$0.table]?.state.beganAt }
+    let list: PartList = try listParts(
+      since: isFull || since.contains(nil) ? nil : since.compactMap { $0 }.min())
+    let tables: [TablePlan] = job.roots.map { root in
+      var table: TableJob = root
+      table.readsMatches = list.parts.contains { $0.stamp != nil }
+      return TablePlan(table, for: list, after: memories[table.table], options: run.options)
+    }
+    let known: [KnownParts] = job.roots.map {
+      KnownParts(memories[$0.table]?.parts ?? [:], for: list.parts, listsAll: job.each == nil || isFull)
+    }
+    // Where the rows of two parts can clash, either all are read or none.
+    let isUntouched: Bool =
+      known.allSatisfy(\.outdated.isEmpty)
+      && list.parts.indices.allSatisfy { list.parts[$0].isUntouched(since: PartMemory(of: $0, in: known)) }
+    let plan = ReadingPlan(
+      tables: tables, reader: pipeline.reader, savedPages: savedPages, isFull: isFull,
+      beganAt: savedPages?.beganAt ?? startedAt,
+      maySkip: !isFull && (isUntouched || tables.allSatisfy(\.areRowsTiedToParts)))
+    return PartReader(
+      list: list, known: known, sources: try pipeline.openSources(http: job.http, in: run), plan: plan)
   }
 
   private func listParts(since: Instant?) throws -> PartList {
     try run.stage(.fetch) {
-      let parents: QueryAnswer? = try table.each.map {
-        try store.answer($0, since: since ?? Instant(milliseconds: 0), from: table.database, in: run)
+      let parents: QueryAnswer? = try job.each.map {
+        try store.answer($0, since: since ?? Instant(milliseconds: 0), from: job.database, in: run)
       }
-      return try PartList(
-        of: table.sources, http: table.http, parents: parents, among: pipeline.sources, in: run)
+      return try PartList(of: job.sources, http: job.http, parents: parents, among: pipeline.sources, in: run)
     }
   }
 
@@ -91,39 +122,39 @@ package struct TableRun {
     return parts
   }
 
-  /// Parts whose records turn out not to fit the table are left out, as far as `max_failed` allows.
-  private func commit(_ load: TableLoad, from parts: PartCombiner, suspects: [String: RowSet]? = nil) throws
-    -> Changes
-  {
+  /// Parts whose records turn out not to fit a table are left out, as far as `max_failed` allows.
+  private func commit(_ parts: PartCombiner, suspects: [String: RowSet]? = nil) throws -> Changes {
     do {
+      let loads: [TableLoad] = parts.combine()
       let receipts: [TableReceipt] = try commit(
-        Load(database: table.database, time: startedAt, tables: [load], suspects: suspects))
+        Load(job: job, time: startedAt, tables: loads, suspects: suspects))
       run.recount(
         receipts.reduce(into: Changes()) { $0 += $1.changes },
         listing: receipts.flatMap(\.list.first).reduce(into: ChangeList()) { $0.add($1) })
-      // The first table's state stands for the job.
-      for receipt in receipts.prefix(1) {
-        run.note(changeCount: receipt.state.changes)
-        settleWarnings(of: parts, after: load, state: receipt.state)
-      }
+      noteChanges(in: receipts.map(\.state))
+      settleWarnings(of: parts, after: loads, states: receipts.map { ($0.table, $0.state) })
       return run.changes
     } catch let unfit as UnfitParts {
       try parts.withdraw(unfit.faults)
-      return try commit(parts.combine(), from: parts, suspects: suspects)
+      return try commit(parts, suspects: suspects)
     }
   }
 
   /// No row needs writing, but there may be new validators, or a new `:last_success`.
-  private func commitState(of load: TableLoad, from parts: PartCombiner, after memory: TableMemory?) throws
-    -> Changes
-  {
-    guard var state: TableState = memory?.state else { return Changes() }
+  private func commitState(of parts: PartCombiner, after memories: Memories) throws -> Changes {
+    let loads: [TableLoad] = parts.combine()
     try run.checkStrictness()
-    settleWarnings(of: parts, after: load, state: state)
-    guard !load.stateChanges.isEmpty || table.each != nil else { return Changes() }
-    state.beganAt = load.beganAt ?? state.beganAt
-    let update = StateUpdate(table: table.table, state: state, stateChanges: load.stateChanges)
-    _ = try commit(Load(database: table.database, time: startedAt, stateUpdates: [update]))
+    settleWarnings(
+      of: parts, after: loads,
+      states: job.all.compactMap { table in memories[table.table].map { (table, $0.state) } })
+    let updates: [StateUpdate] = loads.compactMap { load in
+      guard var state: TableState = memories[load.table.table]?.state,
+        !load.stateChanges.isEmpty || job.each != nil
+      else { return nil }
+      state.beganAt = load.beganAt ?? state.beganAt
+      return StateUpdate(table: load.table.table, state: state, stateChanges: load.stateChanges)
+    }
+    if !updates.isEmpty { _ = try commit(Load(job: job, time: startedAt, stateUpdates: updates)) }
     return Changes()
   }
 
@@ -143,7 +174,7 @@ package struct TableRun {
       second = try read(with: reader)
     } catch {
       // Without a key, a changed row would land beside its old self.
-      guard !table.key.isEmpty, run.stop.reason == nil,
+      guard hasKeys, run.stop.reason == nil,
         let cause: String = (error as? Failure)?.message ?? (error as? Deferral)?.message
       else { throw error }
       first.withholdRemoval()
@@ -151,15 +182,19 @@ package struct TableRun {
         Warning(
           "nothing was removed, since the second read that confirms a removal didn't end: \(cause)",
           topic: "confirmation", about: .run))
-      return try commit(first.combine(), from: first)
+      return try commit(first)
     }
-    return try commit(second.combine(), from: second, suspects: removal.rows)
+    return try commit(second, suspects: removal.rows)
   }
 
-  private func settleWarnings(of parts: PartCombiner, after load: TableLoad, state: TableState) {
+  private func settleWarnings(
+    of parts: PartCombiner, after loads: [TableLoad], states: [(table: TableJob, state: TableState)]
+  ) {
     for warning in parts.runWarnings { run.warn(warning) }
-    var standing: [Warning] = parts.standingWarnings(after: load)
-    standing.include(state.warnings ?? [])
+    var standing: [Warning] = parts.standingWarnings(after: loads)
+    for (table, state) in states {
+      standing.include((state.warnings ?? []).map { $0.about(table: table.label) })
+    }
     standing.include(run.doubts.given.filter { $0.subject == .run })
     run.doubts.letStand(standing)
   }

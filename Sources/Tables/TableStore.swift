@@ -19,7 +19,7 @@ package protocol TableStore: Sendable {
   func answer(_ query: String, since: Instant, from database: String, in run: RunContext) throws
     -> QueryAnswer
 
-  /// Stores every table with its state, or nothing, and returns a receipt for each. A dry run is undone.
+  /// Stores every table with its state, or nothing, and returns a receipt for each, children too. A dry run is undone.
   /// It throws `UnfitParts` or `UnconfirmedRemoval` for the run to come back with another load.
   func commit(_ load: Load, in run: RunContext) throws -> [TableReceipt]
 
@@ -63,11 +63,13 @@ package struct QueryAnswer {
 
 /// What a commit did to one table, and what is now remembered of it.
 package struct TableReceipt {
-  let changes: Changes
+  let table: TableJob
+  package let changes: Changes
   let list: ChangeList
   let state: TableState
 
-  package init(changes: Changes, list: ChangeList, state: TableState) {
+  package init(of table: TableJob, changes: Changes, list: ChangeList, state: TableState) {
+    self.table = table
     self.changes = changes
     self.list = list
     self.state = state

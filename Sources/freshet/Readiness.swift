@@ -19,10 +19,10 @@ enum Readiness {
     if let path: String = job.work.http?.caFile, !FileSystem.exists(path) {
       lacks.append(Failure(.fetch, .config, "there is no \(path)", hint: "check `ca_file`"))
     }
-    if case .table(let table) = job.work,
-      let fault: Failure = table.condition.flatMap(RowCondition.syntaxError)
-    {
-      lacks.append(fault)
+    if case .table(let first) = job.work {
+      lacks += first.all.compactMap { table in
+        table.condition.flatMap(RowCondition.syntaxError).map(table.named)
+      }
     }
     let variables: [String: String] =
       (try? placeholders.variables(adding: job.environment)) ?? environment.variables
@@ -83,7 +83,7 @@ extension Job {
     case .command(let command, _): commands.append(command)
     case .table(let table):
       for case .command(let command) in table.sources { commands.append(command) }
-      commands.append(table.filter)
+      commands += table.all.map(\.filter)
     case .file(_, _, _, let rules), .manifest(_, _, let rules): commands.append(rules.filter)
     case .mirror(_, let tool, _): commands.append(.program([tool.rawValue]))
     }

@@ -41,11 +41,11 @@ import Testing
   enum AtContainer: Container {
     static func claims(_ start: [UInt8]) -> Bool { start.first == 64 }
 
-    static func forEachMember(of payload: Payload, by unpacking: Unpacking, _ take: (Payload) throws -> Void)
+    static func forEachMember(of body: any ByteStore, until stop: StopSignal, _ take: (Member) throws -> Void)
       throws
     {
-      for member in try payload.body.prefix(1000).split(separator: 64) {
-        try take(Payload(body: unpacking.body { try member.withUnsafeBytes($0) }, name: "member.csv"))
+      for (index, text) in try body.prefix(1000).split(separator: 64).enumerated() {
+        try take(Member(name: "\(index).csv") { take in try text.withUnsafeBytes(take) })
       }
     }
   }
@@ -62,10 +62,10 @@ import Testing
 
     init(http: HTTPOptions?, network: Network, in run: RunContext) {}
 
-    func read(_ part: Part, from saved: PartState?, by plan: ReadingPlan, in run: RunContext) throws
+    func read(_ part: Part, from saved: PartMemory, by plan: ReadingPlan, in run: RunContext) throws
       -> PartResult
     {
-      try PartStaging(from: saved, by: plan, in: run).readWhole(
+      try PartStaging(of: part, from: saved, by: plan, in: run).readWhole(
         sample(part, in: run).payload, mayBeEmpty: false)
     }
 

@@ -29,13 +29,10 @@ package struct WebFetch: Sendable {
   }
 
   private var options: HTTPOptions
-  private let headers: [Header]
+
   private let network: Network
   private let authorizer: (any Authorizer)?
-  private var text: String?
-
-  /// The job's `body`, if that is JSON.
-  package private(set) var document: JSON?
+  package var content: RequestContent
 
   private static let redirectLimit: Int = 10
 
@@ -45,21 +42,15 @@ package struct WebFetch: Sendable {
     authorizer = try network.authorizers.compactMap {
       try $0.init(for: options, network: network, placeholders: placeholders)
     }.first
-    headers = try options.headers.map { Header($0.name, try placeholders.fill($0.value).trimmed) }
-    switch options.body {
-    case .text(let template): text = try placeholders.fill(template)
-    case .json(let written):
-      document = try written.mappingStrings { try placeholders.fill(Template(parsing: $0)) }
-    case nil: break
-    }
+    content = try RequestContent(of: options, placeholders: placeholders)
   }
 
   /// With the same headers and credentials, for plain GETs of what the first reply leads to.
   package var forOtherFiles: WebFetch {
     var plain: WebFetch = self
     plain.options.method = "GET"
-    plain.text = nil
-    plain.document = nil
+    plain.content.text = nil
+    plain.content.document = nil
     return plain
   }
 
@@ -97,7 +88,7 @@ package struct WebFetch: Sendable {
   ) throws -> Result {
     var first = Request(url: query.url)
     first.method = options.method
-    first.body = query.document?.text ?? text
+    first.body = query.document?.text ?? content.text
     first.keepsEncoding = query.keepsEncoding
     var route = try Route(first, home: home, isPlainGet: query.isPlainGet)
     for _ in 0...WebFetch.redirectLimit {
@@ -107,7 +98,7 @@ package struct WebFetch: Sendable {
       let conditions: [Header] =
         known?.url == identity && options.method == "GET" && request.body == nil ? known?.headers ?? [] : []
       request.url = route.urlToSend
-      request.headers = (route.isHome ? headers : []) + conditions
+      request.headers = (route.isHome ? content.headers : []) + conditions
       let errors: Spool = run.makeSpool()
       let response: Response = try send(request, isHome: route.isHome, into: sink, errors: errors, in: run)
       if response.isRedirect, let location: String = response["Location"] {

@@ -14,7 +14,7 @@ struct CSVDialect {
   private static let usualDelimiters: [UInt8] = Array(",;\t|".utf8)
 
   /// How many rows are looked at, while no table has shown among fewer.
-  private static let sampleSizes: [Int] = [CSVSample.usualSize, 1000, 20_000]
+  private static let sampleSizes: [Int] = [SampleRow.headSize, 1000, 20_000]
 
   var syntax: CSVSyntax { sample.syntax }
 
@@ -40,32 +40,12 @@ struct CSVDialect {
       }
     } else if sample.titleRows > 0 {
       skip = sample.rows[sample.titleRows].line - 1
-      warning = Warning(
-        "the text above line \(skip + 1) was taken for a title; set `skip` to confirm or change that",
-        topic: "skip",
-        remedy: JSON(["skip": skip]))
+      warning = TitleSearch.warning(above: skip + 1, unit: "line")
     } else if case .names(let names) = options.header {
-      warning = try movedName(of: names, in: text)
+      let top = try CSVSample(of: text, syntax: syntax, skip: max(0, skip - 4), size: 5, findingTitleBy: nil)
+      warning = Headings(names).movedName(in: top.rows.filter { $0.line <= skip + 1 }, unit: "line")
     }
     hasTrailingDelimiter = options.hasHeaderRow && sample.width > 1 && sample.hasTrailingDelimiter
-  }
-
-  /// Given names go by position, so the source's own header, if they stand in for it, must agree.
-  private func movedName(of names: [String], in text: PayloadText) throws -> Warning? {
-    let top = try CSVSample(of: text, syntax: syntax, skip: max(0, skip - 4), size: 5, findingTitleBy: nil)
-    let given: [[UInt8]] = names.map(\.folded)
-    let known: Set<[UInt8]> = Set(given).subtracting([[]])
-    for row in top.rows where row.line <= skip + 1 {
-      let cells: [[UInt8]] = row.cells.map(\.folded)
-      let inPlace: Set<[UInt8]> = Set(zip(cells, given).filter(==).map(\.0))
-      guard known.intersection(cells).count > 1,
-        let moved: Int = cells.firstIndex(where: { known.contains($0) && !inPlace.contains($0) })
-      else { continue }
-      return Warning(
-        "line \(row.line) has `\(row.cells[moved].excerpt())` in column \(moved + 1), but `header` has it elsewhere, so values may be in the wrong columns; give `header` the names in the source's order",
-        topic: "header")
-    }
-    return nil
   }
 
   private static func sample(

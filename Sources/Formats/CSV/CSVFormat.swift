@@ -35,15 +35,12 @@ package enum CSVFormat: RecordFormat {
         hint: "if it is a table with no rows, set `format: csv`")
     }
     reading.warnings += dialect.warning.map { [$0] } ?? []
-    let review = try CSVReview(of: reader, dialect: dialect, options: order.options)
-    let usualFooter: Int? = order.knownShape?.footerRows
-    // The first row is never taken for a footer, so a file with no records shows nothing of its end.
+    let review = CSVReview(reader: reader, dialect: dialect, options: order.options)
+    let layout: LayoutReview = try review.layout()
     let hasRecords: Bool = rows.count > before
-    reading.warnings += review.warnings(about: rows, usualFooter: hasRecords ? usualFooter : nil)
+    reading.warnings +=
+      layout.warnings(after: order.knownShape, hasRecords: hasRecords) + review.warnings(about: rows)
     guard input.isCertain || hasRecords else { return }
-    reading.shape = Shape(format: .csv)
-    if order.options.footer ?? 0 > 0 {
-      reading.shape?.footerRows = usualFooter ?? (hasRecords ? review.footerRows.count : nil)
-    }
+    reading.shape = layout.shape(as: name, after: order.knownShape, hasRecords: hasRecords)
   }
 }

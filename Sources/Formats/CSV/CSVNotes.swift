@@ -22,7 +22,7 @@ struct CSVNotes {
     while true {
       guard try scanner.next() else { return nil }
       guard scanner.written.first == UInt8(ascii: "#") else { break }
-      last = last.suffix(CSVSample.usualSize) + [Line(number: scanner.line, text: scanner.cells[0].text)]
+      last = last.suffix(SampleRow.headSize) + [Line(number: scanner.line, text: scanner.cells[0].text)]
       first = first ?? last[0]
     }
     guard let first else { return nil }
@@ -48,7 +48,8 @@ struct CSVNotes {
     {
       return (first.number, true)
     }
-    guard let header: Line = last.reversed().prefix(while: fits).last, let below: CSVRow = sample.rows.first,
+    guard let header: Line = last.reversed().prefix(while: fits).last,
+      let below: SampleRow = sample.rows.first,
       sample.titleRows == 0
     else { return nil }
     if below.hasNumber { return (last[last.count - 1].text.hasPrefix("# ") ? lastLine : header.number, true) }

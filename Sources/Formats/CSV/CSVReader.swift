@@ -2,10 +2,7 @@ import Model
 
 /// Reads delimited text into staged rows.
 struct CSVReader {
-  private struct Target {
-    let cell: Int
-    let field: Int
-  }
+  private typealias Target = Headings.Target
 
   /// The first line of each kind that may be no record.
   struct Oddities {
@@ -25,10 +22,8 @@ struct CSVReader {
   private(set) var oddities: Oddities = Oddities()
 
   /// Where the latest rows start, in a ring.
-  private var starts: [(offset: Int, line: Int)] = Array(repeating: (0, 0), count: CSVReader.tailSize)
+  private var starts: [(offset: Int, line: Int)] = Array(repeating: (0, 0), count: SampleRow.tailSize)
   private var count: Int = 0
-
-  static let tailSize: Int = 32
 
   init(_ text: PayloadText, dialect: CSVDialect, order: ReadingOrder, rows: StagedRows) throws {
     self.text = text
@@ -43,14 +38,14 @@ struct CSVReader {
     let limit: Int = try options.footer.flatMap { $0 > 0 ? try countRows() - $0 : nil } ?? .max
     var hasRow: Bool = try readHeader()
     guard !headings.isEmpty else { return }
-    let targets: [Target] = try targets(for: headings)
+    let targets: [Target] = try Headings(headings).targets(in: rows, by: options)
     let classifier = PlainClassifier(options, commasSeparate: dialect.syntax.delimiter == UInt8(ascii: ","))
     let watched: [(cell: Int, probe: Probe)] = probes.compactMap { probe in
       headings.firstIndex(of: probe.path).map { ($0, probe) }
     }
     let headingStart: UInt8? = headings[0].utf8.first?.lowercased
     while hasRow {
-      starts[count % CSVReader.tailSize] = (scanner.offset, scanner.line)
+      starts[count % SampleRow.tailSize] = (scanner.offset, scanner.line)
       count &+= 1
       // Most rows are told from the odd ones by their first byte.
       let start: UInt8? = scanner.cells[0].bytes.first?.lowercased
@@ -65,13 +60,13 @@ struct CSVReader {
   }
 
   /// The last rows, with those that `footer` left out.
-  func tail() throws -> [CSVRow] {
+  func tail() throws -> [SampleRow] {
     guard count > 0 else { return [] }
-    let first = starts[count < CSVReader.tailSize ? 0 : count % CSVReader.tailSize]
+    let first = starts[count < SampleRow.tailSize ? 0 : count % SampleRow.tailSize]
     let scanner = CSVScanner(
       try text.window(size: 16 << 10, from: first.offset), syntax: dialect.syntax, line: first.line)
-    var tail: [CSVRow] = []
-    while tail.count < min(count, CSVReader.tailSize), try scanner.next() { tail.append(CSVRow(scanner)) }
+    var tail: [SampleRow] = []
+    while tail.count < min(count, SampleRow.tailSize), try scanner.next() { tail.append(SampleRow(scanner)) }
     return tail
   }
 
@@ -112,7 +107,7 @@ struct CSVReader {
     let mark: Int = rows.beginRow(line: scanner.line)
     scanner.cells.withUnsafeBufferPointer { cells in
       for target in targets where target.cell < cells.count && !cells[target.cell].bytes.isEmpty {
-        let cell: CSVScanner.TimeSpan = cells[target.cell]
+        let cell: CSVScanner.WrittenCell = cells[target.cell]
         if cell.escapes != nil {
           rows.add(to: target.field, atMost: cell.bytes.count) { (.plainText, cell.write(to: $0)) }
         } else {
@@ -125,13 +120,13 @@ struct CSVReader {
 
   /// Notes what is odd about the current row. Only a header that the job has named is known to be no record.
   private mutating func isRecord() -> Bool {
-    let cells: [CSVScanner.TimeSpan] = scanner.cells
+    let cells: [CSVScanner.WrittenCell] = scanner.cells
     if isHeader(cells) {
       oddities.repeatedHeader = oddities.repeatedHeader ?? scanner.line
       return options.header == nil
     }
     if oddities.note == nil, scanner.written.first == UInt8(ascii: "#"), headings.count > 1,
-      cells.count < headings.count || scanner.written.starts(with: "# ".utf8) && !CSVRow(scanner).hasNumber
+      cells.count < headings.count || scanner.written.starts(with: "# ".utf8) && !SampleRow(scanner).hasNumber
     {
       oddities.note = scanner.line
     }
@@ -142,7 +137,7 @@ struct CSVReader {
   }
 
   /// Joined files keep their byte order marks, and a quote after one isn't seen as such.
-  private func isHeader(_ cells: [CSVScanner.TimeSpan]) -> Bool {
+  private func isHeader(_ cells: [CSVScanner.WrittenCell]) -> Bool {
     guard options.header != .absent, cells.count == headings.count, headings.count > 1 || options.hasHeaderRow
     else { return false }
     return zip(cells, headings).allSatisfy { cell, heading in
@@ -163,29 +158,6 @@ struct CSVReader {
     // Prose has commas too, but then as a rule a space after them.
     return delimiter == 9 || dialect.syntax.isSpaced
       || !lines.dropFirst().contains { $0.firstRange(of: [delimiter, 32]) != nil }
-  }
-
-  private func targets(for headings: [String]) throws(FormatError) -> [Target] {
-    let names: [String] = headings.enumerated().map { $1.isEmpty ? "column_\($0 + 1)" : $1 }
-    var targets: [Target] = []
-    if let columns: [ReadingOptions.Selection] = options.columns {
-      for column in columns {
-        guard let cell: Int = names.firstIndex(of: column.path) else {
-          throw FormatError.noColumn(column.path, among: names)
-        }
-        targets.append(Target(cell: cell, field: try rows.field(path: [column.name])))
-      }
-      return targets
-    }
-    var occurrences: [[UInt8]: Int] = [:]
-    for (cell, heading) in headings.enumerated() {
-      let occurrence: Int = occurrences[Array(heading.utf8), default: 0] + 1
-      occurrences[Array(heading.utf8)] = occurrence
-      let field: Int = try rows.field(path: [heading], occurrence: occurrence, name: names[cell])
-      if heading.isEmpty, options.hasHeaderRow { rows.requireValues(ofField: field) }
-      targets.append(Target(cell: cell, field: field))
-    }
-    return targets
   }
 
   private func checkSurplus(beyond width: Int) throws(FormatError) {

@@ -14,7 +14,7 @@ struct CSVSyntax {
 
 /// Splits text into rows and cells (RFC 4180, with any delimiter and any line ending).
 final class CSVScanner {
-  struct TimeSpan {
+  struct WrittenCell {
     let bytes: UnsafeBufferPointer<UInt8>
 
     /// Set if a quote in it is written with another character before it.
@@ -61,7 +61,7 @@ final class CSVScanner {
   private(set) var lineWithBackslash: Int?
 
   /// The current row, which lasts until the next is read.
-  private(set) var cells: [TimeSpan] = []
+  private(set) var cells: [WrittenCell] = []
 
   /// The line on which the current row starts.
   private(set) var line: Int = 0
@@ -155,13 +155,13 @@ final class CSVScanner {
               "inside a quoted cell a quote must be doubled; if it is written \\\" set `quote: backslash`, and if no cell is quoted, `quote: none`"
           )
         }
-        if !isPlain { cells.append(TimeSpan(bytes: inside, escapes: hasEscapes ? quote : nil)) }
+        if !isPlain { cells.append(WrittenCell(bytes: inside, escapes: hasEscapes ? quote : nil)) }
         cursor += 1
       }
       if isPlain {
         cursor = cellEnd(from: cursor, end: end)
         cells.append(
-          TimeSpan(bytes: UnsafeBufferPointer(start: start, count: cursor - start), escapes: nil))
+          WrittenCell(bytes: UnsafeBufferPointer(start: start, count: cursor - start), escapes: nil))
       }
       guard cursor.pointee == delimiter else { break }
       guard cells.count < CSVScanner.cellLimit else { throw FormatError.tooManyColumns }

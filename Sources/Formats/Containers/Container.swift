@@ -3,36 +3,38 @@ import OS
 
 /// A way in which bytes hold other bytes: a compression, or an archive.
 package protocol Container: SendableMetatype {
+  /// Whether it is undone even for a job's `filter`, which otherwise gets what the source sent.
+  static var isUndoneForFilter: Bool { get }
+
+  /// Whether a member can be reached only by unpacking those before it.
+  static var isSolid: Bool { get }
+
   /// `start` is the payload's first 512 bytes, or all that it has.
   static func claims(_ start: [UInt8]) -> Bool
 
-  /// Throws if the payload is cut or damaged, even after its last member.
-  static func forEachMember(of payload: Payload, by unpacking: Unpacking, _ take: (Payload) throws -> Void)
+  /// Lends each member but folders. Throws if the body is cut or damaged, even after its last member.
+  static func forEachMember(of body: any ByteStore, until stop: StopSignal, _ take: (Member) throws -> Void)
     throws
 }
 
-/// Where members are unpacked to, and within what bounds.
-package struct Unpacking {
-  private let workFolder: String
-  private let checkSize: (Int) throws -> Void
-  package let stop: StopSignal
+extension Container {
+  package static var isUndoneForFilter: Bool { false }
+  package static var isSolid: Bool { false }
+}
 
-  package init(workFolder: String, stop: StopSignal, checkSize: @escaping (Int) throws -> Void) {
-    self.workFolder = workFolder
-    self.stop = stop
-    self.checkSize = checkSize
-  }
+/// One file in a container. It is unpacked only if it is read, which it can be once.
+package struct Member {
+  package typealias Sink = (UnsafeRawBufferPointer) throws -> Void
 
-  /// One member's bytes, which `fill` hands over piece by piece.
-  package func body(_ fill: (_ append: (UnsafeRawBufferPointer) throws -> Void) throws -> Void) throws
-    -> any Body
-  {
-    let spool = Spool(in: workFolder)
-    try fill { piece in
-      try stop.check()
-      try checkSize(spool.size + piece.count)
-      try spool.append(piece)
-    }
-    return spool
+  /// Nil in a compression, which has just the one.
+  let name: String?
+
+  /// As the container says, which need not be true.
+  let size: Int
+
+  let read: (_ take: Sink) throws -> Void
+
+  package init(name: String?, size: Int = 0, read: @escaping (_ take: Sink) throws -> Void) {
+    (self.name, self.size, self.read) = (name, size, read)
   }
 }

@@ -1,18 +1,20 @@
 import Bytes
+import OS
 
-/// Its one member keeps the payload's name and media type.
+/// Read through zlib, since libarchive doesn't check its CRC.
 package enum GzipContainer: Container {
+  package static let isUndoneForFilter: Bool = true
+
   package static func claims(_ start: [UInt8]) -> Bool { Inflater.isGzip(start) }
 
   package static func forEachMember(
-    of payload: Payload, by unpacking: Unpacking, _ take: (Payload) throws -> Void
+    of body: any ByteStore, until stop: StopSignal, _ take: (Member) throws -> Void
   ) throws {
-    var member: Payload = payload
-    member.body = try unpacking.body { append in
-      let inflater = Inflater()
-      try payload.body.forEachChunk(until: unpacking.stop) { try inflater.add($0, to: append) }
-      try inflater.finish()
-    }
-    try take(member)
+    try take(
+      Member(name: nil) { take in
+        let inflater = Inflater()
+        try body.forEachChunk(until: stop) { try inflater.add($0, to: take) }
+        try inflater.finish()
+      })
   }
 }

@@ -78,11 +78,14 @@ package enum DataCheck {
     func notText(_ format: String) -> FormatError {
       FormatError(
         "\(purpose.rawValue) is \(format), not text",
-        hint: purpose == .records ? "turn it into CSV or JSON with a `filter`" : "check the address")
+        hint: purpose == .records
+          ? "check `format`, or turn it into CSV or JSON with a `filter`" : "check the address")
     }
     let start: [UInt8] = try reply.body.prefix(Binary.signatureLength)
     if let format: String = Binary.format(of: start) { throw notText(format) }
-    let charset: String? = Opening(bytes: start).declaredEncoding ?? reply.charset
+    let pageCharset: String? =
+      options.format == .html ? Opening(bytes: try reply.body.prefix(4096)).metaCharset : nil
+    let charset: String? = Opening(bytes: start).declaredEncoding ?? reply.charset ?? pageCharset
     let text: PayloadText = try PayloadText(
       reply.body, encoding: options.encoding, charset: charset, stop: stop)
     let opening: Opening = Opening(bytes: try text.opening())
@@ -91,10 +94,13 @@ package enum DataCheck {
         "\(purpose.rawValue) is empty", hint: purpose == .records ? "the table was left as it is" : nil)
     }
     guard !Binary.isNoise(opening.bytes) else { throw notText("binary") }
-    guard options.format == .xml || !opening.isHTML(mediaType: reply.mediaType) else {
+    guard options.format == .xml || options.format == .html || !opening.isHTML(mediaType: reply.mediaType)
+    else {
       throw FormatError(
         "\(purpose.rawValue) is an HTML page, not data: \(opening.excerpt)",
-        hint: "check the address, and whether it needs a login")
+        hint: "check the address, and whether it needs a login"
+          + (purpose == .records ? "; for a table on the page, set `format: html`" : ""),
+        remedy: JSON(["format": "html"]))
     }
     return (text, opening)
   }

@@ -39,6 +39,14 @@ struct Opening {
     return value.split { $0 == "\"" || $0 == "'" }.dropFirst().first.map(String.init)
   }
 
+  /// The encoding that a page's `meta` element names.
+  var metaCharset: String? {
+    let tags = String(utf8: bytes.map(\.lowercased)).split(separator: "<").filter { $0.hasPrefix("meta") }
+    let label: String? = tags.lazy.compactMap { $0.prefix { $0 != ">" }.cut(at: "charset=")?.after }.first
+    // Text in which this could be read is not UTF-16, whatever it says.
+    return label?.split { "\"'; /".contains($0) }.first.flatMap { $0.hasPrefix("utf-16") ? nil : String($0) }
+  }
+
   /// The first element's name; empty if the text is markup but that lies further on.
   var rootElement: String? {
     guard bytes.first == UInt8(ascii: "<") else { return nil }

@@ -59,9 +59,11 @@ final class JSONReader {
     let names: [String] = order.envelopePaths + (path?.hasArrived == true ? [] : JSONReader.errorNames)
     let wanted: [Wanted] = names.map { Wanted(name: $0, rest: FieldPath($0)) }
     repeat {
-      hasFoundRecords = path == nil
+      hasFoundRecords = false
       try walk(Place(records: path, wanted: wanted, prefix: order.interest == nil ? nil : ""))
-      guard hasFoundRecords else { throw ShapeMismatch(found: "nothing at `\(shownPath)`") }
+      guard hasFoundRecords || path == nil || order.mayLackRecords else {
+        throw ShapeMismatch(found: "nothing at `\(shownPath)`")
+      }
       if order.options.format == .json { try stream.requireEnd() }
     } while try stream.peek() != nil
     if hasFoundNull, let complaint {

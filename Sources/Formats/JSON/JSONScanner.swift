@@ -97,6 +97,10 @@ struct JSONScanner {
     case UInt8(ascii: "t"): return try literal("true", as: .boolean)
     case UInt8(ascii: "f"): return try literal("false", as: .boolean)
     case UInt8(ascii: "n"): return try literal("null", as: .null)
+    // Not JSON, but what DuckDB and Python write for such reals.
+    case UInt8(ascii: "N"): return try literal("NaN", as: .text)
+    case UInt8(ascii: "I"): return try literal("Infinity", as: .text)
+    case UInt8(ascii: "-") where position[1] == UInt8(ascii: "I"): return try literal("-Infinity", as: .text)
     default: return try number()
     }
   }

@@ -1,3 +1,5 @@
+import Glibc
+
 /// A growing run of bytes, without the checks that make `Array` slow in a per-value loop.
 struct ByteBuffer: ~Copyable {
   private(set) var start: UnsafeMutablePointer<UInt8>
@@ -5,11 +7,11 @@ struct ByteBuffer: ~Copyable {
   var count: Int = 0
 
   init(capacity: Int = 1024) {
-    start = .allocate(capacity: capacity)
+    start = ByteBuffer.reallocating(nil, to: capacity)
     self.capacity = capacity
   }
 
-  deinit { start.deallocate() }
+  deinit { free(start) }
 
   var bytes: UnsafeBufferPointer<UInt8> { UnsafeBufferPointer(start: start, count: count) }
 
@@ -27,11 +29,23 @@ struct ByteBuffer: ~Copyable {
     }
   }
 
+  @inline(__always) mutating func append(copying more: UnsafeBufferPointer<UInt8>) {
+    guard let source: UnsafePointer<UInt8> = more.baseAddress else { return }
+    reserve(more.count).initialize(from: source, count: more.count)
+    count &+= more.count
+  }
+
   @inline(never) private mutating func grow(to size: Int) {
-    let larger: UnsafeMutablePointer<UInt8> = .allocate(capacity: size)
-    larger.update(from: start, count: count)
-    start.deallocate()
-    (start, capacity) = (larger, size)
+    start = ByteBuffer.reallocating(start, to: size)
+    capacity = size
+  }
+
+  /// A large run grows where it lies, so it never needs its room twice.
+  private static func reallocating(_ old: UnsafeMutablePointer<UInt8>?, to size: Int) -> UnsafeMutablePointer<
+    UInt8
+  > {
+    guard let new: UnsafeMutableRawPointer = realloc(old, max(1, size)) else { fatalError("out of memory") }
+    return new.assumingMemoryBound(to: UInt8.self)
   }
 }
 

@@ -45,7 +45,12 @@ package enum CellKind: UInt8 {
   /// From any format: ISO 8601, made by the column's pattern in `types`.
   case date
 
-  @inlinable package var isPlain: Bool { rawValue >= CellKind.plainText.rawValue && self != .date }
+  /// In a grid only: an error in the place of a value.
+  case fault
+
+  @inlinable package var isPlain: Bool {
+    rawValue >= CellKind.plainText.rawValue && rawValue < CellKind.date.rawValue
+  }
 }
 
 package struct KindSet: Equatable, Sendable, ExpressibleByArrayLiteral {

@@ -16,6 +16,11 @@ package struct Field {
 
     package var text: String { String(utf8: bytes) }
 
+    /// A record's list for a child table, which is carried along but gets no column.
+    package static func nested(_ table: String) -> Identity { Identity(stored: "nested " + table) }
+
+    package var isNested: Bool { bytes.starts(with: "nested ".utf8) }
+
     /// False for a column that the job adds, rather than the source.
     package var isPath: Bool { bytes.first == UInt8(ascii: "[") }
   }

@@ -87,7 +87,7 @@ package final class StagedRows {
     }
   }
 
-  private func beginRow(copying cursor: RowCursor, to targets: [Int]) -> Int {
+  func beginRow(copying cursor: RowCursor, to targets: [Int]) -> Int {
     let mark: Int = beginRow(line: cursor.line)
     for (cell, target) in zip(cursor.cells, targets) where cell.kind != .null {
       add(cell.bytes, as: cell.kind, to: target)

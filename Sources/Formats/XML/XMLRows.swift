@@ -39,7 +39,8 @@ final class XMLRows {
     let found = try fields.value(at: FieldPath(probe.path), in: record.value)
     let entry = entries.first { $0.path.count > 1 && $0.path.joined(separator: "_") == probe.path }
     let isName = nameField.map { rows.fields[$0].name == probe.path } ?? false
-    guard var text = isName ? record.wildName : found?.ownText ?? entry?.text else { return }
+    let own: String? = probe.wantsWhole ? found.map { $0.cellText ?? "" } : found?.ownText
+    guard var text = isName ? record.wildName : own ?? entry?.text else { return }
     text.withUTF8 { probe.observe(Cell(kind: .text, bytes: $0), rows.count) }
   }
 

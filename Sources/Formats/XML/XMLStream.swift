@@ -14,7 +14,7 @@ final class XMLStream {
   private var failure: (any Error)?
   private var closesNext: Bool = false
 
-  private static let isStarted: Void = xmlInitParser()
+  static let isStarted: Void = xmlInitParser()
 
   convenience init(_ text: PayloadText) throws { self.init(reading: try StrictInput(text)) }
 

@@ -25,7 +25,7 @@ package final class Placeholders: Sendable {
     template.parts.map { part in
       switch part {
       case .literal(let text): text
-      case .date(let format): SystemClock.format(now, as: format)
+      case .date(let format, let offset): date(as: format, offset)
       case .variable(let name): "${\(name)}"
       case .file(let path): "${file:\(path)}"
       }
@@ -65,7 +65,7 @@ package final class Placeholders: Sendable {
   package func value(of part: Template.Part) throws(Failure) -> String {
     switch part {
     case .literal(let text): return text
-    case .date(let format): return SystemClock.format(now, as: format)
+    case .date(let format, let offset): return date(as: format, offset)
     case .variable(let name):
       var value: String? = environment.variables[name]
       if value == nil { value = try variablesFromFile()[name] }
@@ -88,6 +88,10 @@ package final class Placeholders: Sendable {
         throw Failure(.fetch, .config, "${file:\(path)}: \(error)", hint: error.hint)
       }
     }
+  }
+
+  private func date(as format: String, _ offset: DateOffset) -> String {
+    SystemClock.format(offset.applied(to: now, in: .local), as: format)
   }
 
   private func variablesFromFile() throws(Failure) -> [String: String] {

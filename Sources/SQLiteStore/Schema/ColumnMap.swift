@@ -56,7 +56,8 @@ struct ColumnMap {
     }
     return rows.fields.indices.filter { index in
       guard let entry: Int = known[rows.fields[index].identity] else {
-        return !rows.fields[index].needsValues || rows.kinds(ofField: index).hasValues
+        return !rows.fields[index].identity.isNested
+          && (!rows.fields[index].needsValues || rows.kinds(ofField: index).hasValues)
       }
       entries[entry].field = index
       return false
@@ -98,6 +99,10 @@ struct ColumnMap {
       throw Failure(
         .validate, .data, FormatError.tooManyColumns.message, hint: FormatError.tooManyColumns.hint)
     }
+  }
+
+  func names(of fields: [Field.Identity]) -> [String] {
+    fields.compactMap { field in entries.first { $0.identity == field }?.name }
   }
 
   /// Leaves a column to the user.

@@ -18,12 +18,7 @@ struct KeyIndex {
   var columnList: String { columns.map { $0.quotedName + " COLLATE BINARY" }.joined(separator: ", ") }
 
   /// An index follows a column that the user renames, and is then no longer the key's.
-  func exists() throws -> Bool {
-    let indexed: [Row] = try schema.database.rows(
-      "SELECT part.name FROM pragma_index_list(?) AS list, pragma_index_info(list.name) AS part WHERE list.name = ? COLLATE NOCASE",
-      schema.name, name)
-    return Set(indexed.map { $0["name"].text?.folded }) == Set(columns.map(\.folded))
-  }
+  func exists() throws -> Bool { try schema.columns(ofIndex: name) == Set(columns.map(\.folded)) }
 
   /// Also frees the name from a table that the user has renamed.
   func drop() throws { try schema.database.execute("DROP INDEX IF EXISTS main.\(name.quotedName)") }

@@ -74,6 +74,14 @@ final class TableSchema {
     return rows
   }
 
+  /// Their names, folded. Empty if the table has no such index.
+  func columns(ofIndex index: String) throws -> Set<[UInt8]?> {
+    let indexed: [Row] = try database.rows(
+      "SELECT part.name FROM pragma_index_list(?) AS list, pragma_index_info(list.name) AS part WHERE list.name = ? COLLATE NOCASE",
+      name, index)
+    return Set(indexed.map { $0["name"].text?.folded })
+  }
+
   /// Whether the user has put an index, constraint or trigger on it.
   func hasAttachments() throws -> Bool {
     guard !wasJustMade else { return false }

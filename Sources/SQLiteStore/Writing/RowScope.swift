@@ -11,6 +11,9 @@ struct RowScope {
   let layout: TableLayout
   let database: Database
 
+  /// Whether `source_column` has a member's name after that of its source.
+  let namesMembers: Bool
+
   /// For the rows that any of these reaches; nil for no row.
   func condition(for reaches: [TableLoad.Reach]) throws -> String? {
     let parts: [String] = try reaches.enumerated().compactMap {
@@ -29,18 +32,28 @@ struct RowScope {
         map.entries.firstIndex { $0.identity == field }.map { layout.columns[$0] }
       }
       guard columns.count == fields.count else { return nil }
-      let stored: String = RowScope.comparable(columns.map(\.name.quotedName))
-      let isSpared: String = "(\(stored)) NOT IN (\(try list(except, of: columns, named: name + "_except")))"
+      let isCut: Bool = namesMembers && fields == [.source]
+      func compared(_ names: [String]) -> String {
+        let mark = "'\(TableJob.memberMark)'"
+        return RowScope.comparable(
+          names.map { isCut ? "substr(\($0), 1, instr(\($0) || \(mark), \(mark)) - 1)" : $0 })
+      }
+      func list(_ values: [[Stored]], named name: String) throws -> String {
+        "SELECT \(compared(try fill(name, with: values, of: columns))) FROM temp.\(name)"
+      }
+      let stored: String = compared(columns.map(\.name.quotedName))
+      let isSpared: String = "(\(stored)) NOT IN (\(try list(except, named: name + "_except")))"
       let isOwn: String =
-        try only.map { "(\(stored)) IN (\(try list($0, of: columns, named: name)))" }
+        try only.map { "(\(stored)) IN (\(try list($0, named: name)))" }
         ?? columns.map { "\($0.name.quotedName) IS NOT NULL" }.joined(separator: " AND ")
       return "\(isOwn) AND \(isSpared)"
     }
   }
 
-  /// A query for these values as the columns would store them, which `types` can change.
-  private func list(_ values: [[Stored]], of columns: [TableLayout.Column], named name: String) throws
-    -> String
+  /// Makes a temporary table of these values as the columns would store them, which `types` can change.
+  /// Returns the names of its columns.
+  private func fill(_ name: String, with values: [[Stored]], of columns: [TableLayout.Column]) throws
+    -> [String]
   {
     let names: [String] = columns.indices.map { "value_\($0)" }
     try database.execute(
@@ -56,11 +69,11 @@ struct RowScope {
           } ?? value
         })
     }
-    return "SELECT \(RowScope.comparable(names)) FROM temp.\(name)"
+    return names
   }
 
   /// As text, and 52.0 as 52, since a later value may have changed how the column stores a number.
-  private static func comparable(_ names: [String]) -> String {
+  static func comparable(_ names: [String]) -> String {
     names.map {
       "CAST(iif(typeof(\($0)) = 'real' AND \($0) = CAST(\($0) AS INTEGER), CAST(\($0) AS INTEGER), \($0)) AS TEXT)"
     }

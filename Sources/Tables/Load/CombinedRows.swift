@@ -4,34 +4,50 @@ import Running
 
 /// The rows of all of a table's parts, one part after another, and where each came from.
 final class CombinedRows {
-  /// Where a part or a page begins.
+  /// Where a part, a page or a member begins.
   private struct Segment {
     var start: Int
     let part: Int
     let name: String?
-    let page: Int?
+    /// As `page 2`, or a member's name.
+    let piece: String?
   }
 
   private(set) var rows: StagedRows
   private var segments: [Segment] = []
 
+  /// For a child table, whose rows have their parents' ordinals for lines.
+  private var parent: CombinedRows?
+  private var lookup: RowCursor?
+
   init(in run: RunContext) { rows = run.makeRows() }
 
+  init(_ rows: StagedRows, nestedIn parent: CombinedRows) {
+    self.rows = rows
+    self.parent = parent
+  }
+
   /// Adds a part's rows, once for each row of `each` that led to it.
-  func add(_ read: PartResult, from part: Part, at index: Int, table: TableJob, parentColumns: [String])
+  func add(_ read: TableRead, from part: Part, at index: Int, table: TableJob, parentColumns: [String])
     throws
   {
     guard let added: StagedRows = read.rows else { return }
     var extraFields: [Field] = parentColumns.map { Field(identity: .parent($0), name: $0) }
-    if let name: String = table.sourceColumn {
+    if let name: String = table.sourceColumn, !table.readsManyMembers {
       extraFields.append(Field(identity: .source, name: name))
     }
+    let pages: [(start: Int, name: String?)] = ([0] + read.pageStarts).enumerated().map {
+      ($1, read.pageStarts.isEmpty ? nil : "page \($0 + 1)")
+    }
+    let pieces: [(start: Int, name: String?)] =
+      read.memberStarts.isEmpty ? pages : read.memberStarts.map { ($0.start, $0.name) }
     for parent in part.parents {
-      for (page, start) in ([0] + read.pageStarts).enumerated() where added.count > 0 {
+      // Saved pages don't keep their members' names.
+      for piece in (pieces[0].start > 0 ? [(0, nil)] : []) + pieces where added.count > 0 {
         segments.append(
           Segment(
-            start: rows.count + start, part: index, name: table.hasManySources ? part.name : nil,
-            page: read.pageStarts.isEmpty ? nil : page + 1))
+            start: rows.count + piece.start, part: index, name: table.hasManySources ? part.name : nil,
+            piece: piece.name))
       }
       guard !extraFields.isEmpty || !rows.fields.isEmpty || rows.count > 0 else {
         rows = added
@@ -52,6 +68,7 @@ final class CombinedRows {
     let rest: StagedRows = run.makeRows()
     try rest.absorb(rows, only: kept.map { $0.segment.start..<$0.end })
     rows = rest
+    lookup = nil
     var start: Int = 0
     segments = kept.map { old in
       var segment: Segment = old.segment
@@ -62,13 +79,22 @@ final class CombinedRows {
   }
 
   /// The index of a row's part.
-  func part(ofRow ordinal: Int) -> Int { segment(ofRow: ordinal)?.part ?? 0 }
+  func part(ofRow ordinal: Int, line: Int) -> Int {
+    parent.map { $0.part(ofRow: line, line: $0.line(ofRow: line)) } ?? segment(ofRow: ordinal)?.part ?? 0
+  }
 
   /// Names a row for a message.
   func place(ofRow ordinal: Int, line: Int) -> String {
+    if let parent { return "a record in " + parent.place(ofRow: line, line: parent.line(ofRow: line)) }
     let segment: Segment? = segment(ofRow: ordinal)
     return "record \((ordinal - (segment?.start ?? 0) + 1).grouped) (line \(line))"
-      + (segment?.page.map { " of page \($0)" } ?? "") + (segment?.name.map { " of \($0)" } ?? "")
+      + [segment?.piece, segment?.name].compactMap { $0.map { " of \($0)" } }.joined()
+  }
+
+  /// Rows are asked for in rising order, as a rule.
+  private func line(ofRow ordinal: Int) -> Int {
+    if lookup?.ordinal ?? .max > ordinal { lookup = try? rows.cursor() }
+    return (try? lookup?.advance(to: ordinal)) == true ? lookup?.line ?? 0 : 0
   }
 
   private func segment(ofRow ordinal: Int) -> Segment? {
@@ -83,10 +109,15 @@ final class CombinedRows {
 
 /// The columns that a job adds. No path in a record is spelled like these.
 extension Field.Identity {
-  static let source: Field.Identity = Field.Identity(stored: "source")
+  package static let source: Field.Identity = Field.Identity(stored: "source")
 
   /// The one that `append` fills.
   package static let runTime: Field.Identity = Field.Identity(stored: "append")
+
+  /// In a child table, that of one column of its parent's key.
+  package static func parentKey(_ column: String) -> Field.Identity {
+    Field.Identity(stored: "parent " + String(utf8: column.folded))
+  }
 
   static func parent(_ column: String) -> Field.Identity { Field.Identity(stored: "each " + column) }
 }

@@ -67,6 +67,9 @@ package struct Coverage: Equatable {
   /// Set once a second read, which was to confirm a removal, has failed or has disagreed.
   var isUnconfirmed: Bool = false
 
+  /// Set for a child table. A parent's record holds all of its children, however the parents were read.
+  var isNested: Bool = false
+
   var removal: Removal {
     guard isRemovalDue, !isUnconfirmed, !reads.isEmpty else { return .noRow }
     let complete: [Int] = reads.indices.filter { reads[$0].isComplete }
@@ -77,13 +80,15 @@ package struct Coverage: Equatable {
   }
 
   /// Whether a row must be missing from a second read too before it is removed.
-  var needsConfirmation: Bool { removal != .noRow && reads.contains { $0.isComplete && $0.maySlip } }
+  var needsConfirmation: Bool {
+    !isNested && removal != .noRow && reads.contains { $0.isComplete && $0.maySlip }
+  }
 
   /// Whether the rows of parents that `each` no longer gives may be removed.
   var mayRemoveOrphans: Bool { removesOrphans && isFull && provenance == .parent && isSettled }
 
   /// Whether some of the run's rows are from a source whose stored rows must all stay.
-  package var hasPartialRows: Bool { reads.contains { $0.result == .read && !$0.isComplete } }
+  package var hasPartialRows: Bool { !isNested && reads.contains { $0.result == .read && !$0.isComplete } }
 
   /// Whether the run's rows are all that its sources hold.
   package var speaksForAllRows: Bool {

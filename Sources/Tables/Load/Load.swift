@@ -3,10 +3,12 @@ import Model
 
 /// All that one transaction stores.
 package struct Load {
-  package let database: String
+  /// The job's first table, which holds the others.
+  package let job: TableJob
 
   /// When the run began.
   package let time: Instant
+  /// Those that are read from the source. Their children are made from the rows that land.
   package var tables: [TableLoad] = []
 
   /// For tables that have no row to write.

@@ -10,7 +10,7 @@ import Running
 /// decides where each page leads.
 final class PagedRead {
   private let first: Query
-  private let saved: PartState?
+  private let saved: PartMemory
   private let fetch: WebFetch
   private let plan: ReadingPlan
   private let run: RunContext
@@ -26,19 +26,19 @@ final class PagedRead {
   private(set) var hasRecurringRecord: Bool = false
 
   init(
-    _ query: Query, of part: Part, from saved: PartState?, with fetch: WebFetch, by plan: ReadingPlan,
+    _ query: Query, of part: Part, from saved: PartMemory, with fetch: WebFetch, by plan: ReadingPlan,
     in run: RunContext
   ) throws {
     self.saved = saved
     self.fetch = fetch
     self.plan = plan
     self.run = run
-    staging = PartStaging(from: saved, by: plan, in: run)
+    staging = PartStaging(of: part, from: saved, by: plan, in: run)
     pager = Pager(plan.table)
     parameter = plan.table.cursor.map {
       CursorParameter(rule: $0, patterns: plan.table.cursorPatterns, stop: run.stop)
     }
-    let since: CursorValue? = staging.result.evidence.isNarrowed ? saved?.cursor.value : nil
+    let since: CursorValue? = staging.result.evidence.isNarrowed ? saved.cursor : nil
     if let parameter, let value: JSON = try parameter.value(after: since) {
       first = query.setting(parameter.rule.placement, to: value)
     } else {
@@ -89,17 +89,22 @@ final class PagedRead {
     let payload = Payload(body, answering: answer)
     var last: (value: JSON, row: Int) = (.null, -1)
     let isSkippable: Bool = mayStandAlone && (table.paging == .off || !Pager.speaksOfPages(answer.response))
+    // A secret in the address must not get into the links that are stored.
+    let isPublic: Bool = run.placeholders.redactor.redact(answer.url.withoutQuery) == answer.url.withoutQuery
     let (digest, page) = try staging.read(
-      payload, as: order(for: payload, at: answer.url) { last = ($0.json, $1) }, number: pager.pages + 1,
+      payload, number: pager.pages + 1, home: isPublic ? answer.url : nil,
       mayBeEmpty: answer.response.status == 204 || mayBeEmptyList(isFirstPage: position == nil),
-      unlessDigestIs: isSkippable ? staging.storedDigest : nil)
+      unlessDigestIs: isSkippable ? staging.storedDigest : nil
+    ) { order in
+      watchPaging(in: &order) { last = ($0.json, $1) }
+    }
     guard let page else {
       noteUnchanged(digest: digest, validators: answer.validators)
       return nil
     }
 
     let next: Pager.Position? = try take(
-      page, of: answer, lastValue: last.row == page.rows.count - 1 ? last.value : .null)
+      page, of: answer, lastValue: last.row == page[0].rows.count - 1 ? last.value : .null)
     if position == nil, next != nil, let parameter {
       staging.watch.proof = .clock(utc: startedAt, local: startedAt + (try parameter.offset(at: startedAt)))
     }
@@ -114,10 +119,10 @@ final class PagedRead {
   {
     do {
       let answer: WebFetch.Result = try fetch.get(
-        pager.query(for: position, from: first), home: first.url, unless: ifChanged ? saved?.validators : nil,
+        pager.query(for: position, from: first), home: first.url, unless: ifChanged ? saved.validators : nil,
         into: body, in: run)
       guard answer.isNotModified else { return answer }
-      noteUnchanged(digest: saved?.contentDigest, validators: saved?.validators ?? .absent)
+      noteUnchanged(digest: saved.contentDigest, validators: saved.validators)
     } catch let error as StatusError where position == nil && fetch.ignores(error) {
       if !table.hasManySources { run.remark(error.asNoNews) }
       staging.result.evidence.result = .ignored
@@ -136,31 +141,26 @@ final class PagedRead {
 
   /// Some formats have no other way to say that a later page, or a cursor's read, holds nothing.
   private func mayBeEmptyList(isFirstPage: Bool) -> Bool {
-    plan.reader[table.reading.format ?? staging.result.shape?.format]?.mayBeEmpty == true
+    plan.reader[table.reading.format ?? staging.result.lead.shape?.format]?.mayBeEmpty == true
       && (!isFirstPage || (table.cursor != nil && !plan.isFull))
   }
 
   /// `seeLast` gets each record's value at the path that `by: last` goes by.
-  private func order(for payload: Payload, at url: URL, seeLast: @escaping (Cell, Int) -> Void)
-    -> ReadingOrder
-  {
-    // A secret in the address must not get into the links that are stored.
-    let isPublic: Bool = run.placeholders.redactor.redact(url.withoutQuery) == url.withoutQuery
-    var order: ReadingOrder = staging.order(for: payload, home: isPublic ? url : nil)
+  private func watchPaging(in order: inout ReadingOrder, seeLast: @escaping (Cell, Int) -> Void) {
     order.envelopePaths = pager.envelopePaths
     if table.paging != .off { order.interest = PagingName.interest }
     if case .rule = table.paging { order.isPage = true }
     if let path: String = table.paging.lastPath {
       order.probes.append(Probe(path: table.reading.path(of: path), observe: seeLast))
     }
-    return order
   }
 
   /// Returns where the next page is.
-  private func take(_ page: PartStaging.Page, of answer: WebFetch.Result, lastValue: JSON) throws -> Pager
+  private func take(_ pages: PartStaging.Page, of answer: WebFetch.Result, lastValue: JSON) throws -> Pager
     .Position?
   {
-    try FieldCheck.check(page.rows, asPage: pager.pages + 1, after: staging.result.rows)
+    let page: TablePage = pages[0]
+    try FieldCheck.check(page.rows, asPage: pager.pages + 1, after: staging.result.lead.rows)
     if table.key.isEmpty, pager.maySlip, try edge?.recurs(in: page.rows) == true { hasRecurringRecord = true }
     edge = table.paging == .off ? nil : try PageEdge(of: page.rows)
     let step: Pager.Step = try pager.step(
@@ -169,20 +169,20 @@ final class PagedRead {
         recordCount: page.rows.count, lastValue: lastValue, edge: edge,
         recordsDigest: { [run] in try SHA256.hex(of: page.rows.saved().blocks, until: run.stop) }))
     heed(step)
-    staging.note(page.reading, ofPage: pager.pages)
-    if step.position != nil || table.hasManySources { try save(page.rows, leadingTo: step.position) }
-    try staging.add(page.rows)
+    staging.note(pages, number: pager.pages)
+    if step.position != nil || table.hasManySources { try save(pages.map(\.rows), leadingTo: step.position) }
+    try staging.add(pages)
     run.advance {
       $0.pages += 1
       $0.totalBytes = nil
-      $0.totalRecords = table.hasManySources ? nil : pager.total
+      $0.totalRecords = table.hasManySources || pages.count > 1 ? nil : pager.total
     }
     return step.position
   }
 
   private func heed(_ step: Pager.Step) {
     guard case .end(let doubt?) = step else { return }
-    staging.result.warnings.include([Warning(doubt, topic: "pages", about: .read)])
+    staging.result.lead.warnings.include([Warning(doubt, topic: "pages", about: .read)])
     staging.result.evidence.isCutShort = true
   }
 
@@ -195,15 +195,15 @@ final class PagedRead {
   }
 
   /// For a later run to go on from.
-  private func save(_ rows: StagedRows, leadingTo next: Pager.Position?) throws {
+  private func save(_ rows: [StagedRows], leadingTo next: Pager.Position?) throws {
     guard let savedPages: SavedPages = plan.savedPages else { return }
     let secrets: Redactor = run.placeholders.redactor
     let mark = SavedPages.Mark(
       pages: pager.pages, next: next?.saved(hiding: secrets) ?? .null, total: pager.steadyTotal,
       highest: staging.watch.highest?.json ?? .null,
-      highestBeforeStart: staging.watch.highestBeforeStart?.json ?? .null, shape: staging.result.shape,
-      warnings: staging.result.warnings.map(secrets.redact))
-    try savedPages.add(rows, of: name, at: mark, until: run.stop)
+      highestBeforeStart: staging.watch.highestBeforeStart?.json ?? .null,
+      tables: staging.result.tables.map { ($0.shape, $0.warnings.map(secrets.redact)) })
+    try savedPages.add(rows, of: name, at: mark, in: run)
   }
 
   /// Takes up the pages that earlier runs left, and returns where they stopped.
@@ -211,19 +211,21 @@ final class PagedRead {
     guard let savedPages: SavedPages = plan.savedPages, let mark: SavedPages.Mark = savedPages.mark(of: name)
     else { return nil }
     let position = Pager.Position(saved: mark.next, revealing: run.placeholders.redactor)
-    guard position != nil || mark.next == .null else { return nil }
-    let rows: StagedRows = run.makeRows()
-    staging.result.pageStarts = try savedPages.load(name, into: rows)
-    staging.result.rows = rows
-    staging.result.shape = mark.shape
-    staging.result.warnings = mark.warnings
+    guard position != nil || mark.next == .null, mark.tables.count == plan.tables.count else { return nil }
+    staging.result.tables = try mark.tables.enumerated().map { index, table in
+      let rows: StagedRows = run.makeRows()
+      return TableRead(
+        rows: rows, shape: table.shape, warnings: table.warnings,
+        pageStarts: try savedPages.load(name, table: index, into: rows))
+    }
+    let counts: [Int] = staging.result.tables.map { $0.rows?.count ?? 0 }
     staging.result.evidence.isResumed = true
-    staging.result.evidence.isCutShort = mark.warnings.contains { $0.topic == "pages" }
+    staging.result.evidence.isCutShort = staging.result.lead.warnings.contains { $0.topic == "pages" }
     staging.watch.resume(highest: mark.highest, beforeStart: mark.highestBeforeStart)
-    pager.resume(pages: mark.pages, records: rows.count, total: mark.total)
+    pager.resume(pages: mark.pages, records: counts[0], total: mark.total)
     run.advance {
       $0.pages += mark.pages
-      $0.records += rows.count
+      $0.records += counts.reduce(0, +)
     }
     return position
   }

@@ -22,8 +22,8 @@ package final class SavedPages: Sendable {
     /// As in `ReadEvidence`.
     let highest: JSON
     let highestBeforeStart: JSON
-    let shape: Shape?
-    let warnings: [Warning]
+    /// In the order of the plan's tables.
+    let tables: [(shape: Shape?, warnings: [Warning])]
   }
 
   /// What a file's entries come to.
@@ -121,31 +121,47 @@ package final class SavedPages: Sendable {
     }
     return Mark(
       pages: pages.count, next: note["next"], total: note["total"].integer, highest: note["cursor"],
-      highestBeforeStart: note["cursor_before_start"], shape: Shape(json: note["shape"]),
-      warnings: note["warnings"].elements.compactMap(Warning.init))
+      highestBeforeStart: note["cursor_before_start"],
+      tables: SavedPages.tables(in: note).map {
+        (Shape(json: $0["shape"]), $0["warnings"].elements.compactMap(Warning.init))
+      })
   }
 
   /// Returns the number of rows before each page but the first.
-  func load(_ source: String, into rows: StagedRows) throws -> [Int] {
+  func load(_ source: String, table: Int, into rows: StagedRows) throws -> [Int] {
     let starts: [Int] = try (found.pages[source] ?? []).map { page in
       let start: Int = rows.count
-      try rows.absorb(savedFields: page.note["fields"], blocks: file.withLock { try $0.contents(of: page) })
+      let notes: [JSON] = SavedPages.tables(in: page.note)
+      let all: any ByteStore = try file.withLock { try $0.contents(of: page) }
+      let offsets: [Int] = notes.map { min(max(0, $0["start"].integer ?? 0), all.size) } + [all.size]
+      guard table < notes.count, offsets[table] <= offsets[table + 1] else {
+        throw FormatError("the saved pages are damaged")
+      }
+      try rows.absorb(
+        savedFields: notes[table]["fields"],
+        blocks: ByteRange(of: all, range: offsets[table]..<offsets[table + 1]))
       return start
     }
     return Array(starts.dropFirst())
   }
 
-  func add(_ rows: StagedRows, of source: String, at mark: Mark, until stop: StopSignal) throws {
+  /// The rows of all tables go in one entry, so that a crash can't part them.
+  func add(_ rows: [StagedRows], of source: String, at mark: Mark, in run: RunContext) throws {
     guard overflow == nil else { return }
-    let saved: (fields: JSON, blocks: any ByteStore) = try rows.saved()
-    let note = JSON([
+    let saved: [(fields: JSON, blocks: any ByteStore)] = try rows.map { try $0.saved() }
+    let joined: Spool = run.makeSpool()
+    let tables: [JSON] = try zip(saved, mark.tables).map { rows, table in
+      let start: Int = joined.size
+      if saved.count > 1 { try rows.blocks.forEachChunk(until: run.stop) { try joined.append($0) } }
+      return JSON(["warnings": table.warnings, "shape": table.shape, "fields": rows.fields, "start": start])
+    }
+    let note: JSON = tables[0].adding([
       "source": source, "pages": mark.pages, "next": mark.next, "total": mark.total, "cursor": mark.highest,
-      "cursor_before_start": mark.highestBeforeStart, "warnings": mark.warnings,
-      "shape": mark.shape, "fields": saved.fields,
+      "cursor_before_start": mark.highestBeforeStart, "others": Array(tables.dropFirst()),
     ])
     try file.withLock { file in
-      if file.size == 0 { try file.append(header, until: stop) }
-      try file.append(note, contents: saved.blocks, until: stop)
+      if file.size == 0 { try file.append(header, until: run.stop) }
+      try file.append(note, contents: saved.count > 1 ? joined : saved[0].blocks, until: run.stop)
     }
     pageCount.withLock { $0 += 1 }
   }
@@ -158,11 +174,14 @@ package final class SavedPages: Sendable {
     }
     // A read that goes on from kept pages removes nothing, and a busy pool is no reason for that.
     let mayRemove: Bool =
-      (table.removesMissingRows || table.deletesOrphans) && (table.cursor == nil || isFull)
+      table.roots.contains { $0.removesMissingRows || $0.deletesOrphans } && (table.cursor == nil || isFull)
     if run.stop.reason == .displaced, mayRemove, !isResumed { discard() }
     if !(error is Deferral), run.stop.reason == nil { noteFailure() }
     return error
   }
+
+  /// A page's note speaks of the first table itself.
+  private static func tables(in note: JSON) -> [JSON] { [note] + note["others"].elements }
 
   private func noteFailure() {
     file.withLock { if $0.size > 0 { try? $0.append(JSON(["failed": true]), until: StopSignal()) } }

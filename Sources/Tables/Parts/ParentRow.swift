@@ -1,18 +1,31 @@
 import HTTP
 import Model
+import OS
 
 /// One row of `each`. Without `each` there is one, with no columns.
-package struct ParentRow {
+package struct ParentRow: Sendable {
+  enum Place {
+    case url
+    case path
+
+    /// A path in which only the job's own wildcards count.
+    case pattern
+  }
   let columns: [String]
   let values: [Stored]
 
+  /// The indexes of those that the job's body or headers have a mark for. Nil if they have no mark at all.
+  var requestColumns: [Int]?
+
+  var requestValues: [Stored] { (requestColumns ?? []).map { values[$0] } }
+
   /// With a fault, the location must not be read.
-  func fill(location written: Template, isWeb: Bool) -> (location: Template, fault: Failure?) {
+  func fill(location written: Template, as place: Place) -> (location: Template, fault: Failure?) {
     var fault: Failure?
     let location: Template = written.mappingLiterals { text in
       fill(text) { value, before, after in
-        fault = fault ?? ParentRow.fault(of: value, between: before, and: after, isWeb: isWeb)
-        return isWeb ? value.percentEncoded : value
+        fault = fault ?? ParentRow.fault(of: value, between: before, and: after, isWeb: place == .url)
+        return place == .url ? value.percentEncoded : place == .pattern ? FilePattern.escaping(value) : value
       }
     }
     return (location, fault)

@@ -14,6 +14,13 @@ package struct Part: Sendable {
   let name: String
   var lastingAddress: LastingAddress?
 
+  /// For the match of a local pattern: what changes with any write to the file. Empty if the file is so
+  /// new that a write might not show.
+  var stamp: String?
+
+  /// The row of `each` whose values go into the request's body or headers.
+  var row: ParentRow?
+
   /// Set if it must not be read.
   var fault: Failure?
 
@@ -27,6 +34,13 @@ package struct Part: Sendable {
     self.source = source
     self.address = address
     self.name = name.withoutPassword
+  }
+
+  /// The same for two parts that would ask the same.
+  var request: String { address + (row.map { "\n" + $0.requestValues.json.text } ?? "") }
+
+  func isUntouched(since saved: PartMemory) -> Bool {
+    stamp?.isEmpty == false && stamp == saved.validators.etag
   }
 
   /// What its state is stored under. Whatever changes its rows changes this.

@@ -8,7 +8,7 @@ struct PartList: Sendable {
   /// For each part, the index of the kind of source that listed it.
   private(set) var kinds: [Int] = []
 
-  /// The columns of `each`, and the indexes of those that the address is made from.
+  /// The columns of `each`, and the indexes of those that the request is made from.
   let parentColumns: [String]
   let addressColumns: [Int]
 
@@ -22,9 +22,13 @@ struct PartList: Sendable {
     let written: String = (locations + (http?.parameters ?? []).map(\.value)).map(\.description).joined(
       separator: " ")
     parentColumns = columns
-    addressColumns = columns.indices.filter {
+    let inAddress: [Int] = columns.indices.filter {
       written.contains("{\(columns[$0])}") || written.contains("{\(columns[$0]):raw}")
     }
+    let inRequest: [Int]? = try http.flatMap {
+      parents == nil ? nil : try RequestMarks.columns(among: columns, in: $0, besides: inAddress, in: run)
+    }
+    addressColumns = Set(inAddress + (inRequest ?? [])).sorted()
     if parents != nil, let http { try checkMarks(in: locations, options: http) }
 
     var known = Known()
@@ -35,7 +39,7 @@ struct PartList: Sendable {
         skipped += 1
         continue
       }
-      let parent = ParentRow(columns: columns, values: values)
+      let parent = ParentRow(columns: columns, values: values, requestColumns: inRequest)
       for source in sources {
         let (kind, found) = try PartList.parts(of: source, http: http, for: parent, among: available, in: run)
         for part in found { add(part, of: kind, for: values, known: &known) }
@@ -43,7 +47,7 @@ struct PartList: Sendable {
     }
     if skipped > 0 {
       run.remark(
-        "\(skipped.counted("row")) of `each` had NULL where the address needs a value, and were left out")
+        "\(skipped.counted("row")) of `each` had NULL where the request needs a value, and were left out")
     }
   }
 
@@ -68,13 +72,13 @@ struct PartList: Sendable {
   }
 
   private mutating func add(_ given: Part, of kind: Int, for parent: [Stored], known: inout Known) {
-    if let index: Int = known.indexes[Array(given.address.utf8)] {
+    if let index: Int = known.indexes[Array(given.request.utf8)] {
       if known.parents[index, default: Set(parts[index].parents)].insert(parent).inserted {
         parts[index].parents.append(parent)
       }
       return
     }
-    known.indexes[Array(given.address.utf8)] = parts.count
+    known.indexes[Array(given.request.utf8)] = parts.count
     var part: Part = given
     part.parents = [parent]
     part.isToldByName =
@@ -84,12 +88,10 @@ struct PartList: Sendable {
   }
 
   private func checkMarks(in locations: [Template], options: HTTPOptions) throws(Failure) {
-    // Only a whole value counts, since braces are also GraphQL's.
-    let elsewhere: [String] = options.templates.dropFirst(options.parameters.count).map(\.description)
-    if let column: String = parentColumns.first(where: { elsewhere.contains("{\($0)}") }) {
+    let credentials: [String] = options.credentials.map(\.description)
+    if let column: String = parentColumns.first(where: { credentials.contains("{\($0)}") }) {
       throw Failure(
-        .fetch, .config, "{\(column)} is filled in only in `from` and `params`",
-        hint: "move it there, or make the requests with `run`")
+        .fetch, .config, "{\(column)} is not filled in in `auth`", hint: "put it in one of `headers`")
     }
     for case .literal(let text) in locations.flatMap(\.parts) {
       for mark in text.split(separator: "{", omittingEmptySubsequences: false).dropFirst().compactMap({

@@ -4,7 +4,8 @@ import Running
 /// Reads all of a job's parts side by side, each by its kind of source.
 struct PartReader: Sendable {
   let list: PartList
-  let known: KnownParts
+  /// For each of the plan's tables.
+  let known: [KnownParts]
   let sources: [any RecordSource]
   var plan: ReadingPlan
 
@@ -22,7 +23,8 @@ struct PartReader: Sendable {
     try Lanes.run(list.parts.count, width: run.job.parallel, ahead: 8, in: run) { index, run in
       let part: Part = list.parts[index]
       if let fault: Failure = part.fault { throw fault }
-      return try sources[list.kinds[index]].read(part, from: known.states[index], by: plan, in: run)
+      return try sources[list.kinds[index]].read(
+        part, from: PartMemory(of: index, in: known), by: plan, in: run)
     } take: { index, result in
       try sequence.add(result, at: index)
       run.advance { $0.items += 1 }

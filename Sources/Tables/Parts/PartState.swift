@@ -26,3 +26,22 @@ package struct PartState: Equatable, Sendable {
     validators = .absent
   }
 }
+
+/// What a job's tables remember about one part.
+package struct PartMemory: Sendable {
+  /// In the order of the plan's tables.
+  let states: [PartState?]
+
+  init(of part: Int, in known: [KnownParts]) { states = known.map { $0.states[part] } }
+
+  var cursor: CursorValue? { states[0]?.cursor.value }
+
+  /// A reply needs no work only if every table holds all that it says.
+  var contentDigest: String? { agreed(on: \.contentDigest) }
+  var validators: Validators { agreed(on: \.validators) ?? .absent }
+
+  private func agreed<Value: Equatable>(on value: (PartState) -> Value?) -> Value? {
+    let values: [Value?] = states.map { $0.flatMap(value) }
+    return values.allSatisfy { $0 == values[0] } ? values[0] : nil
+  }
+}

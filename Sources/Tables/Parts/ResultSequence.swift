@@ -8,7 +8,8 @@ import Running
 struct ResultSequence {
   private struct Waiting {
     var result: Result<PartResult, any Error>
-    var parked: StagedRows.Parked?
+    /// By table.
+    var parked: [Int: StagedRows.Parked] = [:]
   }
 
   private let run: RunContext
@@ -26,8 +27,10 @@ struct ResultSequence {
   mutating func add(_ result: Result<PartResult, any Error>, at index: Int) throws {
     var entry = Waiting(result: result)
     if index != nextIndex, waiting.count >= ResultSequence.inMemoryLimit, case .success(var read) = result {
-      entry.parked = try run.stage(.fetch) { try read.rows?.park(in: file) }
-      read.rows = nil
+      for table in read.tables.indices {
+        entry.parked[table] = try run.stage(.fetch) { try read.tables[table].rows?.park(in: file) }
+        read.tables[table].rows = nil
+      }
       entry.result = .success(read)
     }
     waiting[index] = entry
@@ -40,11 +43,11 @@ struct ResultSequence {
       nextIndex += 1
       if waiting.isEmpty { file.removeAll() }
     }
-    guard let parked: StagedRows.Parked = entry.parked, case .success(var read) = entry.result else {
-      return (nextIndex, entry.result)
+    guard case .success(var read) = entry.result else { return (nextIndex, entry.result) }
+    for (table, parked) in entry.parked {
+      read.tables[table].rows = run.makeRows()
+      try run.stage(.fetch) { try read.tables[table].rows?.absorb(parked, from: file) }
     }
-    read.rows = run.makeRows()
-    try run.stage(.fetch) { try read.rows?.absorb(parked, from: file) }
     return (nextIndex, .success(read))
   }
 }

@@ -6,6 +6,8 @@ enum ColumnGuess {
   /// Enough to be convinced of a key, in little memory.
   private static let rowLimit: Int = 200_000
 
+  private static let keyNames: [String] = ["id", "_id", "uuid", "guid", "pk", "rowid", "sha"]
+
   /// Only a field that is named like a key is a sure guess; any other may be unique by chance. On one
   /// page of many, so may a code or another table's id.
   static func key(of sample: Sample, as options: ReadingOptions, isOnePage: Bool) throws -> Survey.Guess? {
@@ -23,9 +25,7 @@ enum ColumnGuess {
       let name: String = rows.fields[field].name
       let lower: String = name.lowercased()
       if name == options.nameColumn { return -1 }
-      if let exact: Int = ["id", "_id", "uuid", "guid", "pk", "rowid", "sha"].firstIndex(of: lower) {
-        return exact
-      }
+      if let exact: Int = keyNames.firstIndex(of: lower) { return exact }
       if lower.hasSuffix("_id") || name.hasSuffix("Id") || name.hasSuffix("ID") { return 10 }
       return ["key", "code", "slug", "number", "sku"].contains(where: lower.hasSuffix)
         ? 11 : field == 0 ? 20 : 21
@@ -47,6 +47,17 @@ enum ColumnGuess {
     return nil
   }
 
+  /// Children need no key, so one that could be wrong isn't worth having: an order can list a product twice.
+  static func keyOfChildren(_ rows: StagedRows) throws -> Survey.Guess? {
+    try rows.fields.indices.first {
+      try keyNames.contains(rows.fields[$0].name.lowercased()) && isUnique($0, in: rows, byLine: true)
+    }
+    .map {
+      Survey.Guess(
+        key: "key", value: rows.fields[$0].name.json, reason: "different in every record of a parent")
+    }
+  }
+
   /// The parameter's name is the server's to say, so this is never sure.
   static func cursor(among columns: [String], firstRows: [[String]]) -> Survey.Guess? {
     let found: Int? = columns.indices.first { index in
@@ -60,11 +71,12 @@ enum ColumnGuess {
     }
   }
 
-  private static func isUnique(_ field: Int, in rows: StagedRows) throws -> Bool {
+  private static func isUnique(_ field: Int, in rows: StagedRows, byLine: Bool = false) throws -> Bool {
     let cursor: RowCursor = try rows.cursor()
     var seen: Set<Int> = []
     while seen.count < rowLimit, try cursor.next() {
       var hasher = Hasher()
+      if byLine { hasher.combine(cursor.line) }
       hasher.combine(bytes: UnsafeRawBufferPointer(cursor.cells[field].bytes))
       guard !cursor.cells[field].bytes.isEmpty, seen.insert(hasher.finalize()).inserted else { return false }
     }

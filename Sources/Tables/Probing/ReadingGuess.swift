@@ -1,6 +1,5 @@
 import Formats
 import Model
-import Running
 
 /// Finds the keys with which a reply reads without a warning, by doing as each warning says and reading again.
 struct ReadingGuess {
@@ -24,32 +23,35 @@ struct ReadingGuess {
     "lenient": "the feed needs mending",
   ]
 
-  /// `define` reads some keys, as the config would.
+  /// `define` reads some keys, as the config would. A child table has no payload of its own.
   init(
-    _ payload: Payload, define: ([JSON.Member]) throws -> ReadingOptions, reader: PayloadReader,
-    in run: RunContext
+    of payload: Payload?, given: [JSON.Member], define: ([JSON.Member]) throws -> ReadingOptions,
+    read: (ReadingOptions) throws -> Sample
   ) throws {
-    let document: JSON? =
-      payload.body.size <= ReadingGuess.documentLimit
-      ? JSON(parsing: try payload.body.prefix(ReadingGuess.documentLimit)) : nil
-    if document.map(JSONFeed.isJSONFeed) == true { keys = JSON(["format": "feed"]).members }
+    let document: JSON? = try payload.flatMap {
+      $0.body.size <= ReadingGuess.documentLimit
+        ? JSON(parsing: try $0.body.prefix(ReadingGuess.documentLimit)) : nil
+    }
+    keys = given
+    if document.map(JSONFeed.isJSONFeed) == true { keys += JSON(["format": "feed"]).members }
     options = try define(keys)
     do {
-      sample = try Sample(payload, as: options, reader: reader, in: run)
+      sample = try read(options)
     } catch let error as FormatError {
       let lists: [(path: String, count: Int)] = document?.listsOfObjects ?? []
       if error.remedy != .null {
-        keys = error.remedy.members
+        keys = given.merging(error.remedy.members)
       } else if lists.count > 1, let longest: String = lists.max(by: { $0.count < $1.count })?.path {
-        keys = JSON(["records": longest]).members
+        keys = given.merging(JSON(["records": longest]).members)
         reasons["records"] =
           "the longest list; there is also \(lists.map(\.path).filter { $0 != longest }.listed())"
       } else {
         throw error
       }
       options = try define(keys)
-      sample = try Sample(payload, as: options, reader: reader, in: run)
+      sample = try read(options)
     }
+    if options.format == .html { reasons["format"] = "it is a table on a web page" }
     // Each round settles one matter of layout, or all those of values.
     for _ in 0..<8 {
       let remedies: [JSON] =
@@ -61,14 +63,14 @@ struct ReadingGuess {
       }
       let more: [JSON.Member] = remedies.reduce(keys) { $0.merging($1.members) }
       guard more != keys, let options: ReadingOptions = try? define(more),
-        let sample = try? Sample(payload, as: options, reader: reader, in: run)
+        let sample: Sample = try? read(options)
       else { break }
       keys = more
       self.options = options
       self.sample = sample
     }
     if let path: String = sample.reading.shape?.records, path != ".", options.records == nil {
-      keys.insert(JSON.Member("records", path.json), at: 0)
+      keys.insert(JSON.Member("records", path.json), at: given.count)
       options = try define(keys)
     }
   }
@@ -76,7 +78,7 @@ struct ReadingGuess {
   var guesses: [Survey.Guess] {
     keys.map {
       Survey.Guess(
-        key: $0.name, value: $0.value, isSure: true,
+        key: $0.name, value: $0.value,
         reason: reasons[$0.name] ?? ReadingGuess.usualReasons[$0.name] ?? "")
     }
   }

@@ -10,13 +10,40 @@ struct Sample {
   /// Those that a run would give, about the reply's layout first.
   let warnings: [Warning]
 
-  init(_ payload: Payload, as options: ReadingOptions, reader: PayloadReader, in run: RunContext) throws {
+  /// The lists that it is `keeping` are for `init(childrenIn:)`.
+  init(
+    _ payload: Payload, as options: ReadingOptions, keeping lists: [NestedList] = [], reader: PayloadReader,
+    in run: RunContext
+  ) throws {
     var order = ReadingOrder(options: options)
     order.interest = PagingName.interest
     order.envelopePaths = ["primary_keys"]
     order.likelyListNames = [payload.likelyListName]
-    let (rows, reading) = try reader.read(
-      payload, as: order, into: run.makeRows(), until: run.stop)
+    order.nested = lists
+    order.unpacking = run.makeUnpacking()
+    let (rows, reading) = try reader.read(payload, as: order, into: run.makeRows(), until: run.stop)
+    try self.init(rows, reading: reading, options: options)
+  }
+
+  /// Each row has its parent's number for a line.
+  init(
+    childrenIn list: NestedList, of parents: Sample, as options: ReadingOptions, reader: PayloadReader,
+    in run: RunContext
+  ) throws {
+    let records = ChildRecords(
+      in: list, as: ReadingOrder(options: options), workFolder: run.environment.workFolder, stop: run.stop)
+    let cursor: RowCursor = try parents.rows.cursor()
+    if let field: Int = parents.rows.fields.firstIndex(where: \.identity.isNested) {
+      while try cursor.next() { try records.add(cursor.cells[field], ofParent: cursor.ordinal) }
+    }
+    let (rows, _) = try records.read(from: reader[parents.reading.shape?.format], parentKey: []) { _ in [] }
+    var reading = Reading()
+    reading.warnings = parents.reading.warnings.filter { $0.topic == "pages \(list.table)" }
+    reading.shape = parents.reading.shape.map { Shape(format: $0.format) }
+    try self.init(rows, reading: reading, options: options)
+  }
+
+  private init(_ rows: StagedRows, reading: Reading, options: ReadingOptions) throws {
     self.reading = reading
     let notation = Notation(of: rows, options: options, remembered: nil)
     let columns: [TableLayout.Column] = rows.fields.enumerated().map { index, field in

@@ -14,10 +14,11 @@ package struct CommandSource: RecordSource {
 
   package init(http: HTTPOptions?, network: Network, in run: RunContext) {}
 
-  package func read(_ part: Part, from saved: PartState?, by plan: ReadingPlan, in run: RunContext) throws
+  package func read(_ part: Part, from saved: PartMemory, by plan: ReadingPlan, in run: RunContext) throws
     -> PartResult
   {
-    try PartStaging(from: saved, by: plan, in: run).readWhole(output(of: part, in: run), mayBeEmpty: true)
+    try PartStaging(of: part, from: saved, by: plan, in: run).readWhole(
+      output(of: part, in: run), mayBeEmpty: true)
   }
 
   package func sample(_ part: Part, in run: RunContext) throws -> SourceSample {

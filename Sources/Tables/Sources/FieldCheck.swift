@@ -4,13 +4,14 @@ import Model
 /// Tells a source's records from an error message that was sent as data, which must not replace rows
 /// or blank them. Finding that out for each source blames the right one.
 struct FieldCheck {
-  let plan: ReadingPlan
+  let plan: TablePlan
+  let reader: PayloadReader
   let job: String
 
-  func check(_ read: PartResult) throws(Failure) {
+  func check(_ read: TableRead) throws(Failure) {
     guard let rows: StagedRows = read.rows else { return }
     // A line of text passes for a CSV header with no rows under it.
-    if rows.count > 0 || plan.reader[read.shape?.format]?.hasHeader == true {
+    if rows.count > 0 || reader[read.shape?.format]?.hasHeader == true {
       try checkFields(of: rows, shape: read.shape)
     }
     if rows.count > 0, plan.table.hasManySources { try checkKey(in: rows) }
@@ -18,7 +19,7 @@ struct FieldCheck {
 
   static func check(_ page: StagedRows, asPage number: Int, after earlier: StagedRows?) throws(Failure) {
     guard let earlier, earlier.count > 0, page.count > 0, !page.fields.isEmpty else { return }
-    let usual: Set<Field.Identity> = Set(earlier.fields.map(\.identity))
+    let usual: Set<Field.Identity> = Set(earlier.fields.map(\.identity)).subtracting([.source])
     guard !page.fields.contains(where: { usual.contains($0.identity) }) else { return }
     throw Failure(
       .validate, .data,
@@ -32,7 +33,7 @@ struct FieldCheck {
     let isDoubted: Bool = plan.table.reading.columns != nil && shape?.isListed == false
     let present: [Field] = rows.fields.indices.filter { !isDoubted || rows.kinds(ofField: $0) != [] }.map {
       rows.fields[$0]
-    }
+    }.filter { !$0.identity.isNested && $0.identity != .source }
     // A first list of records may well differ from the envelope that was taken for one.
     guard !(plan.isShapeOpen && shape?.isListed == true), !plan.usualFields.isEmpty, !rows.fields.isEmpty,
       !present.contains(where: { plan.usualFields.contains($0.identity) })
@@ -47,7 +48,7 @@ struct FieldCheck {
   }
 
   private func checkKey(in rows: StagedRows) throws(Failure) {
-    let names: Set<[UInt8]> = Set(rows.fields.map(\.name.folded))
+    let names: Set<[UInt8]> = Set(rows.fields.filter { !$0.identity.isNested }.map(\.name.folded))
     // A name such as `id_2` is given only when the columns are.
     func isNumbered(_ name: String) -> Bool {
       name.split(separator: "_").dropFirst().last?.allSatisfy(\.isNumber) == true

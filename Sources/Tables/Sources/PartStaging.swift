@@ -3,32 +3,34 @@ import HTTP
 import Model
 import Running
 
-/// Turns the payloads of one part into its result: container, filter, format and `expect`. It is a
-/// value, so that a read can go back to where it was.
+/// Turns the payloads of one part into its result, for each table. It is a value, so that a read can go
+/// back to where it was.
 struct PartStaging {
-  typealias Page = (rows: StagedRows, reading: Reading)
+  /// What one payload gave, in the order of the plan's tables.
+  typealias Page = [TablePage]
 
-  var result: PartResult = PartResult()
+  var result: PartResult
   var watch: CursorWatch
+  private let name: String
   private let plan: ReadingPlan
   private let run: RunContext
 
-  /// That of a payload which needs no work, since the table holds all that it says.
+  /// That of a payload which needs no work, since the tables hold all that it says.
   let storedDigest: String?
 
-  init(from saved: PartState?, by plan: ReadingPlan, in run: RunContext) {
+  init(of part: Part, from saved: PartMemory, by plan: ReadingPlan, in run: RunContext) {
     self.plan = plan
     self.run = run
+    name = part.name
     let field: String? = plan.table.cursor?.field
     watch = CursorWatch(
       patterns: plan.table.cursorPatterns,
-      isOrder: plan.ownKey == [field] || plan.table.paging.lastPath == field)
-    storedDigest = plan.maySkip ? saved?.contentDigest : nil
-    result.shape = saved?.shape ?? plan.usualShape
-    result.evidence.isNarrowed = !plan.isFull && saved?.cursor.value != nil
+      isOrder: plan.tables[0].ownKey == [field] || plan.table.paging.lastPath == field)
+    storedDigest = plan.maySkip ? saved.contentDigest : nil
+    result = PartResult(
+      tables: zip(saved.states, plan.tables).map { TableRead(shape: $0?.shape ?? $1.usualShape) })
+    result.evidence.isNarrowed = !plan.isFull && saved.cursor != nil
   }
-
-  private var table: TableJob { plan.table }
 
   /// With what the values of the cursor's field have shown.
   var finished: PartResult {
@@ -38,7 +40,7 @@ struct PartStaging {
     if let value: CursorValue = watch.highest, value.isUnreadDate {
       let text: String =
         "the cursor's values, such as \(value.json.text.excerpt()), are compared as text, which is not the order of such dates; say how they are written with the cursor's `format`"
-      finished.warnings.include([Warning(text, topic: "cursor")])
+      finished.lead.warnings.include([Warning(text, topic: "cursor")])
     }
     return finished
   }
@@ -46,51 +48,42 @@ struct PartStaging {
   /// For a part that is one payload.
   func readWhole(_ payload: Payload, mayBeEmpty: Bool) throws -> PartResult {
     var staging: PartStaging = self
-    let (digest, page) = try staging.read(
-      payload, as: order(for: payload), mayBeEmpty: mayBeEmpty, unlessDigestIs: storedDigest)
+    let (digest, page) = try staging.read(payload, mayBeEmpty: mayBeEmpty, unlessDigestIs: storedDigest)
     staging.result.digest = digest
     if let page {
-      staging.note(page.reading)
-      try staging.add(page.rows)
+      staging.note(page)
+      try staging.add(page)
     } else {
       staging.result.evidence.result = .unchanged
     }
     return staging.finished
   }
 
-  /// Relative links start at `home`.
-  func order(for payload: Payload, home: URL? = nil) -> ReadingOrder {
-    var order = ReadingOrder(options: table.reading)
-    order.key = plan.ownKey
-    order.knownShape = result.shape
-    order.likelyListNames = [table.table, payload.likelyListName]
-    order.isOneOfMany = table.hasManySources
-    order.resolveLink = { reference, base in
-      URL(reference, relativeTo: base.flatMap { URL($0) } ?? home)?.text
-    }
-    return order
-  }
-
   /// Returns no page if the payload has the given digest. Nothing of a page counts until it is added.
+  /// Relative links start at `home`, and `lead` adds to how the first table is read.
   mutating func read(
-    _ fetched: Payload, as given: ReadingOrder, number: Int = 1, mayBeEmpty: Bool, unlessDigestIs old: String?
+    _ fetched: Payload, number: Int = 1, home: URL? = nil, mayBeEmpty: Bool, unlessDigestIs old: String?,
+    lead: (inout ReadingOrder) -> Void = { _ in }
   ) throws -> (digest: String, page: Page?) {
-    var order: ReadingOrder = given
+    var orders: [ReadingOrder] = plan.tables.indices.map { order(for: $0, home: home) }
+    lead(&orders[0])
     var watching: CursorWatch = watch
     defer { watch = watching }
-    if let field: String = table.cursor?.field {
-      order.probes.insert(
-        Probe(path: table.reading.path(of: field)) { cell, _ in watching.observe(cell) }, at: 0)
+    if let field: String = plan.table.cursor?.field {
+      orders[0].probes.insert(
+        Probe(path: plan.table.reading.path(of: field)) { cell, _ in watching.observe(cell) }, at: 0)
     }
     result.bytes += fetched.body.size
     let payload: Payload = try run.stage(.validate) {
-      try plan.reader.content(of: fetched, by: run.unpacking)
+      try plan.reader.unwrapped(fetched, by: run.makeUnpacking())
     }
     // A filter must not be started for a payload that turns out to be old.
-    return try Digesting.run(payload.body, skipping: old, overlaps: table.filter == nil, in: run) { run in
+    let overlaps: Bool = plan.tables.allSatisfy { $0.table.filter == nil }
+    return try Digesting.run(payload.body, skipping: old, overlaps: overlaps, in: run) { run in
       do {
-        return try PayloadValidation(table: table, reader: plan.reader, run: run).read(
-          payload, as: order, mayBeEmpty: mayBeEmpty)
+        return try read(
+          payload, as: orders, mayBeEmpty: mayBeEmpty, mayBeLast: number > 1 || result.evidence.isNarrowed,
+          in: run)
       } catch var failure as Failure {
         if number > 1 { failure.message = "page \(number): \(failure.message)" }
         throw failure
@@ -98,19 +91,59 @@ struct PartStaging {
     }
   }
 
-  /// Takes a page's shape and warnings.
-  mutating func note(_ reading: Reading, ofPage number: Int = 1) {
-    result.shape = reading.shape ?? result.shape
-    result.warnings.include(reading.warnings.map { $0.placed(in: number > 1 ? "page \(number)" : nil) })
+  /// Takes a page's shapes and warnings.
+  mutating func note(_ page: Page, number: Int = 1) {
+    for (table, given) in page.enumerated() {
+      result.tables[table].shape = given.reading.shape ?? result.tables[table].shape
+      result.tables[table].warnings.include(
+        given.reading.warnings.map { $0.placed(in: number > 1 ? "page \(number)" : nil) })
+    }
   }
 
-  mutating func add(_ page: StagedRows) throws {
-    run.advance { $0.records += page.count }
-    guard let rows: StagedRows = result.rows else {
-      result.rows = page
-      return
+  mutating func add(_ page: Page) throws {
+    for (table, given) in page.enumerated() {
+      run.advance { $0.records += given.rows.count }
+      let start: Int = result.tables[table].rows?.count ?? 0
+      result.tables[table].memberStarts += given.memberStarts.map { (start + $0.start, $0.name) }
+      guard let rows: StagedRows = result.tables[table].rows else {
+        result.tables[table].rows = given.rows
+        continue
+      }
+      result.tables[table].pageStarts.append(start)
+      try rows.absorb(given.rows)
     }
-    result.pageStarts.append(rows.count)
-    try rows.absorb(page)
+  }
+
+  private func order(for index: Int, home: URL?) -> ReadingOrder {
+    let table: TableJob = plan.tables[index].table
+    var order = ReadingOrder(options: table.reading)
+    order.key = plan.tables[index].ownKey
+    order.knownShape = result.tables[index].shape
+    order.likelyListNames = [table.table]
+    order.isOneOfMany = table.hasManySources
+    order.nested = table.nested
+    order.resolveLink = { reference, base in
+      URL(reference, relativeTo: base.flatMap { URL($0) } ?? home)?.text
+    }
+    return order
+  }
+
+  /// With `mayBeLast`, a reply that has no records for the first table needn't have the others' lists.
+  private func read(
+    _ payload: Payload, as orders: [ReadingOrder], mayBeEmpty: Bool, mayBeLast: Bool, in run: RunContext
+  ) throws -> Page {
+    let unpacking: Unpacking = run.makeUnpacking()
+    let contents = Contents(
+      of: payload, expecting: orders.compactMap(\.options.member), reader: plan.reader, by: unpacking)
+    return try zip(plan.tables, orders).reduce(into: []) { page, next in
+      var order: ReadingOrder = next.1
+      order.unpacking = unpacking
+      order.mayLackRecords = mayBeLast && page.first?.rows.count == 0
+      let reading = TableReading(table: next.0.table, source: name, reader: plan.reader, run: run)
+      page.append(
+        try next.0.table.named {
+          try reading.read(payload, holding: contents, as: order, mayBeEmpty: mayBeEmpty)
+        })
+    }
   }
 }

@@ -13,7 +13,7 @@ package protocol RecordSource: Sendable {
   init(http: HTTPOptions?, network: Network, in run: RunContext) throws
 
   /// It only gathers the evidence of how complete the read was; `Coverage` says what follows from it.
-  func read(_ part: Part, from saved: PartState?, by plan: ReadingPlan, in run: RunContext) throws
+  func read(_ part: Part, from saved: PartMemory, by plan: ReadingPlan, in run: RunContext) throws
     -> PartResult
 
   /// The first payload that a read would get, for `add`.

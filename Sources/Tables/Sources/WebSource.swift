@@ -18,7 +18,7 @@ package struct WebSource: RecordSource {
       try written.description.hasPrefix("{") && !parent.values.isEmpty
         || placeholders.fill(location: written).isWebAddress
     else { return nil }
-    let (location, fault) = parent.fill(location: written, isWeb: true)
+    let (location, fault) = parent.fill(location: written, as: .url)
     let given: [Setting] = http?.parameters ?? []
     let parameters: [Setting] = given.map { Setting(name: $0.name, value: parent.fill($0.value)) }
     var address: String = try placeholders.fill(location: location)
@@ -31,10 +31,21 @@ package struct WebSource: RecordSource {
       "\($0.0.name)=\(placeholders.show($0.0.value))"
     }
     if !varying.isEmpty { name += (name.contains("?") ? "&" : "?") + varying.joined(separator: "&") }
+    if !parent.requestValues.isEmpty { name += " (\(shown(parent)))" }
     var part = Part(of: source, address: address, name: name)
+    part.row = parent.requestColumns == nil ? nil : parent
     part.lastingAddress = try LastingAddress(location, parameters: parameters, placeholders: placeholders)
     part.fault = fault
     return [part]
+  }
+
+  /// What tells apart the requests to one address. A credential does so by its digest.
+  private static func shown(_ row: ParentRow) -> String {
+    (row.requestColumns ?? []).map { index in
+      let value: String = row.values[index].json.scalarText ?? ""
+      return
+        "\(row.columns[index])=\(row.columns[index].namesOnlyCredential ? "#" + SHA256.hex(of: value).prefix(12) : value)"
+    }.joined(separator: ", ")
   }
 
   package init(http: HTTPOptions?, network: Network, in run: RunContext) throws {
@@ -42,12 +53,14 @@ package struct WebSource: RecordSource {
   }
 
   /// With no key, only a second read tells a record that was pushed onto the next page from one that is there twice.
-  package func read(_ part: Part, from saved: PartState?, by plan: ReadingPlan, in run: RunContext) throws
+  package func read(_ part: Part, from saved: PartMemory, by plan: ReadingPlan, in run: RunContext) throws
     -> PartResult
   {
+    var fetch: WebFetch = fetch
+    if let row: ParentRow = part.row { fetch.content = try RequestMarks(of: row).filling(fetch.content) }
     func readPages() throws -> PagedRead {
       let pages = try PagedRead(
-        query(for: part, in: run), of: part, from: saved, with: fetch, by: plan, in: run)
+        query(for: part, with: fetch, in: run), of: part, from: saved, with: fetch, by: plan, in: run)
       try pages.perform()
       return pages
     }
@@ -58,13 +71,13 @@ package struct WebSource: RecordSource {
     if second.hasRecurringRecord, result.digest != first.result.digest {
       let text: String =
         "the source changed while its pages were read, so a record may be stored twice; give the job a `key`"
-      result.warnings.include([Warning(text, topic: "recurring", about: .read)])
+      result.lead.warnings.include([Warning(text, topic: "recurring", about: .read)])
     }
     return result
   }
 
   package func sample(_ part: Part, in run: RunContext) throws -> SourceSample {
-    let first: Query = try query(for: part, in: run)
+    let first: Query = try query(for: part, with: fetch, in: run)
     func get(_ query: Query) throws -> (payload: Payload, answer: WebFetch.Result) {
       let body: Spool = run.makeSpool()
       let answer: WebFetch.Result = try fetch.get(query, home: first.url, into: body, in: run)
@@ -76,10 +89,10 @@ package struct WebSource: RecordSource {
       pages: SourceSample.Pages(answer: answer) { try get(first.setting(.query($0), to: $1)).payload })
   }
 
-  private func query(for part: Part, in run: RunContext) throws -> Query {
+  private func query(for part: Part, with fetch: WebFetch, in run: RunContext) throws -> Query {
     Query(
       url: try WebFetch.url(part.address, parameters: [], placeholders: run.placeholders),
-      document: fetch.document)
+      document: fetch.content.document)
   }
 }
 

@@ -98,7 +98,7 @@ package struct ColumnRule {
     if case .null = cell.kind { return .null }
     if let forced { return value(of: cell, as: forced) }
     switch cell.kind {
-    case .null: return .null
+    case .null, .fault: return .null
     case .text, .plainText, .otherGroups, .date: return .text(cell.bytes)
     case _ where plainCellsAreText && cell.kind.isPlain: return .text(cell.bytes)
     case .blank: return .null

@@ -19,6 +19,7 @@ package final class RowFeed {
   }
 
   package let layout: TableLayout
+  private let table: TableJob
   private let combined: CombinedRows
   private let condition: Condition?
   private let sources: [Source]
@@ -31,6 +32,7 @@ package final class RowFeed {
 
   package init(_ load: TableLoad, layout: TableLayout, condition: Condition?, time now: Instant) throws {
     cursor = try load.rows.cursor()
+    table = load.table
     combined = load.combined
     self.layout = layout
     self.condition = condition
@@ -62,6 +64,9 @@ package final class RowFeed {
     layout.key.map { "\(layout.columns[$0].name) = \(Stored(storage[$0]).json.text.excerpt())" }.joined(
       separator: ", ")
   }
+
+  /// As it was staged, for a field that has no column.
+  func cell(ofField index: Int) -> Cell { cursor.cells[index] }
 
   package func rewind() throws { cursor = try combined.rows.cursor() }
 
@@ -98,8 +103,8 @@ package final class RowFeed {
       do {
         guard try next() else { break }
       } catch let failure as Failure where failure.stage == .validate {
-        if case let part = combined.part(ofRow: ordinal), faults.last?.part != part {
-          faults.append((part, failure))
+        if case let part = combined.part(ofRow: ordinal, line: cursor.line), faults.last?.part != part {
+          faults.append((part, table.named(in: failure)))
         }
       }
     }

@@ -35,8 +35,8 @@ package struct TableLayout {
   /// Indexes into `columns`.
   package let key: [Int]
 
-  /// About the job's keys that name no column.
-  package private(set) var warnings: [Warning] = []
+  /// The names in the job's keys that are no column's.
+  package let unknownNames: [(key: String, column: String, warning: Warning)]
 
   package var names: [String] { columns.map(\.name) }
   package var keyNames: [String] { key.map { columns[$0].name } }
@@ -77,10 +77,13 @@ package struct TableLayout {
     }
     var named: [(key: String, column: String)] = table.reading.types.map { ("types", $0.column) }
     if case .byColumn(let lists) = table.reading.nulls { named += lists.keys.sorted().map { ("nulls", $0) } }
-    warnings = named.filter { rows.count > 0 && index(of: $0.column) == nil }.map { key, column in
+    unknownNames = named.filter { rows.count > 0 && index(of: $0.column) == nil }.map { key, column in
       let guess: String = present.nearest(to: column).map { "; did you mean `\($0)`?" } ?? ""
-      return Warning(
-        "`\(key)` names `\(column)`, which no record has\(guess)", topic: "\(key) \(column)", about: .read)
+      return (
+        key, column,
+        Warning(
+          "`\(key)` names `\(column)`, which no record has\(guess)", topic: "\(key) \(column)", about: .read)
+      )
     }
   }
 }

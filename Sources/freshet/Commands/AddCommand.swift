@@ -18,7 +18,7 @@ enum AddCommand {
     name: "dry-run", letter: "n", help: "Show the job, and leave the config alone")
 
   static let subcommand: Subcommand = Subcommand(
-    name: "add", summary: "Look at a URL or file, and add a job for it",
+    name: "add", summary: "Look at a URL, file or folder, and add a job for it",
     operand: Subcommand.Operand(name: "SOURCE", count: 1...1),
     options: [name, header, dryRun],
     details: """
@@ -26,6 +26,9 @@ enum AddCommand {
       to the config, which it makes if there is none. It writes the keys that a run would warn of, such as `skip`,
       `footer` and `nulls`, and `delete_missing` for a source that is read whole. A guess that it isn't sure of goes
       in as a comment.
+
+      An archive, a workbook or a page gets a table for each file, sheet or table in it, and each list of objects in
+      the records gets a child table. A folder gets a job for each kind of file in it.
 
       A secret in a header or URL is written as a placeholder, never as its value.
       """,
@@ -43,7 +46,8 @@ enum AddCommand {
     let hasJobs: Bool = oldText.lines.contains { $0.contains("jobs") && !$0.hasPrefix("#") }
     let config: Config = try Config.parse(Array((hasJobs ? oldText : oldText + "\njobs:").utf8), path: path)
     let given: String = invocation.operands[0]
-    let jobName: String = try jobName(for: given, chosen: invocation[name], in: config)
+    var names = FreeNames(in: config)
+    let jobName: String = try jobName(for: given, chosen: invocation[name], among: names)
 
     var masker: SecretMasker = SecretMasker(prefix: jobName, environment: ThisProcess.environment)
     let isLocal: Bool = given.urlScheme == nil && !given.hasPrefix("${")
@@ -66,7 +70,7 @@ enum AddCommand {
     var http = HTTPOptions()
     http.headers = headers
     let location: Template = try template(source)
-    let survey: Survey
+    let survey: (jobs: [Survey], warnings: [String])
     do {
       // The sample is read by the very keys that are then written.
       survey = try JobRunner().survey(location, http: http, with: resources) {
@@ -77,10 +81,24 @@ enum AddCommand {
       return .failure
     }
 
-    let draft: JobDraft = JobDraft(name: jobName, source: source, headers: headers, survey: survey)
-    Console.results.print(
-      lines: draft.preview(width: OutputStream.standard.width ?? 120) + [""] + draft.lines.map { Text($0) }
-        + [""])
+    let drafts: [JobDraft] = survey.jobs.map { job in
+      let path: String? = job.pathInFolder?.replacing("${", with: "$${")
+      let own: String =
+        survey.jobs.count == 1
+        ? jobName
+        : names.free(
+          [jobName, FreeNames.plain(job.label.prefix(40))].filter { !$0.isEmpty }.joined(separator: "_"))
+      return JobDraft(
+        name: own,
+        source: path.map { source == "." ? $0 : FilePattern.escaping(source) + "/" + $0 } ?? source,
+        headers: headers, survey: job, names: &names)
+    }
+    for draft in drafts {
+      Console.results.print(
+        lines: draft.preview(width: OutputStream.standard.width ?? 120) + [""] + draft.lines.map { Text($0) }
+          + [""])
+      for warning in draft.warnings { Console.warn(warning) }
+    }
     for warning in survey.warnings { Console.warn(warning) }
     for variable in masker.newVariables.keys.sorted() {
       Console.warn(
@@ -88,9 +106,11 @@ enum AddCommand {
       )
     }
     guard !invocation.has(dryRun) else { return .fine }
-    try save(draft, to: config, oldText: oldText)
+    try save(drafts, to: config, oldText: oldText)
+    let command: String = (["freshet", "sync"] + drafts.map(\.name.quotedForShell)).joined(separator: " ")
     Console.results.print(
-      "Added to \(path.asShownPath). `freshet sync \(jobName.quotedForShell)` fills the table.")
+      "Added to \(path.asShownPath). `\(command)` fills the table\(drafts.map(\.tableCount) == [1] ? "" : "s")."
+    )
     return .fine
   }
 
@@ -103,38 +123,34 @@ enum AddCommand {
   }
 
   /// From the last part of the path that could be a name, numbered if that is taken.
-  private static func jobName(for source: String, chosen: String?, in config: Config) throws(Refusal)
+  private static func jobName(for source: String, chosen: String?, among names: FreeNames) throws(Refusal)
     -> String
   {
-    let taken: Set<[UInt8]> = Set(
-      config.jobs.flatMap { job in
-        if case .table(let table) = job.work { [job.name, table.table] } else { [job.name] }
-      }.map(\.folded))
     if let chosen {
-      guard !taken.contains(chosen.folded) else {
+      guard names.isFree(chosen) else {
         throw Refusal("there is already a job or table named `\(chosen)`", hint: "choose another --name")
       }
       return chosen
     }
     let parts: [String] = (URL(source)?.path.percentDecoded ?? source.cut(at: "?")?.before ?? source).split(
       separator: "/"
-    ).map { part in
-      (part.split(separator: ".").first ?? "").lowercased().split { !$0.isLetter && !$0.isNumber }.joined(
-        separator: "_")
-    }
+    ).map { FreeNames.plain($0.split(separator: ".").first ?? "") }
     // A long part with digits in it is an id, and may be a secret one.
     let base: String =
       parts.last {
         $0.first?.isLetter == true && $0.count > 2 && ($0.count < 16 || !$0.contains(where: \.isNumber))
           && !$0.hasPrefix("sqlite_")
       } ?? "data"
-    return (1...).lazy.map { $0 == 1 ? base : "\(base)_\($0)" }.first { !taken.contains($0.folded) } ?? base
+    return names.free(base)
   }
 
   /// The new text is checked before it replaces the old.
-  private static func save(_ draft: JobDraft, to config: Config, oldText: String) throws {
-    guard let text: String = ConfigEditor.appending(job: draft.lines, to: oldText),
-      try Config.parse(Array(text.utf8), path: config.path).jobs.dropLast().elementsEqual(config.jobs)
+  private static func save(_ drafts: [JobDraft], to config: Config, oldText: String) throws {
+    guard
+      let text: String = ConfigEditor.appending(
+        job: Array(drafts.map(\.lines).joined(separator: [""])), to: oldText),
+      try Config.parse(Array(text.utf8), path: config.path).jobs.dropLast(drafts.count).elementsEqual(
+        config.jobs)
     else {
       throw Refusal(
         "`jobs` in \(config.path.asShownPath) is written in a way that can't be added to",

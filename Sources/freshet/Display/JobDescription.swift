@@ -43,11 +43,7 @@ extension Job {
       return [
         table.sourceFact, ("for each", table.each?.excerpt(200)), ("pages", table.paging.words),
         ("cursor", table.cursor.map { "the highest `\($0.field)` so far, sent as \($0.placement.words)" }),
-        ("filter", table.filter?.description.excerpt(200)),
-        ("records", table.reading.records),
-        ("where", table.condition?.excerpt(200)),
-        ("table", "\(table.table) in \(table.database.asShownPath)"), ("rows", table.rowPolicy),
-      ]
+      ] + table.all.flatMap(\.tableFacts)
     }
   }
 }
@@ -58,7 +54,28 @@ extension TableJob {
     return ("from", sources.compactMap(\.location?.description).listed(limit: 5))
   }
 
-  fileprivate var rowPolicy: String {
+  fileprivate var tableFacts: [(String, String?)] {
+    let sheet: String? = reading.sheet.map {
+      switch $0 {
+      case .named(let name): name
+      case .numbered(let number): "number \(number)"
+      }
+    }
+    let origin: [(String, String?)] = [
+      ("member", reading.member), ("filter", filter?.description.excerpt(200)), ("sheet", sheet),
+      ("records", reading.records.map { path in parent.map { "\(path) in each record of \($0)" } ?? path }),
+      ("where", condition?.excerpt(200)),
+    ]
+    let name: [(String, String?)] = [("table", "\(table) in \(database.asShownPath)")]
+    let rows: [(String, String?)] = [("rows", rowPolicy)]
+    return label == nil ? origin + name + rows : name + (origin + rows).map { ("  " + $0, $1) }
+  }
+
+  private var rowPolicy: String {
+    if parent != nil {
+      return "replaced whenever their parent is read"
+        + (keepsHistory ? "; versions kept in \(historyTable)" : "")
+    }
     if let appendColumn { return "appended at every run, with the time in \(appendColumn)" }
     if key.isEmpty { return "replaced by what the source holds" }
     return

@@ -1,0 +1,50 @@
+import Model
+
+/// Joins a job's keys with `defaults`, and a table's with its job's.
+enum Inheritance {
+  /// Its own keys, and the defaults that apply to it. A null takes a default away.
+  static func merging(_ own: Section, with defaults: Section) -> Section {
+    func isSet(_ key: String) -> Bool { own[key]?.node.isNull == false }
+    for entry in own.entries where entry.node.isNull && defaults[entry.key] == nil {
+      entry.complain("has no value", fix: "give it one, or remove the key")
+    }
+    for (first, second) in JobKeys.rivals
+    where isSet(first) && isSet(second) && own[second]?.node.json != .bool(false) {
+      own[second]?.complain("can't be used with `\(first)`", fix: "remove one of them")
+    }
+    let inherited: [Entry] = defaults.entries.filter { entry in
+      own[entry.key] == nil
+        && !JobKeys.rivals.contains { $0 == entry.key && isSet($1) || $1 == entry.key && isSet($0) }
+        && JobKeys.byName[entry.key]?.companion.map {
+          isSet($0.key) || defaults[$0.key] != nil || own["tables"]?.givesSomeTable($0.key) == true
+        } != false
+    }
+    let all = Section((own.entries + inherited).filter { !$0.node.isNull })
+    guard let kind = JobKind(all) else { return all }
+    return Section(
+      all.entries.filter { entry in
+        guard let need: JobKey.Need = JobKeys.byName[entry.key]?.need, !meets(need, all, kind: kind) else {
+          return true
+        }
+        let isRival: Bool = JobKeys.rivals.contains { $1 == entry.key && isSet($0) }
+        if own[entry.key] != nil, entry.node.json != .bool(false), !isRival {
+          entry.complain("applies only to \(need.description)", fix: "remove it from this job")
+        }
+        return false
+      })
+  }
+
+  private static func meets(_ need: JobKey.Need, _ section: Section, kind: JobKind) -> Bool {
+    guard need.kinds.contains(kind) else { return false }
+    let source: Entry? = section["manifest"] ?? section["from"]
+    return switch need.source {
+    case .any: true
+    // A manifest on this machine can still name files on the web.
+    case .web: kind == .manifest || source.map(SourceReader.mayBeWeb) == true
+    case .local:
+      source.map(SourceReader.mayBeLocal) == true
+        && (kind != .mirror
+          || source?.node.scalar.map { $0.hasPrefix("${") || MirrorTool.isLocal($0) } != false)
+    }
+  }
+}

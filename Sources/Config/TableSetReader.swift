@@ -1,0 +1,148 @@
+import Model
+
+/// Reads `tables`: an entry for each table, with the job's own keys for defaults.
+struct TableSetReader {
+  private struct Written {
+    let entry: Entry
+    let own: Section
+
+    /// With those that it has from the job.
+    let keys: Section
+    let parent: String?
+  }
+
+  private let written: [Written]
+  private let job: Section
+  private let readTable: (Section) -> TableJob
+
+  /// These are about the payload, which a child never sees.
+  private static let rootKeys: [String] = [
+    "member", "sheet", "filter", "expect", "format", "encoding", "delimiter", "quote", "comment", "skip",
+    "footer",
+    "shape", "lenient", "append", "source_column",
+  ]
+  private static let keys: [String] =
+    FormatReader.keys.map(\.name) + [
+      "parent", "key", "where", "history", "duplicates", "delete_missing", "max_delete", "pages", "filter",
+      "expect", "append", "source_column",
+    ]
+
+  /// Each is one more pass over a payload.
+  private static let limit: Int = 200
+
+  /// The first table, which holds the others. `each` reads one from its keys.
+  static func read(_ job: Section, each readTable: @escaping (Section) -> TableJob) -> TableJob? {
+    guard let list: Entry = job["tables"] else { return nil }
+    let entries: [Entry] = list.entries(like: "{stops: {member: stops.txt, key: stop_id}}")
+    if list.node.entries?.isEmpty == true {
+      list.complain("is empty", fix: "give it an entry for each table")
+    }
+    guard entries.count <= limit else {
+      list.complain("has more than \(limit) entries", fix: "split them among several jobs")
+      return nil
+    }
+    let reader = TableSetReader(written: entries.map { written($0, in: job) }, job: job, readTable: readTable)
+    var tables: [TableJob] = reader.written.filter { $0.parent == nil }.flatMap {
+      reader.family(of: $0, under: nil)
+    }
+    reader.checkParents(reached: tables)
+    guard !tables.isEmpty else { return nil }
+    tables[0].others = Array(tables.dropFirst())
+    return tables[0]
+  }
+
+  private static func written(_ entry: Entry, in job: Section) -> Written {
+    let own = Section(entry.node.isNull ? [] : entry.entries(like: "{key: id}"), known: keys) { key in
+      JobKeys.names.contains(key) ? "it is the same for all tables, so it belongs beside `tables`" : nil
+    }
+    let isChild: Bool = own["parent"] != nil
+    let dropped: [String] =
+      ["tables"] + (isChild ? rootKeys + ["records", "name_column", "header", "pages"] : [])
+    let name = Entry(
+      YAMLNode.Entry(
+        key: "table", line: entry.line, value: YAMLNode(line: entry.line, .scalar(entry.key, isPlain: false))),
+      problems: entry.problems)
+    let keys: Section = Inheritance.merging(
+      Section(own.entries.filter { $0.key != "pages" } + [name]),
+      with: Section(job.entries.filter { !dropped.contains($0.key) }))
+    return Written(entry: entry, own: own, keys: keys, parent: own["parent"].map { $0.text() ?? "" })
+  }
+
+  /// The table, and then each child with its own children.
+  private func family(of given: Written, under parent: TableJob?) -> [TableJob] {
+    var table: TableJob = readTable(given.keys)
+    table.parent = parent?.table
+    table.label = written.count > 1 ? table.table : nil
+    table.sharedKeys = Set(["types", "nulls"].filter { given.own[$0] == nil && job[$0] != nil })
+    JobReader.checkCompanions(
+      in: Section(
+        given.keys.entries.filter { given.own[$0.key] != nil || JobKeys.byName[$0.key]?.companion == nil }))
+    TableReader.checkNames(in: table, section: given.keys, beside: parent?.keyInChildren ?? [])
+    if let parent {
+      checkChild(given, of: parent)
+      if given.own["pages"] != nil { table.paging = .off }
+    } else {
+      checkRoot(given, as: table)
+    }
+    let children: [[TableJob]] = written.filter { $0.parent == given.entry.key }.map {
+      family(of: $0, under: table)
+    }
+    table.nested = children.map { NestedList(of: $0[0]) }
+    return [table] + children.joined()
+  }
+
+  private func checkRoot(_ given: Written, as table: TableJob) {
+    given.own["pages"]?.complain("is the same for all tables", fix: "put it beside `tables`")
+    if job["cursor"] != nil, table.key.isEmpty {
+      given.entry.complain("needs `key`, since the job's `cursor` brings only some of the rows")
+    }
+  }
+
+  private func checkChild(_ given: Written, of parent: TableJob) {
+    let own: Section = given.own
+    if own["records"] == nil {
+      given.entry.complain("needs `records`, the path to its list in each record of its parent")
+    }
+    if parent.key.isEmpty {
+      own["parent"]?.complain(
+        "names a table with no `key`", fix: "give that one a key, which its children are tied to")
+    }
+    for key in TableSetReader.rootKeys where own[key]?.node.isNull == false {
+      own[key]?.complain("can't be used with `parent`", fix: "remove it, or move it to the parent")
+    }
+    if own["header"]?.node.isNull == false, own["header"]?.node.items == nil {
+      own["header"]?.complain("can only be a list of names beside `parent`")
+    }
+    if own["delete_missing"]?.node.scalar.flatMap(Entry.flag) == false {
+      own["delete_missing"]?.complain(
+        "can't be off with `parent`, since children are replaced whenever their parent is read",
+        fix: "keep the old ones with `history`")
+    }
+    if let pages: Entry = own["pages"], PagingReader.paging(pages) != .off {
+      pages.complain(
+        "can only be `none` with `parent`", fix: "to fetch the rest of each list, use a job with `each`")
+    }
+  }
+
+  private func checkParents(reached: [TableJob]) {
+    let names: [String] = written.map(\.entry.key)
+    for given in written where !reached.contains(where: { $0.table == given.entry.key }) {
+      guard let parent: String = given.parent, !parent.isEmpty else { continue }
+      if names.contains(parent) {
+        given.own["parent"]?.complain(
+          "never leads to a table that is read from the source", fix: "remove it from one of them")
+      } else {
+        given.own["parent"]?.complain(
+          "names `\(parent.excerpt())`, which is not one of `tables`",
+          fix: names.nearest(to: parent).map { "did you mean `\($0)`?" })
+      }
+    }
+  }
+}
+
+extension Entry {
+  /// Of `tables`: whether one of them has that key.
+  func givesSomeTable(_ key: String) -> Bool {
+    node.entries?.contains { $0.value.entries?.contains { $0.key == key } == true } == true
+  }
+}
