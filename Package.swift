@@ -50,9 +50,11 @@ let package: Package = Package(
       name: "EmbedMigrations", capability: .buildTool(), path: "Sources/EmbedMigrations",
       exclude: ["embed.sh"]),
 
-    .target(name: "TestSupport", dependencies: ["Agent", "CLinux"], path: "Tests/TestSupport"),
     .target(
-      name: "FuzzTargets", dependencies: ["Config", "Formats", "HTTP", "Sync"], path: "Tests/FuzzTargets"),
+      name: "TestSupport", dependencies: ["Agent", "CLinux", "FuzzTargets"], path: "Tests/TestSupport"),
+    .target(
+      name: "FuzzTargets", dependencies: ["Config", "Formats", "HTTP", "Sync", "Tables"],
+      path: "Tests/FuzzTargets"),
     .testTarget(name: "ModelTests", dependencies: ["TestSupport"]),
     .testTarget(name: "ConfigTests", dependencies: ["TestSupport"]),
     .testTarget(name: "ScheduleTests", dependencies: ["Schedule", "TestSupport"]),

@@ -85,7 +85,9 @@ package struct FilePattern: Equatable, Sendable {
     }
   }
 
-  private static func matches(_ name: String, step: String) -> Bool { fnmatch(step, name, FNM_PERIOD) == 0 }
+  private static func matches(_ name: String, step: String) -> Bool {
+    UTF8Locale.during { fnmatch(step, name, FNM_PERIOD) == 0 }
+  }
 
   private static func steps(of path: String) -> [String] {
     path.utf8.split(separator: 47).map { String(utf8: $0) }.filter { $0 != "." }

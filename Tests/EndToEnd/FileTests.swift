@@ -52,6 +52,22 @@ import Testing
     try eventually("what landed starts its follower") { project.has("followed") && agent.isRunning }
   }
 
+  @Test func aWatchedPatternSeesNewAndCorrectedFiles() throws {
+    let project = try Project(
+      from: "in/**/*.csv", "source_column: file, watch: true, debounce: 50ms, every: 1h")
+    try project.write("in/a.csv", "n\n1\n")
+    let agent = try project.startAgent()
+    for (step, rows) in [
+      ("true", ["1"]), ("mkdir in/new; printf 'n\\n2\\n' > in/new/b.csv", ["1", "2"]),
+      ("printf 'n\\n3\\n' > in/a.csv", ["2", "3"]), ("rm in/new/b.csv", ["3"]),
+    ] {
+      try project.shell(step)
+      try eventually("`\(step)` has arrived") {
+        try project.query("SELECT n FROM t ORDER BY n") == rows && agent.isRunning
+      }
+    }
+  }
+
   @Test func aWatchedFolderIsFollowedAtAnyDepth() throws {
     let project = try Project(
       "jobs: {j: {from: in, folder: out, watch: true, debounce: 50ms, every: 1h}}", files: ["in/a": "1"])

@@ -13,6 +13,12 @@ import Testing
     Server.Reply(json.text, headers: headers)
   }
 
+  static func text(under heading: String) throws -> String {
+    let page = String(utf8: try FileSystem.readBytes(checkout + "/docs/recipes.md"))
+    return try #require(
+      page.cut(at: "## \(heading)\n")?.after.cut(at: "```yaml\n")?.after.cut(at: "```")?.before)
+  }
+
   /// They listen until the test ends.
   let servers = Locked([Server]())
 
@@ -20,12 +26,13 @@ import Testing
   func follow(_ heading: String, first: [String] = [], _ handler: @escaping Server.Handler) throws -> (
     project: Project, later: [Server.Request]
   ) {
-    let page = String(utf8: try FileSystem.readBytes(checkout + "/docs/recipes.md"))
-    let recipe = try #require(
-      page.cut(at: "## \(heading)\n")?.after.cut(at: "```yaml\n")?.after.cut(at: "```")?.before)
+    let recipe = try Recipes.text(under: heading)
     let server = try Server(handler)
     let project = try Project(recipe.replacing(#/https://[a-z.-]+/#, with: server.url("")))
-    for name in ["GITHUB_TOKEN", "STRIPE_KEY", "SLACK_TOKEN", "CLIENT_ID", "CLIENT_SECRET", "SOCRATA_TOKEN"] {
+    for name in [
+      "GITHUB_TOKEN", "STRIPE_KEY", "SLACK_TOKEN", "CLIENT_ID", "CLIENT_SECRET", "SOCRATA_TOKEN",
+      "SHOP_TOKEN",
+    ] {
       project.environment[name] = "secret"
     }
     #expect(try project.freshet(["sync"] + first).stderr == "")
@@ -33,6 +40,77 @@ import Testing
     #expect(try project.freshet(["sync"] + first).stderr == "")
     servers.withLock { $0.append(server) }
     return (project, server.requests)
+  }
+
+  @Test func gtfs() throws {
+    let feed = zipArchive([
+      "agency.txt": "agency_name\nBuses\n", "routes.txt": "\u{feff}route_id,route_short_name\r\n1,1\r\n",
+      "stops.txt": "stop_id,stop_lat\n007,-16.9\n8,-16.8\n", "trips.txt": "route_id,trip_id\n1,t\n",
+      "stop_times.txt": "trip_id,arrival_time,stop_id,stop_sequence\nt,25:10:00,8,1\nt,25:15:00,8,2\n",
+    ])
+    let (project, later) = try follow("A GTFS feed") {
+      $0.headers["if-none-match"] == nil
+        ? Server.Reply(bytes: feed, headers: ["ETag": "\"1\""]) : Server.Reply(status: 304)
+    }
+    #expect(later.map { $0.headers["if-none-match"] } == ["\"1\""])
+    #expect(
+      try project.query(
+        "SELECT stop_id, arrival_time FROM stop_times JOIN stops USING (stop_id) JOIN trips USING (trip_id) JOIN routes USING (route_id)"
+      ) == [#""8","25:10:00""#, #""8","25:15:00""#])
+  }
+
+  @Test func aStatisticsOfficesWorkbook() throws {
+    let title = "Table\nThis sheet holds one table. [x] is not available\n\n"
+    let book = workbook(
+      [
+        "Cover": "Population estimates",
+        "Table 1": title + "Area code|Area name|Population\nE1|North|120\nE2|South|[x]\nSource: a census",
+        "Table 2": title + "Month|Births\n<c s='1'><v>46082</v></c>|7",
+      ], formats: ["mmm yyyy"])
+    let (project, _) = try follow("A statistics office's workbook") { _ in Server.Reply(bytes: book) }
+    #expect(try project.query("SELECT * FROM population") == [#""E1","North",120"#, #""E2","South",null"#])
+    #expect(try project.query("SELECT * FROM births") == [#""2026-03-01",7"#])
+  }
+
+  @Test func datedDailyFiles() throws {
+    let today = try shell("date +%F").trimmed
+    let (project, later) = try follow("Dated daily files") { request in
+      let day = String(request.path.suffix(14).prefix(10))
+      return day == today ? Server.Reply(status: 404) : "day,product,price\n\(day),tea,2\n"
+    }
+    #expect(later.count == 3)
+    #expect(
+      try project.query("SELECT day FROM prices ORDER BY day LIMIT 1")
+        == project.query("SELECT date('\(today)', '-2 days')"))
+  }
+
+  @Test func aFolderOfDailyFiles() throws {
+    let project = try Project(
+      Recipes.text(under: "A folder of daily files"),
+      files: ["inbox/sales-2026-03-01.csv": "id,total\n1,5\n2,6\n"])
+    try project.freshet("sync")
+    try project.write("inbox/sales-2026-03-01.csv", "id,total\n1,7\n")
+    try project.write("inbox/sales-2026-03-02.csv", "id,total\n1,1\n")
+    #expect(
+      try project.freshet("sync").stderr == ""
+        && project.query("SELECT total FROM sales ORDER BY file") == ["7", "1"])
+  }
+
+  @Test func ordersWithTheirLines() throws {
+    let (project, _) = try follow("Orders with their lines") { request in
+      func order(_ id: Int, day: Int, lines: [Int]) -> JSON {
+        JSON(["id": id, "updated_at": Recipes.day(day), "line_items": lines.map { JSON(["id": $0]) }])
+      }
+      guard request["updated_at_min"] == nil else {
+        return Recipes.reply(JSON(["orders": [order(2, day: 5, lines: [21])]]))
+      }
+      guard request["page_info"] == nil else {
+        return Recipes.reply(JSON(["orders": [order(2, day: 1, lines: [20, 21])]]))
+      }
+      return Recipes.reply(
+        JSON(["orders": [order(1, day: 2, lines: [10])]]), headers: ["Link": "<?page_info=2>; rel=\"next\""])
+    }
+    #expect(try project.query("SELECT orders_id, id FROM lines ORDER BY id") == ["1,10", "2,21"])
   }
 
   @Test func gitHub() throws {

@@ -77,7 +77,7 @@ import Testing
   }
 
   @Test(arguments: [
-    "[1,]", "[01]", "[1.]", "[.5]", "[+1]", "[-]", "[1e]", "[NaN]", "[tru]", "['a']", #"["\x"]"#,
+    "[1,]", "[01]", "[1.]", "[.5]", "[+1]", "[-]", "[1e]", "[Nan]", "[-Inf]", "[tru]", "['a']", #"["\x"]"#,
     #"["\u12g4"]"#, "[\"a\nb\"]", #"[{"a" 1}]"#, #"[{"a":1,}]"#, "[{a:1}]", "[1 2]", "[1]]", "[1]\0", "[,1]",
   ])
   func invalidJSONIsRefusedWithItsLine(text: String) {
@@ -86,7 +86,8 @@ import Testing
   }
 
   @Test(arguments: [
-    ("123456789012345", CellKind.integer), ("9007199254740992", .integer), ("9007199254740993", .wideInteger),
+    ("NaN", CellKind.text), ("Infinity", .text), ("-Infinity", .text), ("123456789012345", .integer),
+    ("9007199254740992", .integer), ("9007199254740993", .wideInteger),
     ("-9223372036854775808", .wideInteger),
     ("9223372036854775808", .text), ("0.1", .real), ("0.30000000000000004", .real),
     ("0.10000000000000001", .real), ("5e-324", .real),

@@ -6,6 +6,7 @@ import Model
 import OS
 import Running
 import Sync
+import Tables
 
 /// A reader of other people's bytes. Each may refuse its input, but must neither trap nor hang, and
 /// what it accepts must hold together. libFuzzer drives these, and so does a seeded test.
@@ -13,6 +14,10 @@ package enum FuzzTarget: String, CaseIterable, Sendable {
   case json
   case csv
   case xml
+  case html
+  case workbook
+  case marks
+  case pattern
   case config
   case duration
   case cron
@@ -25,6 +30,18 @@ package enum FuzzTarget: String, CaseIterable, Sendable {
     let text = String(utf8: input)
     switch self {
     case .json, .csv, .xml: return checkRecords(input)
+    case .html: return checkGrid(input, as: .html)
+    case .workbook: return checkGrid(StoredZip.workbook(of: input), as: .xlsx)
+    case .marks:
+      let marks = RequestMarks(columns: ["a", "n"], values: [#"x"}\{n}"#.stored, .integer(5)])
+      guard let filled = try? marks.filling(body: text, type: "application/json") else { return nil }
+      return JSON(parsing: input) == nil || JSON(parsing: filled.utf8) != nil ? nil : "a value has broken out"
+    case .pattern:
+      let name = String(text.prefix(200)).filter { $0 != "\0" }
+      _ = FilePattern(name).matches("a/.b/c1.csv") && FilePattern(name).mayLead(through: "a")
+      let exact = FilePattern.escaping(name)
+      return !FilePattern.hasWildcard(exact) && FilePattern(exact).matches(name)
+        ? nil : "a name isn't escaped"
     case .config:
       guard let config = try? Config.parse(input, path: "/nowhere/freshet.yaml") else { return nil }
       return Set(config.jobs.map(\.name)).count == config.jobs.count ? nil : "two jobs have one name"
@@ -32,6 +49,7 @@ package enum FuzzTarget: String, CaseIterable, Sendable {
       _ = (
         ClosedRange<TimeSpan>(parsing: text)?.written, Instant(iso: text)?.iso, Instant(httpDate: text)?.iso
       )
+      _ = DateOffset(parsing: text)?.applied(to: Instant(minute: 29_000_000), in: Zone { _ in .zero })
       guard let span = TimeSpan(parsing: text) else { return nil }
       return TimeSpan(parsing: span.description) == span ? nil : "\(span.brief) doesn't read back"
     case .cron:
@@ -87,6 +105,20 @@ package enum FuzzTarget: String, CaseIterable, Sendable {
     let whole = try? Self.records(input, order)
     order.windowSize = 16 + input.count % 13
     return (try? Self.records(input, order)) == whole ? nil : "the records depend on where the buffer is cut"
+  }
+
+  /// The length picks the job's keys here too.
+  private func checkGrid(_ input: [UInt8], as format: Format) -> String? {
+    var order = ReadingOrder(options: ReadingOptions())
+    order.options.format = format
+    let variant = input.count % 6
+    if variant == 1 { (order.options.header, order.options.skip) = (.names(["a", "b", "c"]), 1) }
+    if variant == 2 { (order.options.header, order.options.comment) = (.absent, .character(35)) }
+    if variant == 3 { (order.key, order.options.footer) = (["a"], 1) }
+    if variant == 4 { order.options.columns = [.init(name: "x", path: "b")] }
+    if variant == 5, format == .html { order.options.records = "2" }
+    let first = try? Self.records(input, order)
+    return (try? Self.records(input, order)) == first ? nil : "two reads differ"
   }
 
   private static func records(_ input: [UInt8], _ order: ReadingOrder) throws -> [[UInt8]] {

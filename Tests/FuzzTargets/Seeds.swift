@@ -26,7 +26,25 @@ extension FuzzTarget {
         "<!-- c --><?xml version='1.0'?><!DOCTYPE rss [<!ENTITY e 'x'>]><rss xml:base='http://h/a/'><channel><author>A</author><item><title>R&D&nbsp;&e;&#8;\u{8}&#xD83D;&#xDE00; a < b</title><enclosure url='?a&b<'/><description><![CDATA[\u{f8f0}&]]><p a='1'>x<br></i><a b=c></description></item></channel></rss>x",
         #"{"version":"https://jsonfeed.org/version/1.1","items":[{"id":1,"url":"/a#b","attachments":[{"url":"c"}]}],"authors":[{"name":"A"}]}"#,
       ]
+    case .html:
+      [
+        #"<!DOCTYPE html><meta charset=latin1><table id=t><caption>c</caption><thead><tr><th rowspan=2>a<th colspan=2>b<tr><th>x<th>y<tbody><tr><td>1<sup>2</sup><td rowspan=0>1,234.5<td>&nbsp;<span hidden>k</span><br>z<tfoot><tr><td>Total<td>3</table>"#,
+        "<table><tr><td colspan=3>Title<tr><td>a<td>b<td>c<tr><th>1<td><table><tr><td>a<td>b<tr><td>1<td>2</table><td><svg><select><b>#</table></body>",
+      ]
+    case .workbook:
+      [
+        #"<row r="2"><c r="B2" t="s"><v>0</v></c><c t="inlineStr"><is><t> b </t></is></c><c t="str"><v>c</v></c></row><row><c r="B3" s="1"><v>45000.5</v></c><c s="2"><v>601</v></c><c t="b"><v>1</v></c></row><row r="9"><c t="e"><v>#N/A</v></c><c><f>A1</f></c><c s="3"><v>-1.5E3</v></c><c t="d"><v>2024-01-02T03:04:05</v></c></row>"#
+          + "\n<si><r><t xml:space='preserve'>a_x000D_</t></r><rPh><t>k</t></rPh></si>\nyyyy-mm-dd\\ hh:mm;@\n000-00\n[h]:mm\"x\"",
+        "<row><c t='str'><v>Title</v></c></row><row r='3'><c t='str'><v>a</v></c><c t='str'><v>b</v></c></row><row><c><v>1</v></c><c t='str'><v>1/2/2024</v></c></row><row><c t='str'><v>Total</v></c><c><f/><v>0</v></c></row>",
+      ]
+    case .marks:
+      [
+        #"{"a":"{a}","b":["x {n} {a:keep}",{"q":"query { u(id: \"{a}\", n: {n}) {a} }"}]}"#, "a={a}&b={{n}}",
+        "<x y='{a}'>${n}</x>", #"{"a":{a}}"#,
+      ]
+    case .pattern: ["a/**/c[0-9]?.*", #"\[x]/./*"#]
     case .config:
+
       [
         """
         sessions: 2
@@ -56,10 +74,14 @@ extension FuzzTarget {
           d: {from: "http://h/f", file: f, sha256: sums, headers: {A: b}, auth: {basic: {user: u}}}
           e: {run: cat, table: e, delimiter: tab, decimal: ",", skip: 1, header: [x], append: at}
           f: {from: a.csv, table: f, nulls: {a: [NA]}, thousands: " ", comment: "#", footer: 1, quote: none, types: {d: date %F}, strict: true}
+          g: {from: "*-${date-1d:%F}.zip", member: a, tables: {g: {sheet: 1, key: id}, h: {parent: g, records: l.*}}}
         """,
       ]
     case .duration:
-      ["1h30m", "300ms..1.5d", "2w", "90", "2024-02-29T23:59:60.123+05:30", "Tue, 02 Jan 2024 03:04:05 GMT"]
+      [
+        "1h30m", "300ms..1.5d", "2w", "90", "-1y2mo3d", "2024-02-29T23:59:60.123+05:30",
+        "Tue, 02 Jan 2024 03:04:05 GMT",
+      ]
     case .cron: ["*/5 1-3,22 29 feb fri-sun", "@daily", "30 2 * * *", "0-59/7 * 31 */2 7"]
     case .link:
       [

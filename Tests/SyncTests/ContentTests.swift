@@ -92,8 +92,7 @@ import Testing
 
   @Test(
     arguments: [
-      "tar cz a.csv", "tar c --format=v7 a.csv", "bzip2 -1 < a.csv", "gzip < a.csv | gzip",
-      #"printf '7z\xbc\xaf\x27\x1cab\ncd\n'"#,
+      "tar c --format=v7 a.csv", "head -c 9000 /bin/sh | bzip2", "head -c 9000 /bin/sh | gzip | gzip",
       "seq 9999 | gzip -n | tail -c +20", "head -c 9000 /bin/sh",
     ], ["from: b, table: t, format: csv", "manifest: b, folder: out"])
   func binaryIsNeverReadAsText(script: String, keys: String) throws {

@@ -23,7 +23,8 @@ import Testing
       gives: ["2"], or: "records: cards"),
     Doubtful("[[1,2],[3]]", names: "`header`", with: "header: [a, b]", gives: ["1,2", "3,null"]),
     Doubtful(
-      #"[{"pages":1},[{"id":1}]]"#, names: "`records: 1`", with: "records: 1", gives: ["1"], or: "records: ."),
+      #"[{"pages":1},[{"id":1}]]"#, names: #"`records: "1"`"#, with: "records: 1", gives: ["1"],
+      or: "records: ."),
     Doubtful(
       #"{"time":["a","b"],"temp":[1.5,null]}"#, names: "`shape: columns`", with: "shape: columns",
       gives: [#""a",1.5"#, #""b",null"#],

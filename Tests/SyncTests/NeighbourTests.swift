@@ -83,12 +83,6 @@ import Testing
     #expect(try project.sync().summary == "failed persist/guard" && project.read("b") == "1\n")
   }
 
-  @Test func aMarkInABodyIsRefusedRatherThanSentAsItIs() throws {
-    let server = try Server()
-    let project = try Project(from: server.url(), "each: SELECT 1 AS p, body: {id: '{p}'}")
-    #expect(try project.sync().summary == "failed fetch/config" && server.requests.isEmpty)
-  }
-
   @Test func oneJobsSecretIsHiddenInAnothersOutput() throws {
     let project = try Project(
       "jobs: {j: {run: echo $TOKEN}, other: {from: 'http://127.0.0.1/${TOKEN}', table: t}}")

@@ -80,6 +80,7 @@ import Testing
       one: {from: "https://example.com/a.zip", file: a.zip, sha256: "https://example.com/sums"}
       listed: {manifest: "https://example.com/list", folder: listed, exclude: ["*.tmp"]}
       mirrored: {from: "host:/srv", folder: mirrored, via: rclone}
+      packed: {from: a.zip, member: a.xlsx, sheet: 2, tables: {first: {key: id}, second: {sheet: B}}}
     """
 
   @Test func theSignaturesOfJobs() throws {
@@ -100,6 +101,7 @@ import Testing
         "sheet e04b89ae73c2702f 1de02d4260506f96", "printed 2e3702711c95bced 105e0b7c1f78efa0",
         "bare none ce15304451a9ddf0", "one c7bd7e326949bf82 e41d5fa9a0090b70",
         "listed 1400e05884153493 617a6c66ccccb201", "mirrored 3b5fd3266b4ff34 dbe0cb7cf03d5bdf",
+        "packed 52d883e7c482b0aa 5e831829a5e8c459",
       ])
   }
 

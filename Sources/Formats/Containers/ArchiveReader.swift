@@ -18,9 +18,6 @@ final class ArchiveReader {
   /// What went wrong on this side of a callback.
   private var failure: (any Error)?
 
-  /// It is never changed.
-  nonisolated(unsafe) private static let locale: locale_t? = freshet_new_utf8_locale()
-
   /// Formats are enabled by name, since some of the others take plain text for theirs.
   init(_ body: any ByteStore, called noun: String, enabling supports: [Support], stop: StopSignal) throws {
     self.body = body
@@ -58,14 +55,15 @@ final class ArchiveReader {
 
   private func nextEntry() throws -> (entry: OpaquePointer, name: String)? {
     try stop.check()
-    let usual: locale_t? = uselocale(ArchiveReader.locale)
-    defer { uselocale(usual) }
     var entry: OpaquePointer?
-    guard case let result = archive_read_next_header(archive, &entry), result != ARCHIVE_EOF else {
-      return nil
+    // libarchive gives no name at all that the locale can't spell.
+    let (result, written): (Int32, UnsafePointer<CChar>?) = UTF8Locale.during {
+      let result: Int32 = archive_read_next_header(archive, &entry)
+      return (result, result == ARCHIVE_OK ? archive_entry_pathname(entry) : nil)
     }
+    guard result != ARCHIVE_EOF else { return nil }
     try check(result)
-    guard let entry, let written: UnsafePointer<CChar> = archive_entry_pathname(entry) else {
+    guard let entry, let written else {
       throw damage("a member has no name")
     }
     // Some programs on Windows write backslashes.

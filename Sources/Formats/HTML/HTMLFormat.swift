@@ -15,6 +15,12 @@ package enum HTMLFormat: RecordFormat {
   /// A page that wasn't asked for is an error or a login, as a rule.
   package static func claim(_ input: FormatInput) -> FormatClaim? { nil }
 
+  /// Whether it is a table that was cut out of its page, which could pass for XML.
+  package static func isBareTable(_ payload: Payload) throws -> Bool {
+    guard ["html", "htm"].contains(payload.suffix) || payload.mediaType == "text/html" else { return false }
+    return Opening(bytes: try payload.body.prefix(4096)).rootElement?.lowercased() == "table"
+  }
+
   package static func read(_ input: FormatInput, into rows: StagedRows, noting reading: inout Reading) throws
   {
     guard input.payload.body.size <= HTMLPage.sizeLimit else { throw HTMLPage.tooLarge }

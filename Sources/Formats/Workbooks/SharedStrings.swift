@@ -8,11 +8,22 @@ class StringEvents: XMLEvents {
   /// A Japanese string can have its reading beside it.
   private var isInReading: Bool = false
 
+  /// Where the open run began, if the space around it is only the XML's layout, as Excel takes it to be.
+  private var looseRunStart: Int?
+  private var keepsAllSpace: Bool = false
+
   /// Excel allows 32,767 characters.
   private static let sizeLimit: Int = 10 << 20
 
   override func open(_ name: Name, _ attributes: Attributes) throws {
-    if name == "t" { isInText = !isInReading } else if name == "rPh" { isInReading = true }
+    if name == "t" {
+      isInText = !isInReading
+      looseRunStart = keepsAllSpace || attributes.keepsSpace ? nil : buffer.count
+    } else if name == "rPh" {
+      isInReading = true
+    } else if name == "sst" || name == "worksheet" {
+      keepsAllSpace = attributes.keepsSpace
+    }
   }
 
   final override func text(_ bytes: UnsafeBufferPointer<UInt8>) throws {
@@ -24,8 +35,18 @@ class StringEvents: XMLEvents {
   }
 
   override func close(_ name: Name) throws {
+    if let start: Int = looseRunStart { trimRun(from: start) }
     isInText = false
     if name == "rPh" { isInReading = false }
+  }
+
+  private func trimRun(from start: Int) {
+    looseRunStart = nil
+    while buffer.count > start, buffer.start[buffer.count - 1].isSpace { buffer.count -= 1 }
+    guard buffer.count > start, case let gap = buffer.bytes[start...].prefix(while: \.isSpace).count, gap > 0
+    else { return }
+    buffer.count -= gap
+    (buffer.start + start).update(from: buffer.start + start + gap, count: buffer.count - start)
   }
 
   /// What has been gathered, with each escape such as `_x000D_` replaced by its character.
@@ -96,4 +117,8 @@ final class SharedStrings: StringEvents {
     ends.count += 4
     buffer.count = 0
   }
+}
+
+extension XMLEvents.Attributes {
+  fileprivate var keepsSpace: Bool { self["space"]?.first == UInt8(ascii: "p") }
 }

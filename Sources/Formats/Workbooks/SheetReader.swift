@@ -47,7 +47,13 @@ final class SheetReader: StringEvents {
 
   override func open(_ name: Name, _ attributes: Attributes) throws {
     guard isInRow else {
-      if name == "sheetData" { isSheet = true } else if isSheet, name == "row" { try beginRow(attributes) }
+      if name == "sheetData" {
+        isSheet = true
+      } else if isSheet, name == "row" {
+        try beginRow(attributes)
+      } else if name == "worksheet" {
+        try super.open(name, attributes)
+      }
       return
     }
     if name == "c" {

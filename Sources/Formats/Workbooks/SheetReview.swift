@@ -12,6 +12,7 @@ struct SheetReview {
     var example: String?
     var areNumbers: Bool = true
     var areWhole: Bool = true
+    var hasMarkers: Bool = false
     var lengths: Set<Int> = []
     var patterns: [(text: String, pattern: DatePattern)] = SheetReview.datePatterns.map {
       ($0, DatePattern($0))
@@ -104,10 +105,14 @@ struct SheetReview {
     _ bytes: UnsafeBufferPointer<UInt8>, in texts: inout Texts, by classifier: PlainClassifier
   ) {
     let text = String(utf8: bytes)
-    // `ValueReview` speaks of these.
-    guard !MissingValue.isMarker(text),
-      order.options.nulls?.texts(in: rows.fields[texts.field].name)?.contains(text) != true
-    else { return }
+    guard order.options.nulls?.texts(in: rows.fields[texts.field].name)?.contains(text) != true else {
+      return
+    }
+    // `ValueReview` speaks of these, and no type fits until they are settled.
+    guard !MissingValue.isMarker(text) else {
+      texts.hasMarkers = true
+      return
+    }
     let kind: CellKind = classifier.kind(of: bytes)
     texts.areNumbers = texts.areNumbers && (KindSet.plainNumbers.contains(kind) || kind == .otherGroups)
     texts.areWhole = texts.areWhole && (kind == .plainInteger || kind == .plainWideInteger)
@@ -123,7 +128,7 @@ struct SheetReview {
       let remedy: JSON = setting("types", name, type.json)
       return Warning(
         "`\(name.excerpt())` has \(trouble); set \(remedy.asSettings)\(type == "text" ? " to make all of it text" : " to read them, or make it text there")",
-        topic: "types \(name)", remedy: isSure ? remedy : .null)
+        topic: "types \(name)", remedy: isSure && !texts.hasMarkers ? remedy : .null)
     }
     let kinds: KindSet = rows.kinds(ofField: texts.field)
     if let pattern: String = texts.patterns.first?.text {

@@ -64,6 +64,7 @@ package enum WorkbookFormat: RecordFormat {
   }
 
   private static func otherKind(withMembers names: [String]) -> String? {
+    if names.contains("word/document.xml") { return "a Word document" }
     if names.contains("xl/workbook.bin") { return "a binary Excel workbook (.xlsb)" }
     return names.contains("mimetype") && names.contains("META-INF/manifest.xml")
       ? "an OpenDocument file, such as .ods" : nil

@@ -45,6 +45,7 @@ final class PartCombiner {
   /// Those that stand for the parts once the loads have landed, and for how the run went.
   func standingWarnings(after loads: [TableLoad]) -> [Warning] {
     var standing: [Warning] = runWarnings
+    standing.include(list.warnings)
     standing.include(zip(tables, loads).flatMap { $0.standingWarnings(after: $1) })
     return standing
   }

@@ -12,6 +12,9 @@ struct PartList: Sendable {
   let parentColumns: [String]
   let addressColumns: [Int]
 
+  /// About how the job writes its request.
+  let warnings: [Warning]
+
   /// `parents` is what the job's `each` query gave.
   init(
     of sources: [Source], http: HTTPOptions?, parents: QueryAnswer?, among available: [any RecordSource.Type],
@@ -25,9 +28,13 @@ struct PartList: Sendable {
     let inAddress: [Int] = columns.indices.filter {
       written.contains("{\(columns[$0])}") || written.contains("{\(columns[$0]):raw}")
     }
-    let inRequest: [Int]? = try http.flatMap {
+    let marks: (columns: [Int]?, warnings: [Warning])? = try http.flatMap {
       parents == nil ? nil : try RequestMarks.columns(among: columns, in: $0, besides: inAddress, in: run)
     }
+    let inRequest: [Int]? = marks?.columns
+    warnings = marks?.warnings ?? []
+    // They may explain why a request fails.
+    for warning in warnings { run.warn(warning) }
     addressColumns = Set(inAddress + (inRequest ?? [])).sorted()
     if parents != nil, let http { try checkMarks(in: locations, options: http) }
 

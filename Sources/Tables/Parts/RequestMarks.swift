@@ -4,7 +4,7 @@ import Model
 import Running
 
 /// Puts a row of `each` into a request's headers and body, each value written so that it stays a value.
-final class RequestMarks {
+package final class RequestMarks {
   private typealias Bytes = ArraySlice<UInt8>
 
   private enum Syntax {
@@ -35,17 +35,22 @@ final class RequestMarks {
 
   init(of row: ParentRow) { self.row = row }
 
-  /// The indexes of the columns that have a mark; nil if there is nothing to fill in. It warns of what was
+  package convenience init(columns: [String], values: [Stored]) {
+    self.init(of: ParentRow(columns: columns, values: values))
+  }
+
+  /// The indexes of the columns that have a mark, nil if there is nothing to fill in; and warnings of what was
   /// likely meant as a mark. `besides` are those that the address has.
   static func columns(among names: [String], in options: HTTPOptions, besides: [Int], in run: RunContext)
-    throws -> [Int]?
+    throws -> (columns: [Int]?, warnings: [Warning])
   {
-    let marks = RequestMarks(of: ParentRow(columns: names, values: names.map { _ in .integer(0) }))
+    let marks = RequestMarks(columns: names, values: names.map { _ in .integer(0) })
     _ = try marks.filling(RequestContent(of: options, placeholders: run.placeholders))
-    for doubt in marks.doubts where doubt.column.map(marks.used.union(besides).contains) != true {
-      run.warn(Warning(doubt.text, topic: "each", about: .read))
-    }
-    return marks.hasMarks ? marks.used.sorted() : nil
+    let doubts = marks.doubts.filter { $0.column.map(marks.used.union(besides).contains) != true }
+    return (
+      marks.hasMarks ? marks.used.sorted() : nil,
+      doubts.map { Warning(run.placeholders.redactor.redact($0.text), topic: "each", about: .read) }
+    )
   }
 
   func filling(_ given: RequestContent) throws -> RequestContent {
@@ -53,8 +58,12 @@ final class RequestMarks {
     content.headers = try given.headers.map { Header($0.name, try fill(value: $0.value, as: .plain)) }
     content.document = try given.document.map(fill)
     let type: String? = given.headers.first { $0.isNamed("Content-Type") }?.value.lowercased()
-    content.text = try given.text.map { try fill($0, as: syntax(ofBody: $0, type: type)) }
+    content.text = try given.text.map { try filling(body: $0, type: type) }
     return content
+  }
+
+  package func filling(body: String, type: String?) throws -> String {
+    try fill(body, as: syntax(ofBody: body, type: type))
   }
 
   /// A string that is one mark takes the value's type.

@@ -34,6 +34,9 @@ struct ReadingGuess {
     }
     keys = given
     if document.map(JSONFeed.isJSONFeed) == true { keys += JSON(["format": "feed"]).members }
+    if try payload.map(HTMLFormat.isBareTable) == true {
+      keys = keys.merging(JSON(["format": "html"]).members)
+    }
     options = try define(keys)
     do {
       sample = try read(options)
@@ -54,9 +57,7 @@ struct ReadingGuess {
     if options.format == .html { reasons["format"] = "it is a table on a web page" }
     // Each round settles one matter of layout, or all those of values.
     for _ in 0..<8 {
-      let remedies: [JSON] =
-        sample.reading.warnings.first { $0.remedy != .null }.map { [$0.remedy] }
-        ?? sample.warnings.map(\.remedy)
+      let remedies: [JSON] = ReadingGuess.remedies(for: sample)
       // What a footer leaves out may be a server's word that it stopped early.
       if let text: String = sample.warnings.first(where: { $0.topic == "footer" })?.text {
         reasons["footer"] = text.ranges(of: ", but w").last.map { String(text[..<$0.lowerBound]) }
@@ -73,6 +74,17 @@ struct ReadingGuess {
       keys.insert(JSON.Member("records", path.json), at: given.count)
       options = try define(keys)
     }
+  }
+
+  private static func remedies(for sample: Sample) -> [JSON] {
+    var layout: [Warning] = sample.reading.warnings
+    // A run takes `skip` to confirm the header too, so it isn't written while that is in doubt.
+    if layout.contains(where: { $0.topic == "skip" }),
+      let doubt: Warning = layout.first(where: { $0.topic == "header" })
+    {
+      layout.removeAll { $0.topic == "skip" || $0 == doubt && doubt.remedy["skip"] == .null }
+    }
+    return layout.first { $0.remedy != .null }.map { [$0.remedy] } ?? sample.valueWarnings.map(\.remedy)
   }
 
   var guesses: [Survey.Guess] {

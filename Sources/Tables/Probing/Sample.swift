@@ -7,8 +7,7 @@ struct Sample {
   let rows: StagedRows
   let reading: Reading
 
-  /// Those that a run would give, about the reply's layout first.
-  let warnings: [Warning]
+  let valueWarnings: [Warning]
 
   /// The lists that it is `keeping` are for `init(childrenIn:)`.
   init(
@@ -53,10 +52,12 @@ struct Sample {
       return TableLayout.Column(name: field.name, field: index, rule: rule)
     }
     self.rows = rows
-    warnings =
-      try reading.warnings
-      + ValueReview(rows: rows, columns: columns, nulls: options.nulls, hasStrayRows: false).warnings()
+    valueWarnings = try ValueReview(rows: rows, columns: columns, nulls: options.nulls, hasStrayRows: false)
+      .warnings()
   }
+
+  /// Those that a run would give.
+  var warnings: [Warning] { reading.warnings + valueWarnings }
 
   func firstRows(_ limit: Int) throws -> [[String]] {
     let cursor: RowCursor = try rows.cursor()

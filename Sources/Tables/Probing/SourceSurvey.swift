@@ -24,12 +24,11 @@ struct SourceSurvey {
     }
     let list = try PartList(
       of: [.location(location)], http: http, parents: nil, among: pipeline.sources, in: run)
-    // Of a pattern's matches, the last is the newest as a rule.
-    return try zip(list.parts, list.kinds).suffix(1).map { part, kind in
-      let fetched: SourceSample = try pipeline.openSource(ofKind: kind, http: http, in: run).sample(
-        part, in: run)
-      return part.stamp == nil ? try job(for: fetched) : try job(forLocal: fetched.payload, isOneOfMany: true)
-    }
+    guard let last: Part = list.parts.last else { return [] }
+    let source: any RecordSource = try pipeline.openSource(ofKind: list.kinds[0], http: http, in: run)
+    let fetched: SourceSample = try source.sample(last, in: run)
+    guard last.stamp != nil else { return [try job(for: fetched)] }
+    return [try job(forLocal: fetched.payload, earliest: source.sample(list.parts[0], in: run).payload)]
   }
 
   private func job(for fetched: SourceSample) throws -> Survey {
@@ -59,10 +58,14 @@ struct SourceSurvey {
     }.guess()
   }
 
-  private func job(forLocal payload: Payload, isOneOfMany: Bool) throws -> Survey {
+  /// Of a pattern's matches the last is sampled, since it is the newest as a rule.
+  private func job(forLocal payload: Payload, earliest: Payload?) throws -> Survey {
+    let columns: [String]? = earliest.map {
+      (try? search.findings(in: $0, remarking: false))?.flatMap(\.columns) ?? []
+    }
     let tables: [Survey.Table] = try search.findings(in: payload).map { finding in
       var finding: Finding = finding
-      finding.isOneOfMany = finding.isOneOfMany || isOneOfMany
+      finding.earliestColumns = columns ?? finding.earliestColumns
       return try TableGuess(finding, search: search).table(paging: nil)
     }
     return Survey(tables: tables, guesses: [SourceSurvey.watch])
@@ -81,7 +84,8 @@ struct SourceSurvey {
       try? search.findings(in: open($0), remarking: false).map(\.columns)
     }
     return try search.surviving(groups, in: "the folder") { group in
-      var job: Survey = try job(forLocal: open(group.sample), isOneOfMany: group.pattern != nil)
+      var job: Survey = try job(
+        forLocal: open(group.sample), earliest: group.pattern.map { _ in try open(group.names[0]) })
       job.pathInFolder = group.pattern ?? FilePattern.escaping(group.sample)
       job.label = group.label
       return [job]

@@ -18,7 +18,10 @@ struct TableGuess {
     var guesses: [Survey.Guess] = finding.reading.guesses
     var key: Survey.Guess? = try ColumnGuess.key(
       of: sample, as: finding.reading.options, isOnePage: paging != nil)
-    if finding.isOneOfMany {
+    if let name: String = key?.value.string, let doubt: String = doubt(aboutKey: name) {
+      key = Survey.Guess(key: "key", value: name.json, isSure: false, reason: doubt)
+    }
+    if finding.earliestColumns != nil {
       let taken: [[UInt8]] = finding.columns.map(\.folded)
       let column: String = ["file", "source_file"].first { !taken.contains($0.folded) } ?? "_file"
       guesses.append(
@@ -32,7 +35,7 @@ struct TableGuess {
     // A feed drops its old items, and a lone record is the latest of many.
     let isWhole: Bool =
       !sample.reading.isWindow && paging?.isSure != false
-      && (sample.rows.count > 1 || !sample.reading.isOneRecord || finding.isOneOfMany)
+      && (sample.rows.count > 1 || !sample.reading.isOneRecord || finding.earliestColumns != nil)
     if let key {
       guesses.append(key)
       if isWhole {
@@ -47,6 +50,17 @@ struct TableGuess {
       table.children = try NestedLists.paths(in: sample.rows).compactMap(child)
     }
     return table
+  }
+
+  private func doubt(aboutKey name: String) -> String? {
+    if finding.earliestColumns?.contains(name) == false {
+      return "different in every record, but the first file lacks it"
+    }
+    // Among an archive's files, `stop_id` is the key of `stops`, and elsewhere a reference to that.
+    guard finding.reading.options.member != nil, name.hasSuffix("_id"),
+      !finding.label.lowercased().contains(name.dropLast(3).lowercased())
+    else { return nil }
+    return "different in every record, but it may be another table's id"
   }
 
   /// Nil if a run couldn't read it either.

@@ -9,8 +9,8 @@ struct Finding {
   let payload: Payload
   let reading: ReadingGuess
 
-  /// Whether its file stands for all that a pattern matches.
-  var isOneOfMany: Bool = false
+  /// Set where its file stands for all that a pattern matches: the columns of the first of them.
+  var earliestColumns: [String]?
 
   var columns: [String] { reading.sample.rows.fields.map(\.name) }
 
@@ -44,17 +44,19 @@ struct TableSearch {
     func open(_ name: String) throws -> Payload {
       try contents.payloads(of: "/" + FilePattern.escaping(name))[0]
     }
-    let groups = FileGroups(of: names, expectsMore: false) {
-      try? findings(inFile: open($0), given: [], remarking: false).map(\.columns)
+    func columns(_ name: String) -> [[String]]? {
+      try? findings(inFile: open(name), given: [], remarking: false).map(\.columns)
     }
+    let groups = FileGroups(of: names, expectsMore: false, columns: columns)
     return try surviving(groups, in: "the archive", remarking: remarking) { group in
-      try findings(
+      let earliest: [String]? = group.pattern.map { _ in Array((columns(group.names[0]) ?? []).joined()) }
+      return try findings(
         inFile: open(group.sample), given: JSON(["member": group.member(among: names)]).members,
         remarking: remarking
       ).map { finding in
         var finding: Finding = finding
         finding.label = group.label + " " + finding.label
-        finding.isOneOfMany = group.pattern != nil
+        finding.earliestColumns = earliest
         return finding
       }
     }

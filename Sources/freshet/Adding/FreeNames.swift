@@ -21,6 +21,12 @@ struct FreeNames {
     text.lowercased().split { !$0.isLetter && !$0.isNumber }.joined(separator: "_")
   }
 
+  /// As many of its words as make a name that can still be typed.
+  static func short(_ name: String) -> String {
+    name.count <= 40
+      ? name : String(name.prefix(41).lastIndex(of: "_").map { name[..<$0] } ?? name.prefix(40))
+  }
+
   func isFree(_ name: String) -> Bool { !taken.contains(name.folded) }
 
   /// Numbered, if it is taken.
@@ -36,7 +42,7 @@ struct FreeNames {
 
   /// The label alone where that can stand for itself, else after the name of what it belongs to.
   mutating func take(label: String, of owner: String, standsAlone: Bool) -> String {
-    let words: String = FreeNames.plain(label.prefix(40))
+    let words: String = FreeNames.short(FreeNames.plain(label))
     let isUsable: Bool =
       standsAlone && words.first?.isLetter == true && !words.hasPrefix("sqlite_") && isFree(words)
     return take(isUsable ? words : words.isEmpty ? owner : "\(owner)_\(words)")

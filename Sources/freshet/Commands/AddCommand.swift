@@ -87,7 +87,8 @@ enum AddCommand {
         survey.jobs.count == 1
         ? jobName
         : names.free(
-          [jobName, FreeNames.plain(job.label.prefix(40))].filter { !$0.isEmpty }.joined(separator: "_"))
+          [jobName, FreeNames.short(FreeNames.plain(job.label))].filter { !$0.isEmpty }.joined(separator: "_")
+        )
       return JobDraft(
         name: own,
         source: path.map { source == "." ? $0 : FilePattern.escaping(source) + "/" + $0 } ?? source,
@@ -135,13 +136,14 @@ enum AddCommand {
     let parts: [String] = (URL(source)?.path.percentDecoded ?? source.cut(at: "?")?.before ?? source).split(
       separator: "/"
     ).map { FreeNames.plain($0.split(separator: ".").first ?? "") }
-    // A long part with digits in it is an id, and may be a secret one.
+    // In a URL, a long part with digits in it is an id, and may be a secret one.
     let base: String =
       parts.last {
-        $0.first?.isLetter == true && $0.count > 2 && ($0.count < 16 || !$0.contains(where: \.isNumber))
+        $0.first?.isLetter == true && $0.count > 2
+          && (source.urlScheme == nil || $0.count < 16 || !$0.contains(where: \.isNumber))
           && !$0.hasPrefix("sqlite_")
       } ?? "data"
-    return names.free(base)
+    return names.free(FreeNames.short(base))
   }
 
   /// The new text is checked before it replaces the old.
