@@ -28,7 +28,7 @@ define need
 	else echo "This is not Debian: make sure that you have the equivalents of $(1)"; fi
 endef
 
-.PHONY: build run test test-real-servers stress fuzz test-races bench bench-rhythm lint format docs install uninstall deb clean
+.PHONY: build run test test-real-servers test-parquet stress fuzz test-races bench bench-rhythm lint format docs install uninstall deb clean
 
 build:
 	$(call need,$(BUILD_PACKAGES))
@@ -45,6 +45,11 @@ test:
 test-real-servers: build
 	$(call need,python3 python3-venv)
 	python3 Tests/Benchmarks/real_servers.py $(BINARY)
+
+# So does this, for DuckDB's command.
+test-parquet: build
+	$(call need,python3 python3-venv)
+	python3 Tests/Benchmarks/parquet.py $(BINARY)
 
 # The proof in docs/reliability.md. TRIALS picks some, such as `make stress TRIALS=kills`, and leaves out the sanitizers.
 stress: build

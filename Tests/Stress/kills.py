@@ -96,7 +96,7 @@ def check_whole(project: Project, sources: Sources, jobs: dict, is_first: bool) 
     for name in jobs.keys() - {"bare"}:
         copy = sources.copy(name, jobs[name])
         new, old = (sources.expected(name, sources.version - age) for age in (0, 1))
-        if "table" in jobs[name]:
+        if "database" in jobs[name]:
             check(copy in (new, None if is_first else old), f"{name} is one whole version")
         else:
             for path, content in copy.items():

@@ -5,6 +5,7 @@ import itertools
 import json
 import time
 
+from packing import BLOW_UPS
 from project import Project, check
 from upstream import serving
 
@@ -128,6 +129,7 @@ def run(quick: bool) -> None:
 
         cases = (
             [(name, {"from": "source"} | TABLE, "source", make, words) for name, make, words in TABLES]
+            + [(name, {"from": "source"} | TABLE | keys, "source", make, words) for name, make, keys, words in BLOW_UPS]
             + [(name, {"manifest": "source", "folder": "f"}, "source", make, words) for name, make, words in MANIFESTS]
             + [(name, {}, "freshet.yaml", make, words) for name, make, words in CONFIGS]
             + [(name, on_server(job), "source", str, words) for name, job, words in JOBS]

@@ -5,6 +5,7 @@ import hashlib
 import json
 import sqlite3
 
+import packing
 from project import eventually
 
 
@@ -23,6 +24,12 @@ class Sources:
             "paged": {"from": f"{address}/paged", "key": "id", "pages": {"by": "token", "path": "more", "param": "at"}},
             "cursor": {"from": f"{address}/events", "key": "id", "cursor": {"field": "id", "param": "since"}},
             "each": {"from": f"{address}/part/{{n}}", "each": "SELECT 0 AS n UNION SELECT 1"},
+            "pattern": {"from": "source/days/*.csv", "source_column": "file"} | keyed | {"key": ["file", "id"]},
+        }
+        several = {
+            "packed": {"member": "rows.json"},
+            "packed_lines": {"parent": "packed", "records": "lines", "key": ["packed_id", "id"]},
+            "packed_sheet": {"member": "rows.xlsx"},
         }
         folders = {
             "manifest": {"manifest": f"{address}/files/index"},
@@ -32,6 +39,7 @@ class Sources:
         }
         return (
             {name: job | {"table": name, "database": "out/data.db"} for name, job in tables.items()}
+            | {"packed": {"from": f"{address}/packed", "tables": several, "database": "out/data.db"} | keyed}
             | {name: job | {"folder": f"out/{name}", "delete_missing": True} for name, job in folders.items()}
             | {"file": {"from": f"{address}/large", "file": "out/file/large"}}
             | {"bare": {"run": "cat source/version && cp source/version out/bare", "changed": "output"}}
@@ -42,6 +50,8 @@ class Sources:
         rows, tree = self.rows(version), self.tree(version)
         self.project.write("source/rows.csv", "id,value\n" + "".join(f"{id},v{version}\n" for id, _ in rows))
         self.project.write("source/rows.jsonl", "".join(json.dumps(each) + "\n" for each in self.records(rows)))
+        # Only one file changes, so that no read finds some of each version.
+        self.project.write(f"source/days/{version % 3}.csv", f"id,value\n{version},{version}\n")
         for name, content in tree.items():
             self.project.write(f"source/tree/{name}", content)
         for name in self.tree(self.version).keys() - tree.keys():
@@ -53,6 +63,8 @@ class Sources:
         version, (kind, *rest) = self.version, exchange.route
         if kind == "keyed":
             return self.records(self.rows(version))
+        if kind == "packed":
+            return self.packed(version)
         if kind == "part":
             return self.records(self.rows(version)[int(rest[0]) :: 2])
         if kind == "events":
@@ -70,8 +82,10 @@ class Sources:
 
     def expected(self, job: str, version: int):
         """A table's sorted rows, or a folder's files."""
-        if job in ("keyed", "command", "each"):
+        if job in ("keyed", "command", "each", "packed"):
             return self.rows(version)
+        if job == "pattern":
+            return [(day, day) for day in range(max(1, version - 2), version + 1)]
         if job == "keyless":
             return [(id, f"v{version}") for id, _ in self.rows(version)]
         if job == "paged":
@@ -82,12 +96,17 @@ class Sources:
 
     def copy(self, job: str, definition: dict):
         """What the job's destination holds now. None is a table that isn't there."""
-        if "table" not in definition:
+        if "database" not in definition:
             return self.project.files(f"out/{job}")
         if not (self.project / definition["database"]).exists():
             return None
         try:
-            return self.project.query(f'SELECT id, value FROM "{job}" ORDER BY id', definition["database"])
+            # In one query, so that tables which don't change together show as rows that differ.
+            names = list(definition.get("tables", [job]))
+            rows = " UNION ALL ".join(f'SELECT id, value FROM "{name}"' for name in names)
+            found = self.project.query(f"SELECT * FROM ({rows}) ORDER BY id", definition["database"])
+            copies = [found[index :: len(names)] for index in range(len(names))]
+            return copies[0] if all(copy == copies[0] for copy in copies) else found
         except sqlite3.OperationalError as error:
             if "no such table" not in str(error):
                 raise
@@ -113,6 +132,13 @@ class Sources:
 
     def large(self, version: int) -> bytes:
         return hashlib.sha256(bytes(str(version), "ascii")).digest() * (self.size * 40)
+
+    @functools.lru_cache(8)
+    def packed(self, version: int) -> bytes:
+        rows = self.rows(version)
+        records = [record | {"lines": [record]} for record in self.records(rows)]
+        sheet = packing.workbook([packing.row(*row) for row in [("id", "value"), *rows]])
+        return packing.zipped({"rows.json": json.dumps(records), "rows.xlsx": sheet})
 
     @functools.lru_cache(8)
     def tree(self, version: int) -> dict:
