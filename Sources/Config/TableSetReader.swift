@@ -81,6 +81,7 @@ struct TableSetReader {
     if let parent {
       checkChild(given, of: parent)
       if given.own["pages"] != nil { table.paging = .off }
+      TableSetReader.tie(&table, to: parent)
     } else {
       checkRoot(given, as: table)
     }
@@ -89,6 +90,20 @@ struct TableSetReader {
     }
     table.nested = children.map { NestedList(of: $0[0]) }
     return [table] + children.joined()
+  }
+
+  /// Two parents can have a child in common, such as a label, so a child's key holds only within its parent.
+  private static func tie(_ child: inout TableJob, to parent: TableJob) {
+    let inherited: [[UInt8]] = parent.keyInChildren.map(\.folded)
+    if !child.key.isEmpty {
+      child.key = parent.keyInChildren.filter { !child.key.map(\.folded).contains($0.folded) } + child.key
+    }
+    child.reading.types.removeAll { inherited.contains($0.column.folded) }
+    for (column, name) in zip(parent.key, parent.keyInChildren) {
+      child.reading.types += parent.reading.types.filter { $0.column.folded == column.folded }.map {
+        ForcedType(column: name, type: $0.type, datePattern: $0.datePattern)
+      }
+    }
   }
 
   private func checkRoot(_ given: Written, as table: TableJob) {

@@ -193,15 +193,21 @@ final class TableWriter {
     let layout = try TableLayout(table, mapped: map.entries, rows: load.rows, notation: notation) {
       schema[$0]?.affinity
     }
-    let scope: String? =
-      try child.map { try $0.parents.scope(in: schema, columns: map.names(of: $0.rows.parentKey)) }
+    let parentKey: [String] = child.map { map.names(of: $0.rows.parentKey) } ?? []
+    func scopeOfChildren() throws -> String? { try child?.parents.scope(in: schema, columns: parentKey) }
+    var scope: String? =
+      try scopeOfChildren()
       ?? RowScope(map: map, layout: layout, database: schema.database, namesMembers: table.readsManyMembers)
       .condition(for: [load.reach, load.orphans])
     try review(layout, map: map, within: scope)
     let typing = ColumnTyping(schema, layout: layout, knownMixed: knownMixed(in: table.table))
     try typing.prepare()
     // A key must be spelled as the run's are before they are compared.
-    if isEdited { try StoredText(schema: schema).respell(layout.columns.filter(\.rule.isKey), for: table) }
+    if isEdited {
+      try StoredText(schema: schema).respell(
+        layout.columns.filter { $0.rule.isKey || parentKey.contains($0.name) }, for: table)
+      scope = try scopeOfChildren() ?? scope
+    }
     let condition: RowCondition? = try table.condition.flatMap {
       load.rows.count == 0 && previous?.hasRows != true
         ? nil
@@ -257,6 +263,7 @@ final class TableWriter {
     warnings += try ValueReview(
       rows: load.rows, columns: layout.columns, nulls: table.reading.nulls, hasStrayRows: hasStrayRows
     ).warnings()
+    warnings += [try load.borrowedNotation(in: layout)].compactMap { $0 }
     // After an edit, other fields are to be expected.
     guard !isEdited, !run.options.allowsDelete else { return }
     warnings += try VanishedFields(table: table, load: load, map: map, schema: schema).warnings(

@@ -72,6 +72,18 @@ import Testing
     #expect(try project.freshet("sync").exitCode == 0 && project.number("SELECT sum(n) FROM s_sales") == 6)
   }
 
+  @Test func aFolderForEachYear() throws {
+    #expect(
+      try add("in", to: Project(files: ["in/2025/jan.csv": "id\n1\n", "in/2026/feb.csv": "id\n1\n"])) == [
+        "s 2"
+      ])
+  }
+
+  @Test func aFooterThatOlderFilesLackIsNotWritten() throws {
+    let project = try Project(files: ["in/1.csv": "a,b\n1,2\n2,3\n", "in/2.csv": "a,b\n1,2\n2,3\nTotal,5\n"])
+    #expect(try project.freshet("add", "in").stdout.contains("# footer: 1"))
+  }
+
   @Test func aKeyThatOlderFilesLackIsNotWritten() throws {
     #expect(
       try add("*.csv", to: Project(files: ["1.csv": "n,m\n1,2\n", "2.csv": "id,n,m\n1,1,2\n"])) == ["s 2"])

@@ -26,7 +26,8 @@ import Testing
   }
 
   @Test(arguments: [
-    (" <b>R&amp;D</b>\n<i>unit</i>", #""R&D unit""#), ("a<br>b", #""a b""#), ("&nbsp;", "null"),
+    (" <b>R&amp;D</b>\n<i>unit</i>", #""R&D unit""#), ("a<br>b", #""a b""#),
+    ("<del>10</del><ins>8</ins>", #""10 8""#), ("&nbsp;", "null"),
     ("10<sup>3</sup>", #""10^3""#),
     ("<span style='display: none'>007</span>7<sup class=reference>[1]</sup><script>x</script>", "7"),
     ("00601", #""00601""#),
@@ -66,6 +67,21 @@ import Testing
     #expect(
       try project.sync("a", holding: page("<table><tr><th>menu<tr><td>home</table>" + Self.two)).summary
         == "failed validate/data")
+  }
+
+  @Test func aRecordInBoldIsNoPartOfTheHeader() throws {
+    let project = try Project(from: "a", "format: html")
+    try project.sync(
+      "a", holding: page("<table><tr><th>Land<th>n<tr><th>France<th>1<tr><td>Peru<td>2</table>"))
+    #expect(try project.rows() == [#""France",1"#, #""Peru",2"#])
+  }
+
+  @Test func aSectionsHeadingIsWarnedOf() throws {
+    let text = page("<table><tr><th>Land<th>n<tr><th colspan=2>Europe<tr><td>France<td>1</table>")
+    #expect(
+      try Project(from: "a", "format: html").sync("a", holding: text).doubts.contains("row 2 is one cell"))
+    let project = try Project(from: "a", "format: html, comment: none, where: Land <> n")
+    #expect(try project.sync("a", holding: text).doubts == "" && project.rows().count == 1)
   }
 
   @Test func aMarkedFooterIsWarnedOf() throws {

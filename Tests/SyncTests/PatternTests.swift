@@ -60,8 +60,30 @@ import Testing
         && !project.has("data.db"))
   }
 
-  @Test func aFileWithOtherColumnsIsWarnedOf() throws {
-    #expect(try inbox("").sync("in/c.csv", holding: "id,value\n1,c\n").doubts.contains("in/c.csv"))
+  @Test(arguments: ["in/0.csv", "in/c.csv"]) func aRenamedColumnIsWarnedOfWheneverItComes(name: String) throws
+  {
+    let project = try inbox("source_column: file")
+    try project.sync()
+    #expect(try project.sync(name, holding: "id,value\n1,c\n").doubts.contains(name))
+    #expect(try project.sync().doubts.contains(name))
+    // All that is left to say is that the stray column is empty now.
+    let doubts = try project.sync(name, holding: "id,v\n1,c\n").doubts
+    #expect(doubts.hasPrefix("no record has `value` any longer") && !doubts.contains(name))
+  }
+
+  @Test(arguments: [
+    ("", "id;v\n1;1.300,5\n", "id,v\n1,2.125\n", "only another file shows"),
+    ("", "id,v\n1,\"1,300.5\"\n", "id;v\n1;2,125\n", "only another file shows"),
+    ("footer: 1", "id,v\n1,2\n2,3\nTotal,5\n", "id,v\n1,2\n2,3\n3,4\n", "may drop a record"),
+    ("", "id,v\n1,1.5\n2,2\n3,2\n", "id,v\n1,not yet\n", "among its numbers"),
+  ])
+  func aFileThatIsUnlikeTheRestIsWarnedOf(keys: String, usual: String, odd: String, words: String) throws {
+    let project = try Project(from: "*.csv", "source_column: file, " + keys)
+    #expect(try project.sync("a.csv", holding: usual).doubts == "")
+    #expect(try project.sync("b.csv", holding: odd).doubts.contains(words))
+    let packed = try Project(from: "a.zip", "member: '*', " + keys)
+    #expect(
+      try packed.sync("a.zip", holding: zipArchive(["a.csv": usual, "b.csv": odd])).doubts.contains(words))
   }
 
   @Test func aFileOfThatVeryNameWins() throws {
@@ -122,6 +144,7 @@ import Testing
     ("{query: '{ a(n: \"{name}\") {name} }'}", #"{"query":"{ a(n: \"a\\\"&b\") {name} }"}"#),
     (#"'{"n": {id}, "s": "{name}"}'"#, #"{"n": 7, "s": "a\"&b"}"#), ("'n={id}&s={name}'", "n=7&s=a%22%26b"),
     ("'<a>{name}</a>'", "<a>a&quot;&amp;b</a>"),
+    ("'<a><![CDATA[{name}]]>{name}</a>'", "<a><![CDATA[a\"&b]]>a&quot;&amp;b</a>"),
   ])
   func aValueStaysAValue(body: String, sent: String) throws {
     #expect(try request("body: " + body).request.body == sent)

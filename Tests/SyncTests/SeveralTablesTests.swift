@@ -115,6 +115,31 @@ extension Project {
     #expect(try lines(project) == ["1,1"])
   }
 
+  @Test func twoParentsCanHaveTheSameChild() throws {
+    let project = try Project(
+      from: "s", tables: "orders: {key: id}, lines: {parent: orders, records: lines, key: sku}")
+    for id in 1...2 { try project.sync("s", holding: #"[{"id":\#(id),"lines":[{"sku":7}]}]"#) }
+    #expect(try lines(project) == ["1,7", "2,7"])
+  }
+
+  @Test(
+    arguments: [
+      ("integer", "01", "02", "2"), ("date %d/%m/%Y", "01/03/2026", "02/03/2026", #""2026-03-02""#),
+    ], ["", ", key: sku"])
+  func theyFollowTheirParentsKeyToANewType(
+    ids: (type: String, read: String, kept: String, stored: String), key: String
+  ) throws {
+    func order(_ id: String) -> String { #"{"id":"\#(id)","lines":[{"sku":7}]}"# }
+    func config(_ types: String) -> String {
+      "jobs: {j: {from: s, tables: {orders: {key: id\(types)}, lines: {parent: orders, records: lines\(key)}}}}"
+    }
+    let project = try Project(config(""))
+    try project.sync("s", holding: "[\(order(ids.read)),\(order(ids.kept))]")
+    try project.write("freshet.yaml", config(", types: {id: '\(ids.type)'}"))
+    try project.sync("s", holding: "[\(order(ids.read))]")
+    #expect(try lines(project).count == 2 && lines(project).last == ids.stored + ",7")
+  }
+
   @Test func aParentThatComesTwiceHasItsLastChildren() throws {
     let project = try Project(from: "s", tables: Self.family)
     try project.sync("s", holding: #"[{"id":1,"lines":[{"sku":1}]},{"id":1,"lines":[{"sku":2}]}]"#)

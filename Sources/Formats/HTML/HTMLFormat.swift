@@ -52,6 +52,15 @@ package enum HTMLFormat: RecordFormat {
     }
     var reader = try GridReader(table.grid, order: input.order, rows: rows)
     try reader.read(as: name, noting: &reading)
+    if options.comment == nil,
+      let row: Int = table.bannerRows.first(where: { reader.lines?.dropLast().contains($0) == true })
+    {
+      reading.warnings.include([
+        Warning(
+          "row \(row) is one cell across the table, like a section's heading, but was stored as a record; leave such rows out with `where` if they are none, and confirm that with `comment: none`",
+          topic: "comment")
+      ])
+    }
   }
 
   private static func table(_ wanted: String?, among tables: [HTMLPage.Table]) throws -> HTMLPage.Table {

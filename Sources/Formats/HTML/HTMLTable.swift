@@ -20,6 +20,12 @@ struct HTMLTable {
   /// Whether it begins with a row that has a heading only at its side, and so with a record.
   private(set) var startsWithRecord: Bool = false
 
+  /// The first rows of the body that are one cell across several columns.
+  private(set) var bannerRows: [Int] = []
+
+  /// Whether the header so far leaves room for another row, by a span or a gap.
+  private var isHeaderOpen: Bool = true
+
   /// HTML's own limit.
   private static let spanLimit: Int = 1000
 
@@ -55,6 +61,19 @@ struct HTMLTable {
       row += 1
       if !isInBody { classify(cells.filter { !$0.text.isEmpty }.map(\.node), in: section) }
       try add(cells, lastRow: lastRow)
+      let width: Int = overhangs.count { $0.lastRow >= row }
+      if isInBody {
+        if cells.count == 1, !cells[0].text.isEmpty, cells[0].node["colspan"] != nil, width > 1,
+          overhangs.allSatisfy({ $0.lastRow < row || $0.text == cells[0].text }), bannerRows.count < 100
+        {
+          bannerRows.append(row)
+        }
+      } else if grid.lastHeaderRow == row {
+        let filled: Int = cells.count { !$0.text.isEmpty }
+        isHeaderOpen =
+          filled == 1 || cells.count - filled > 1 || cells.count < width
+          || overhangs.contains { $0.lastRow > row }
+      }
     }
     if section.tag == GUMBO_TAG_THEAD, grid.lastHeaderRow != nil { isInBody = true }
   }
@@ -64,7 +83,9 @@ struct HTMLTable {
     // Under a header, one heading alone is a section's, or that of a record with no values.
     let isLone: Bool =
       grid.lastHeaderRow != nil && filled.count == 1 && overhangs.allSatisfy { $0.lastRow < row }
-    if section.tag == GUMBO_TAG_THEAD || !isLone && filled.allSatisfy({ $0.tag == GUMBO_TAG_TH }) {
+    if section.tag == GUMBO_TAG_THEAD
+      || !isLone && isHeaderOpen && filled.allSatisfy({ $0.tag == GUMBO_TAG_TH })
+    {
       grid.lastHeaderRow = row
     } else {
       isInBody = true

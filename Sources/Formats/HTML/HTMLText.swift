@@ -15,6 +15,8 @@ struct HTMLText {
     GUMBO_TAG_TH, GUMBO_TAG_OPTION, GUMBO_TAG_H1, GUMBO_TAG_H2, GUMBO_TAG_H3, GUMBO_TAG_H4, GUMBO_TAG_H5,
     GUMBO_TAG_H6,
     GUMBO_TAG_PRE, GUMBO_TAG_BLOCKQUOTE,
+    // An old price stands right beside the new one.
+    GUMBO_TAG_DEL, GUMBO_TAG_S, GUMBO_TAG_STRIKE,
   ]
 
   init(of element: HTMLNode) { for child in element.children { add(child) } }

@@ -11,6 +11,7 @@ final class CombinedRows {
     let name: String?
     /// As `page 2`, or a member's name.
     let piece: String?
+    var isLaterPage: Bool = false
   }
 
   private(set) var rows: StagedRows
@@ -47,7 +48,7 @@ final class CombinedRows {
         segments.append(
           Segment(
             start: rows.count + piece.start, part: index, name: table.hasManySources ? part.name : nil,
-            piece: piece.name))
+            piece: piece.name, isLaterPage: read.memberStarts.isEmpty && piece.start > 0))
       }
       guard !extraFields.isEmpty || !rows.fields.isEmpty || rows.count > 0 else {
         rows = added
@@ -76,6 +77,12 @@ final class CombinedRows {
       start += old.end - old.segment.start
       return segment
     }
+  }
+
+  /// The rows of each part, or of each member of one.
+  var rangesOfFiles: [Range<Int>] {
+    let starts: [Int] = segments.filter { !$0.isLaterPage }.map(\.start)
+    return zip(starts, starts.dropFirst() + [rows.count]).map { $0..<$1 }
   }
 
   /// The index of a row's part.

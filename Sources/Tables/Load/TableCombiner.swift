@@ -12,7 +12,8 @@ final class TableCombiner {
   private let combined: CombinedRows
   private var shape: Shape?
   private var coverage: Coverage
-  private var headers: HeaderComparison = HeaderComparison()
+  private var siblings: SiblingComparison = SiblingComparison()
+  private var siblingDoubts: [Warning] = []
 
   /// What is to be remembered of each part, if its rows land.
   private var states: [PartState?]
@@ -57,13 +58,29 @@ final class TableCombiner {
       if isNews(part, at: index) {
         try FieldCheck(plan: own, reader: plan.reader, job: run.job.name).check(read)
       }
-      guard list.parts[index].stamp != nil, let rows: StagedRows = read.rows else { return }
-      let doubt: Warning? = try headers.compare(
-        rows, of: list.parts[index].name, hasHeader: plan.reader[read.shape?.format]?.hasHeader == true)
-      read.warnings.include(warn([doubt].compactMap { $0 }))
+      if table.hasManySources { try compareWithSiblings(read, at: index) }
     }
     return read
   }
+
+  /// A file that is left unread counts too, by what is remembered of it.
+  private func compareWithSiblings(_ read: TableRead, at index: Int) throws {
+    let name: String = list.parts[index].name
+    let shape: Shape? = read.rows == nil ? known.states[index]?.shape : read.shape
+    let isMatch: Bool = list.parts[index].stamp != nil
+    let fields: [String] = isMatch ? read.rows.map(SiblingComparison.fields) ?? shape?.headings ?? [] : []
+    let doubts: [Warning?] = [
+      try siblings.compare(fields, of: name, hasHeader: hasHeader(shape)),
+      siblings.compare(endOf: shape, of: name, footer: table.reading.footer),
+    ]
+    for case let doubt? in doubts {
+      let warning: Warning = run.placeholders.redactor.redact(doubt).about(table: table.label)
+      siblingDoubts.include([warning])
+      if hasNews || read.rows != nil { run.warn(warning) }
+    }
+  }
+
+  private func hasHeader(_ shape: Shape?) -> Bool { plan.reader[shape?.format]?.hasHeader == true }
 
   func take(_ read: TableRead, of part: PartResult, at index: Int) throws {
     try table.named {
@@ -111,9 +128,10 @@ final class TableCombiner {
     let kept: [PartState] =
       known.all.filter { load.stateChanges[$0.key] == nil }.values
       + load.stateChanges.values.compactMap { $0 }
-    return kept.filter { !$0.warnings.isEmpty }.sorted { $0.name < $1.name }.flatMap(\.warnings).map {
-      $0.about(table: table.label)
-    }
+    return siblingDoubts
+      + kept.filter { !$0.warnings.isEmpty }.sorted { $0.name < $1.name }.flatMap(\.warnings).map {
+        $0.about(table: table.label)
+      }
   }
 
   var runWarnings: [Warning] {
@@ -183,6 +201,9 @@ final class TableCombiner {
     state.validators = part.validators
     guard part.evidence.result == .read else { return state }
     state.shape = read.shape
+    if list.parts[index].stamp != nil, hasHeader(read.shape) {
+      state.shape?.headings = read.rows.map(SiblingComparison.fields) ?? []
+    }
     state.cursor = Coverage.cursor(after: part.evidence, from: state.cursor)
     state.warnings = read.warnings.standing(
       after: state.warnings, speakingForAllRows: !part.evidence.isNarrowed)

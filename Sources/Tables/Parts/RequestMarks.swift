@@ -12,6 +12,7 @@ package final class RequestMarks {
     case json
     case graphQL
     case xml
+    case cdata
     case form
 
     /// Nothing is known of how it quotes.
@@ -102,11 +103,14 @@ package final class RequestMarks {
   }
 
   /// In one pass, so that no value is taken for a mark.
-  private func fill(_ text: String, as syntax: Syntax) throws -> String {
+  private func fill(_ text: String, as outer: Syntax) throws -> String {
+    var syntax: Syntax = outer
     var rest: Bytes = Array(text.utf8)[...]
     var filled: [UInt8] = []
     var parentheses: Int = 0
     while let byte: UInt8 = rest.first {
+      if syntax == .xml, rest.starts(with: "<![CDATA[".utf8) { syntax = .cdata }
+      if syntax == .cdata, rest.starts(with: "]]>".utf8) { syntax = .xml }
       var piece: Bytes = rest.prefix(1)
       var replacement: String?
       if byte == UInt8(ascii: "\""), syntax == .json || syntax == .graphQL {
@@ -144,6 +148,8 @@ package final class RequestMarks {
     case .plain: return text
     case .json, .graphQL: return value.text
     case .xml: return text.escapedForMarkup.replacing("'", with: "&apos;")
+    // Cut at each `>`, the value can't end the section, whatever stands before it.
+    case .cdata: return text.replacing(">", with: "]]><![CDATA[>")
     case .form: return text.percentEncoded
     case .other:
       if text.utf8.allSatisfy({ $0.isLetter || $0.isDigit || "-_.:@".utf8.contains($0) }),

@@ -94,13 +94,15 @@ struct FileGroups {
     open.removeAll(where: taken.contains)
   }
 
-  /// `a/*.csv.gz`, for `a/b.csv.gz`.
+  /// `a/[0-9]*/*.csv.gz`, for `a/2026/b.csv.gz`.
   private static func kind(of path: String) -> String {
     let name: String = Path.name(of: path)
     let suffixes: [Substring] = name.split(separator: ".").dropFirst().suffix(2)
     let kept = ["gz", "xz", "bz2", "zst"].contains(suffixes.last) ? suffixes : suffixes.suffix(1)
-    return FilePattern.escaping(String(path.dropLast(name.count))) + "*"
-      + FilePattern.escaping(kept.map { "." + $0 }.joined())
+    let folder: [String] = pieces(of: String(path.dropLast(name.count))).map {
+      isNumber($0) && $0.count >= 4 ? "[0-9]*" : FilePattern.escaping(String($0))
+    }
+    return folder.joined() + "*" + FilePattern.escaping(kept.map { "." + $0 }.joined())
   }
 
   /// A short number that is the same in every name is part of it, as in `covid19`.

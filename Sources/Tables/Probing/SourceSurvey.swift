@@ -60,12 +60,10 @@ struct SourceSurvey {
 
   /// Of a pattern's matches the last is sampled, since it is the newest as a rule.
   private func job(forLocal payload: Payload, earliest: Payload?) throws -> Survey {
-    let columns: [String]? = earliest.map {
-      (try? search.findings(in: $0, remarking: false))?.flatMap(\.columns) ?? []
-    }
+    let first: [Finding]? = earliest.map { (try? search.findings(in: $0, remarking: false)) ?? [] }
     let tables: [Survey.Table] = try search.findings(in: payload).map { finding in
       var finding: Finding = finding
-      finding.earliestColumns = columns ?? finding.earliestColumns
+      finding.earliest = first ?? finding.earliest
       return try TableGuess(finding, search: search).table(paging: nil)
     }
     return Survey(tables: tables, guesses: [SourceSurvey.watch])

@@ -15,13 +15,13 @@ struct TableGuess {
   private var sample: Sample { finding.reading.sample }
 
   func table(paging: Survey.Guess?) throws -> Survey.Table {
-    var guesses: [Survey.Guess] = finding.reading.guesses
+    var guesses: [Survey.Guess] = finding.reading.guesses.map(heldToFirstFile)
     var key: Survey.Guess? = try ColumnGuess.key(
       of: sample, as: finding.reading.options, isOnePage: paging != nil)
     if let name: String = key?.value.string, let doubt: String = doubt(aboutKey: name) {
       key = Survey.Guess(key: "key", value: name.json, isSure: false, reason: doubt)
     }
-    if finding.earliestColumns != nil {
+    if finding.earliest != nil {
       let taken: [[UInt8]] = finding.columns.map(\.folded)
       let column: String = ["file", "source_file"].first { !taken.contains($0.folded) } ?? "_file"
       guesses.append(
@@ -35,7 +35,7 @@ struct TableGuess {
     // A feed drops its old items, and a lone record is the latest of many.
     let isWhole: Bool =
       !sample.reading.isWindow && paging?.isSure != false
-      && (sample.rows.count > 1 || !sample.reading.isOneRecord || finding.earliestColumns != nil)
+      && (sample.rows.count > 1 || !sample.reading.isOneRecord || finding.earliest != nil)
     if let key {
       guesses.append(key)
       if isWhole {
@@ -52,8 +52,18 @@ struct TableGuess {
     return table
   }
 
+  /// These go by count, and so would cost a file that is laid out otherwise its records.
+  private func heldToFirstFile(_ guess: Survey.Guess) -> Survey.Guess {
+    guard ["skip", "footer", "header"].contains(guess.key),
+      finding.earliest?.contains(where: { $0.reading.keys.contains(JSON.Member(guess.key, guess.value)) })
+        == false
+    else { return guess }
+    return Survey.Guess(
+      key: guess.key, value: guess.value, isSure: false, reason: "so in the last file, but not in the first")
+  }
+
   private func doubt(aboutKey name: String) -> String? {
-    if finding.earliestColumns?.contains(name) == false {
+    if finding.earliest?.flatMap(\.columns).contains(name) == false {
       return "different in every record, but the first file lacks it"
     }
     // Among an archive's files, `stop_id` is the key of `stops`, and elsewhere a reference to that.

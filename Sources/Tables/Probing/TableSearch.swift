@@ -9,8 +9,8 @@ struct Finding {
   let payload: Payload
   let reading: ReadingGuess
 
-  /// Set where its file stands for all that a pattern matches: the columns of the first of them.
-  var earliestColumns: [String]?
+  /// Set where its file stands for all that a pattern matches: the tables in the first of them.
+  var earliest: [Finding]?
 
   var columns: [String] { reading.sample.rows.fields.map(\.name) }
 
@@ -44,19 +44,19 @@ struct TableSearch {
     func open(_ name: String) throws -> Payload {
       try contents.payloads(of: "/" + FilePattern.escaping(name))[0]
     }
-    func columns(_ name: String) -> [[String]]? {
-      try? findings(inFile: open(name), given: [], remarking: false).map(\.columns)
+    func glance(_ name: String) -> [Finding]? {
+      try? findings(inFile: open(name), given: [], remarking: false)
     }
-    let groups = FileGroups(of: names, expectsMore: false, columns: columns)
+    let groups = FileGroups(of: names, expectsMore: false) { glance($0)?.map(\.columns) }
     return try surviving(groups, in: "the archive", remarking: remarking) { group in
-      let earliest: [String]? = group.pattern.map { _ in Array((columns(group.names[0]) ?? []).joined()) }
+      let earliest: [Finding]? = group.pattern.map { _ in glance(group.names[0]) ?? [] }
       return try findings(
         inFile: open(group.sample), given: JSON(["member": group.member(among: names)]).members,
         remarking: remarking
       ).map { finding in
         var finding: Finding = finding
         finding.label = group.label + " " + finding.label
-        finding.earliestColumns = earliest
+        finding.earliest = earliest
         return finding
       }
     }

@@ -54,16 +54,19 @@ struct TableReading {
     var order: ReadingOrder = given
     order.isOneOfMany = true
     var all = TablePage(rows: run.makeRows(), reading: Reading())
-    var headers = HeaderComparison()
+    var siblings = SiblingComparison()
     for payload in members {
       let name: String = payload.member ?? payload.name
       let one: TablePage = try read(payload, as: order, mayBeEmpty: false)
       if all.memberStarts.isEmpty { all.reading.envelope = one.reading.envelope }
       all.reading.shape = all.reading.shape ?? one.reading.shape
-      let doubt: Warning? = try headers.compare(
-        one.rows, of: name, hasHeader: reader[one.reading.shape?.format]?.hasHeader == true)
+      let doubt: Warning? = try siblings.compare(
+        SiblingComparison.fields(of: one.rows), of: name,
+        hasHeader: reader[one.reading.shape?.format]?.hasHeader == true)
+      all.reading.warnings.include(one.reading.warnings.map { $0.placed(in: name.excerpt(200)) })
       all.reading.warnings.include(
-        (one.reading.warnings + [doubt].compactMap { $0 }).map { $0.placed(in: name.excerpt(200)) })
+        [doubt, siblings.compare(endOf: one.reading.shape, of: name, footer: table.reading.footer)].compactMap
+        { $0 })
       all.memberStarts.append((all.rows.count, name))
       try all.rows.absorb(one.rows) { rows in
         guard let column: String = table.sourceColumn else { return [] }

@@ -65,6 +65,11 @@ package struct ColumnRule {
 
   package var hasValues: Bool { kinds.hasValues }
 
+  /// Those that would be read in another way, or stay text, if no other number showed the notation.
+  var kindsReadByClue: KindSet {
+    grouped.contains(.pointOrThousands) ? [.pointOrThousands, .commaOrThousands] : [.commaOrThousands]
+  }
+
   /// Whether it is a key such as `1.0`, which could be a version or a whole number.
   var isDecimalKey: Bool {
     isKey && forced == nil && !kinds.contains(.plainText) && kinds.containsAny(of: plainReals)

@@ -108,7 +108,9 @@ package struct ValueReview {
       }
       let words: [String] = tally.words.map { String(utf8: $0) }
       let markers: [String] = words.filter(MissingValue.isMarker)
-      let isRare: Bool = words.count - markers.count <= 2 && tally.wordCount * 2 <= tally.numbers
+      // A read of one new file, or by a cursor, may bring none of the numbers.
+      let isRare: Bool =
+        words.count - markers.count <= 2 && (tally.wordCount * 2 <= tally.numbers || tally.column.wasNumeric)
       if markers.count == words.count { return ValueReview.warning(about: words, in: tally.column.name) }
       // Once the job has listed its nulls, any other word is meant.
       guard isRare, !hasStrayRows, nulls?.texts(in: tally.column.name) == nil else { return nil }
