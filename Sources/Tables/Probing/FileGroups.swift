@@ -62,7 +62,8 @@ struct FileGroups {
     take(by: FileGroups.skeleton, patterns: FileGroups.series) {
       $0.count >= least && FileGroups.isDated($0[0])
     }
-    take(by: FileGroups.kind, patterns: { [FileGroups.kind(of: $0[0])] }) {
+    func ownKind(_ group: [String]) -> [String] { [FileGroups.kind(of: group[0])] }
+    take(by: FileGroups.kind, patterns: ownKind) {
       $0.count >= least && areAlike($0)
     }
     take(by: FileGroups.skeleton, patterns: FileGroups.series) { $0.count > 1 && areAlike($0) }
