@@ -24,6 +24,9 @@ package struct Shape: Equatable, Sendable {
   /// For a job with `footer`, how many of a CSV's last rows looked like no records.
   package var footerRows: Int?
 
+  /// For a job with `skip` and names in `header`, the outline of the last row that is skipped.
+  package var rowAbove: String?
+
   /// Of a pattern's match, what its header names, for the files beside it to be held to.
   package var headings: [String] = []
 
@@ -42,6 +45,7 @@ extension Shape: JSONConvertible {
       format: format, records: json["records"].string,
       isListed: json["listed"] == .null ? nil : json["listed"].isTrue)
     footerRows = json["footer_rows"].integer
+    rowAbove = json["row_above"].string
     headings = json["headings"].elements.compactMap(\.string)
     for member in json["forms"].members { forms[member.name] = member.value.string.flatMap(Form.init) }
   }
@@ -49,6 +53,7 @@ extension Shape: JSONConvertible {
   package var json: JSON {
     var layout = JSON(["format": format.rawValue, "records": records, "listed": isListed])
     if let footerRows { layout = layout.adding(["footer_rows": footerRows]) }
+    if let rowAbove { layout = layout.adding(["row_above": rowAbove]) }
     if !headings.isEmpty { layout = layout.adding(["headings": headings]) }
     let members = forms.sorted { $0.key < $1.key }.map { JSON.Member($0.key, $0.value.rawValue.json) }
     return members.isEmpty ? layout : layout.adding(["forms": JSON.object(members)])

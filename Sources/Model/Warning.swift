@@ -71,10 +71,11 @@ extension [Warning] {
     return standing
   }
 
-  /// Adds those whose topics are new, up to the limit.
+  /// Adds those whose topics are new, up to the limit. Past that each table still gets one, so that none looks clean.
   package mutating func include(_ more: some Sequence<Warning>) {
     for warning in more
-    where count < Self.limit && !contains(where: { $0.topic == warning.topic && $0.table == warning.table }) {
+    where !contains(where: { $0.table == warning.table && ($0.topic == warning.topic || count >= Self.limit) }
+    ) {
       append(warning)
     }
   }

@@ -183,7 +183,26 @@ final class TableWriter {
       usersColumns: previous == nil || map.entries.isEmpty, emptyColumns: state.isAdopted,
       abandonedColumns: isEdited || previous?.hasRows != true)
     try map.assign(wanted, schema: schema, claims: claims)
+    try checkSourceColumn(in: map)
     return map
+  }
+
+  /// It has another name than the job's if a field came first, or if it was made before an edit.
+  private func checkSourceColumn(in map: ColumnMap) throws(Failure) {
+    guard let wanted: String = table.sourceColumn,
+      let name: String = map.entries.first(where: { $0.identity == .source })?.name,
+      name.folded != wanted.folded
+    else { return }
+    let trouble: String =
+      "`source_column` is `\(wanted.excerpt())`, but the rows' sources are in `\(name.excerpt())`"
+    let cure: String = "set `source_column: \(name.json.yaml)`"
+    // One source's rows would pass for another's.
+    guard !table.key.contains(where: { $0.folded == wanted.folded }) else {
+      throw Failure(
+        .validate, .data, trouble + ", so the `key` doesn't tell them apart",
+        hint: cure + ", and use that name in `key`")
+    }
+    warnings.append(Warning("\(trouble); \(cure)", topic: "source_column", about: .run))
   }
 
   private func writeRows(map: ColumnMap) throws -> Changes {

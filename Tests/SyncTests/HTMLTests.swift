@@ -69,10 +69,10 @@ import Testing
         == "failed validate/data")
   }
 
-  @Test func aRecordInBoldIsNoPartOfTheHeader() throws {
+  @Test(arguments: ["<tr><th>Land<th>n<tr><th>France<th>1", "<thead><tr><th>Land<th>n<tr><td>France<td>1"])
+  func aRecordIsNoPartOfTheHeader(start: String) throws {
     let project = try Project(from: "a", "format: html")
-    try project.sync(
-      "a", holding: page("<table><tr><th>Land<th>n<tr><th>France<th>1<tr><td>Peru<td>2</table>"))
+    try project.sync("a", holding: page("<table>\(start)<tr><td>Peru<td>2</table>"))
     #expect(try project.rows() == [#""France",1"#, #""Peru",2"#])
   }
 

@@ -75,6 +75,8 @@ import Testing
     ("", "id;v\n1;1.300,5\n", "id,v\n1,2.125\n", "only another file shows"),
     ("", "id,v\n1,\"1,300.5\"\n", "id;v\n1;2,125\n", "only another file shows"),
     ("footer: 1", "id,v\n1,2\n2,3\nTotal,5\n", "id,v\n1,2\n2,3\n3,4\n", "may drop a record"),
+    ("footer: 1", "id,v\n1,2\n2,3\nTotal,5\n", "id,v\n1,2\n", "looks like a record"),
+    ("skip: 2, header: [id, v]", "Sales 2026\nNo,Sum\n1,2\n", "No,Sum\n1,2\n2,3\n", "a record may be lost"),
     ("", "id,v\n1,1.5\n2,2\n3,2\n", "id,v\n1,not yet\n", "among its numbers"),
   ])
   func aFileThatIsUnlikeTheRestIsWarnedOf(keys: String, usual: String, odd: String, words: String) throws {
@@ -84,6 +86,14 @@ import Testing
     let packed = try Project(from: "a.zip", "member: '*', " + keys)
     #expect(
       try packed.sync("a.zip", holding: zipArchive(["a.csv": usual, "b.csv": odd])).doubts.contains(words))
+  }
+
+  @Test func aFieldCantStandInForTheSourceInAKey() throws {
+    let project = try Project(from: "*.csv", "source_column: file, key: [file, id]")
+    #expect(
+      try project.sync("a.csv", holding: "id,file\n1,x\n").complaint.contains("`source_column: file_2`"))
+    try project.define(from: "*.csv", "source_column: file_2, key: [file_2, id]")
+    #expect(try project.sync("b.csv", holding: "id,file\n1,x\n").doubts == "" && project.rows().count == 2)
   }
 
   @Test func aFileOfThatVeryNameWins() throws {

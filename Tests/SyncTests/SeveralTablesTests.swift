@@ -57,6 +57,17 @@ extension Project {
     #expect(try strict.sync("s", holding: bytes).failure != nil && !strict.has("data.db"))
   }
 
+  @Test func oneTablesWarningsDontHideAnothers() throws {
+    let wide = [
+      (1...30).map { "c\($0)" }, Array(repeating: "1", count: 30), Array(repeating: "NA", count: 30),
+    ]
+    let bytes = zipArchive([
+      "a.csv": wide.map { $0.joined(separator: ",") + "\n" }.joined(), "b.csv": "id\n2\n2\n",
+    ])
+    let project = try Project(from: "s", tables: "a: {member: a.csv}, b: {member: b.csv, key: id}")
+    #expect(try project.sync("s", holding: bytes).doubts.contains("table `b`: "))
+  }
+
   @Test func pagesFollowTheFirst() throws {
     let server = try Server { request in
       guard let page = Int(request["page"] ?? ""), page < 3 else { return #"{"data":[]}"# }

@@ -57,6 +57,7 @@ import Testing
     ("id|v\n1|25/12/2026\n2|26/12/2026", "dates that were saved as text"),
     ("id|date\n1|46082", "no date format"),
     ("id|v\n1|5\n2|6\nTotal|11", "footer: 1"), ("1|5\n2|6\n3|9", "looks like a record"),
+    ("Votes\n\n|Yes||No\nArea|n|%|n|%\nA|1|2|3|4\nB|1|2|3|4", "row 3 may be part of it"),
   ])
   func whatIsDoubtfulIsWarnedOf(rows: String, words: String) throws {
     #expect(try Project(from: "a").sync("a", holding: workbook(["S": rows])).doubts.contains(words))
@@ -71,6 +72,19 @@ import Testing
       #expect(try project.sync("a", holding: bytes).doubts == "")
       #expect(try project.rows() == [#"1,2.5,"kg""#, #"2,3.5,"l""#] && project.columns().count == 3)
     }
+  }
+
+  @Test(arguments: [
+    ("Count of 2027\nArea|Men|Women\nN|1|2\nS|3|5", false), ("Area|Men|Women\nN|1|2\nS|3|4", true),
+    ("Count\nArea|Women|Men\nN|2|1\nS|4|3", true), ("Count\nRevised\nArea|Men|Women\nN|1|2\nS|3|4", true),
+  ])
+  func aLayoutThatMovesUnderTheJobsNamesIsWarnedOf(rows: String, hasMoved: Bool) throws {
+    let project = try Project(from: "a", "skip: 2, header: [place, m, f]")
+    #expect(
+      try project.sync("a", holding: workbook(["S": "Count of 2026\nArea|Men|Women\nN|1|2\nS|3|4"])).doubts
+        == "")
+    #expect(
+      try project.sync("a", holding: workbook(["S": rows])).doubts.contains("`skip` leaves out") == hasMoved)
   }
 
   static let book = workbook(["Empty": "", "Sales ": "id\n1", "2": "id\n2", "Costs": "id\n3"])

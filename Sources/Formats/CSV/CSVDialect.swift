@@ -7,6 +7,7 @@ struct CSVDialect {
   /// Lines to pass over before the table.
   private(set) var skip: Int
   private(set) var warning: Warning?
+  private(set) var rowAbove: SampleRow?
 
   /// Whether the rows, but not the header, end with a delimiter.
   private(set) var hasTrailingDelimiter: Bool = false
@@ -43,6 +44,7 @@ struct CSVDialect {
       warning = TitleSearch.warning(above: skip + 1, unit: "line")
     } else if case .names(let names) = options.header {
       let top = try CSVSample(of: text, syntax: syntax, skip: max(0, skip - 4), size: 5, findingTitleBy: nil)
+      rowAbove = top.rows.last { $0.line <= skip }
       warning = Headings(names).movedName(in: top.rows.filter { $0.line <= skip + 1 }, unit: "line")
     }
     hasTrailingDelimiter = options.hasHeaderRow && sample.width > 1 && sample.hasTrailingDelimiter

@@ -10,7 +10,7 @@ struct CSVReview {
   func layout() throws -> LayoutReview {
     let seen = LayoutReview.Seen(
       unit: "line", headings: reader.headings,
-      firstRows: dialect.sample.rows.dropFirst(dialect.sample.titleRows),
+      rowAbove: dialect.rowAbove, firstRows: dialect.sample.rows.dropFirst(dialect.sample.titleRows),
       lastRows: reader.headings.count > 1 && options.footer != 0 ? try reader.tail() : [],
       repeatedHeader: reader.oddities.repeatedHeader, note: reader.oddities.note)
     return LayoutReview(of: seen, options: options)

@@ -14,6 +14,7 @@ struct GridLayout {
 
   /// From the header on.
   private(set) var firstRows: [SampleRow] = []
+  private(set) var rowAbove: SampleRow?
   private(set) var warning: Warning?
 
   /// The job's, with what the markup settles.
@@ -54,7 +55,9 @@ struct GridLayout {
         "there is no header row", hint: top > 0 ? "check `skip`" : "the table was left as it is")
     }
     if options.skip == nil, case let title = titleRows(among: rows, key: key), title > 0 {
-      warning = TitleSearch.warning(above: rows[title].line, unit: "row")
+      warning =
+        GridLayout.upperHeader(over: rows[title], in: rows[..<title])
+        ?? TitleSearch.warning(above: rows[title].line, unit: "row")
       rows.removeFirst(title)
     }
     firstRows = rows
@@ -62,6 +65,16 @@ struct GridLayout {
     let header: GridCursor = try cursor()
     _ = try header.next(after: top - 1)
     name(header.cells.map(GridLayout.heading))
+  }
+
+  /// Names that repeat under merged cells say little without those.
+  private static func upperHeader(over header: SampleRow, in title: ArraySlice<SampleRow>) -> Warning? {
+    guard Set(header.cells).subtracting([""]).count < header.filled,
+      let upper: SampleRow = title.suffix(3).last(where: { $0.filled > 1 })
+    else { return nil }
+    return Warning(
+      "row \(header.line) was taken for the header, but its names repeat, so row \(upper.line) may be part of it; set `skip: \(header.line)` and give `header` the names, or `skip: \(header.line - 1)` to keep these",
+      topic: "header")
   }
 
   /// A header of several rows gives names such as `Population 2020`.
@@ -112,8 +125,9 @@ struct GridLayout {
       let start: Int = used.map { min($0.lowerBound, max(above, $0.upperBound + 1 - names.count)) } ?? above
       columns = Array(start..<start + names.count)
       name(names)
-      warning = headings.movedName(
-        in: try sample(after: max(0, top - 4)).filter { $0.line <= top + 1 }, unit: "row")
+      let around: [SampleRow] = try sample(after: max(0, top - 4)).filter { $0.line <= top + 1 }
+      rowAbove = around.last { $0.line <= top }
+      warning = headings.movedName(in: around, unit: "row")
     } else {
       columns = used.map(Array.init) ?? []
       name(columns.map { _ in "" })

@@ -39,7 +39,8 @@ struct GridReader {
   mutating func read(as format: Format, noting reading: inout Reading) throws {
     if !layout.columns.isEmpty { try copyRecords() }
     let seen = LayoutReview.Seen(
-      unit: "row", headings: layout.headings.texts, firstRows: layout.firstRows[...], lastRows: lastRows,
+      unit: "row", headings: layout.headings.texts, rowAbove: layout.rowAbove,
+      firstRows: layout.firstRows[...], lastRows: lastRows,
       repeatedHeader: repeatedHeader, note: note)
     let review = LayoutReview(of: seen, options: options)
     reading.warnings.include([layout.warning, markedFooter].compactMap { $0 })

@@ -11,6 +11,7 @@ struct HTMLTable {
 
   let grid: Grid
   private let classifier: PlainClassifier
+  private let hasBody: Bool
   private var overhangs: [Overhang] = []
   private var row: Int = 0
 
@@ -34,6 +35,7 @@ struct HTMLTable {
     grid.repeatsSpans = true
     classifier = PlainClassifier(options, commasSeparate: true)
     let children: [HTMLNode] = table.children
+    hasBody = children.contains { $0.tag == GUMBO_TAG_TBODY }
     // The first head is shown on top, and each foot below, wherever they stand.
     let head: Int? = children.firstIndex { $0.tag == GUMBO_TAG_THEAD }
     if let head { try add(children[head]) }
@@ -83,9 +85,9 @@ struct HTMLTable {
     // Under a header, one heading alone is a section's, or that of a record with no values.
     let isLone: Bool =
       grid.lastHeaderRow != nil && filled.count == 1 && overhangs.allSatisfy { $0.lastRow < row }
-    if section.tag == GUMBO_TAG_THEAD
-      || !isLone && isHeaderOpen && filled.allSatisfy({ $0.tag == GUMBO_TAG_TH })
-    {
+    // A head that is never closed holds the records too.
+    let isInHead: Bool = section.tag == GUMBO_TAG_THEAD && (hasBody || grid.lastHeaderRow == nil)
+    if isInHead || !isLone && isHeaderOpen && filled.allSatisfy({ $0.tag == GUMBO_TAG_TH }) {
       grid.lastHeaderRow = row
     } else {
       isInBody = true

@@ -9,6 +9,9 @@ struct LayoutReview {
     let unit: String
     let headings: [String]
 
+    /// The last one that `skip` leaves out, where the job names the columns.
+    let rowAbove: SampleRow?
+
     /// From the header on.
     let firstRows: ArraySlice<SampleRow>
 
@@ -52,17 +55,43 @@ struct LayoutReview {
     return [
       isHeaderOpen ? missingHeader ?? secondHeader ?? possibleTitle : nil,
       options.header == nil ? repeatedHeader : nil,
-      options.comment == nil ? note : nil,
+      options.comment == nil ? note : nil, changedTop(from: known?.rowAbove),
+      hasRecords ? nil : droppedRecord,
       options.footer == nil ? footer : changedFooter(from: hasRecords ? known?.footerRows : nil),
     ].compactMap { $0 }
   }
 
   func shape(as format: Format, after known: Shape?, hasRecords: Bool) -> Shape {
     var shape = Shape(format: format)
+    shape.rowAbove = outlineAbove.map { known?.rowAbove ?? $0 }
     if options.footer ?? 0 > 0 {
       shape.footerRows = known?.footerRows ?? (hasRecords ? footerRows.count : nil)
     }
     return shape
+  }
+
+  private var outlineAbove: String? {
+    guard case .names = options.header, options.skip ?? 0 > 0 else { return nil }
+    return seen.rowAbove?.outline(inTableOf: width) ?? ""
+  }
+
+  /// Both `skip` and the job's names go by position, so nothing else would show that rows or columns have moved.
+  private func changedTop(from usual: String?) -> Warning? {
+    guard let usual, let outline: String = outlineAbove, outline != usual else { return nil }
+    func shown(_ outline: String) -> String { outline.isEmpty ? "a title" : "`\(outline.excerpt(80))`" }
+    return Warning(
+      "the last \(seen.unit) that `skip` leaves out was like \(shown(usual)) and is now like \(shown(outline)), so a record may be lost or columns swapped; check the source, and set `skip` or `header` anew",
+      topic: "header")
+  }
+
+  /// Where `footer` has left nothing.
+  private var droppedRecord: Warning? {
+    guard options.footer ?? 0 > 0, width > 1,
+      let row: SampleRow = head.first(where: { $0.filled == width && $0.hasNumber && !isTotal($0) })
+    else { return nil }
+    return Warning(
+      "\(seen.unit) \(row.line) looks like a record, but `footer` left it out; leave totals out with `where` instead",
+      topic: "footer")
   }
 
   /// Years or other rising numbers are the usual headings of a wide table.

@@ -43,6 +43,13 @@ struct SampleRow {
   var filled: Int { cells.count { !$0.isEmpty } }
   var hasNumber: Bool { kinds.contains(where: KindSet.plainNumbers.contains) }
 
+  /// Its words, which stay when dates and figures change. A title or a note has none.
+  func outline(inTableOf width: Int) -> String {
+    guard filled > 1, filled * 2 > width else { return "" }
+    return cells.filter { !$0.isEmpty }.map { $0.contains(where: \.isNumber) ? "#" : $0.lowercased() }.joined(
+      separator: ", ")
+  }
+
   /// Whether it could be the header of a table that wide.
   func isAllNames(of width: Int) -> Bool { !hasNumber && filled >= max(min(2, width), width - 1) }
 

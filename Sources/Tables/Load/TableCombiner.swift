@@ -69,11 +69,10 @@ final class TableCombiner {
     let shape: Shape? = read.rows == nil ? known.states[index]?.shape : read.shape
     let isMatch: Bool = list.parts[index].stamp != nil
     let fields: [String] = isMatch ? read.rows.map(SiblingComparison.fields) ?? shape?.headings ?? [] : []
-    let doubts: [Warning?] = [
-      try siblings.compare(fields, of: name, hasHeader: hasHeader(shape)),
-      siblings.compare(endOf: shape, of: name, footer: table.reading.footer),
-    ]
-    for case let doubt? in doubts {
+    let renamed: Warning? = try siblings.compare(fields, of: name, hasHeader: hasHeader(shape))
+    for doubt in [renamed].compactMap(\.self)
+      + siblings.compare(layout: shape, of: name, footer: table.reading.footer)
+    {
       let warning: Warning = run.placeholders.redactor.redact(doubt).about(table: table.label)
       siblingDoubts.include([warning])
       if hasNews || read.rows != nil { run.warn(warning) }

@@ -1,15 +1,28 @@
 import Formats
 import Model
 
-/// Holds each file that a pattern matches to those before it, since a pattern can match what wasn't meant, and
-/// a column that is renamed between two files would leave two that are half empty.
+/// Holds each of a job's files to those before it. A pattern can match what wasn't meant, a column that is renamed
+/// would leave two that are half empty, and keys that go by count fit only files that are laid out alike.
 struct SiblingComparison {
   private var seen: Set<String> = []
   private var last: (name: String, fields: [String])?
+  private var lastTop: (name: String, rowAbove: String)?
   private var lastEnd: (name: String, footerRows: Int)?
 
-  /// `footer` goes by count, so it drops a record from a file that lacks the others' total.
-  mutating func compare(endOf shape: Shape?, of name: String, footer: Int?) -> Warning? {
+  mutating func compare(layout shape: Shape?, of name: String, footer: Int?) -> [Warning] {
+    [compare(topOf: shape, of: name), compare(endOf: shape, of: name, footer: footer)].compactMap { $0 }
+  }
+
+  private mutating func compare(topOf shape: Shape?, of name: String) -> Warning? {
+    guard let own: String = shape?.rowAbove else { return nil }
+    defer { lastTop = (name, own) }
+    guard let lastTop, lastTop.rowAbove != own else { return nil }
+    return Warning(
+      "\(name.excerpt(200)) and \(lastTop.name.excerpt(200)) differ in the last line that `skip` leaves out, so a record may be lost or columns swapped; give each layout a job, or all files one with `filter`",
+      topic: "header")
+  }
+
+  private mutating func compare(endOf shape: Shape?, of name: String, footer: Int?) -> Warning? {
     guard let footer, let own: Int = shape?.footerRows else { return nil }
     defer { lastEnd = (name, own) }
     guard let lastEnd, min(own, footer) != min(lastEnd.footerRows, footer) else { return nil }

@@ -65,8 +65,8 @@ struct TableReading {
         hasHeader: reader[one.reading.shape?.format]?.hasHeader == true)
       all.reading.warnings.include(one.reading.warnings.map { $0.placed(in: name.excerpt(200)) })
       all.reading.warnings.include(
-        [doubt, siblings.compare(endOf: one.reading.shape, of: name, footer: table.reading.footer)].compactMap
-        { $0 })
+        [doubt].compactMap { $0 }
+          + siblings.compare(layout: one.reading.shape, of: name, footer: table.reading.footer))
       all.memberStarts.append((all.rows.count, name))
       try all.rows.absorb(one.rows) { rows in
         guard let column: String = table.sourceColumn else { return [] }
