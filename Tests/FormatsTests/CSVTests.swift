@@ -4,6 +4,12 @@ import TestSupport
 import Testing
 
 @Suite struct CSVReading {
+  @Test func aNULIsNoDelimiter() {
+    let text = "sep=\0\n" + String(repeating: "some words\n", count: 20)
+    let error = #expect(throws: FormatError.self) { try Staged(text.bytes, name: "a.csv") }
+    #expect(error?.message.contains("NUL") == true)
+  }
+
   @Test(arguments: 1...25) func recordsSurviveExactlyWhereverTheBufferIsCut(seed: Int) throws {
     var dice = Dice(seed: seed)
     let (delimiter, ending) = (dice.pick([",", ";", "\t", "|"]), dice.pick(["\n", "\r\n", "\r"]))

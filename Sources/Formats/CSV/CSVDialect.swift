@@ -25,6 +25,10 @@ struct CSVDialect {
     let declared: UInt8? =
       firstLine.count == 5 && firstLine.map(\.lowercased).starts(with: "sep=".utf8) ? firstLine[4] : nil
     let delimiters: [UInt8] = (options.delimiter ?? declared).map { [$0] } ?? CSVDialect.usualDelimiters
+    // To the scanner, that byte is the end of its window.
+    guard delimiters != [0] else {
+      throw FormatError("a NUL byte can't be the delimiter", hint: "replace it with a `filter`, such as tr")
+    }
     let mayHaveTitle: Bool = options.skip == nil && options.hasHeaderRow
     skip = options.skip ?? (declared == nil ? 0 : 1)
     let notes: CSVNotes? = mayHaveTitle && options.comment == nil ? try CSVNotes(in: text, after: skip) : nil
