@@ -1,7 +1,7 @@
 # `make run` and `make test` need only Swift 6.2 or later on Debian or Ubuntu.
 
 BUILD_PACKAGES := pkg-config libsqlite3-dev libcurl4-openssl-dev libyaml-dev zlib1g-dev libxml2-dev \
-	libssl-dev libarchive-dev libgumbo-dev ca-certificates sqlite3 tzdata
+	libssl-dev libarchive-dev libgumbo-dev libpq-dev ca-certificates sqlite3 tzdata
 TEST_PACKAGES := $(BUILD_PACKAGES) openssl gzip zip xz-utils bzip2 zstd libarchive-tools \
 	procps util-linux mount time python3 rsync rclone systemd zsh fish
 
@@ -13,6 +13,7 @@ PREFIX ?= /usr/local
 SHARE = $(DESTDIR)$(PREFIX)/share
 ZSH_FOLDER = $(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+POSTGRES_VERSION = $(shell ls /usr/lib/postgresql | sort -n | tail -n 1)
 SWIFT_CODE := Package.swift Sources Tests Migrations
 
 # $(call need,PACKAGES) installs those that are missing.
@@ -28,7 +29,7 @@ define need
 	else echo "This is not Debian: make sure that you have the equivalents of $(1)"; fi
 endef
 
-.PHONY: build run test test-real-servers test-parquet stress fuzz test-races bench bench-rhythm lint format docs install uninstall deb clean
+.PHONY: postgres build run test test-real-servers test-parquet stress fuzz test-races bench bench-rhythm lint format docs install uninstall deb clean
 
 build:
 	$(call need,$(BUILD_PACKAGES))
@@ -37,14 +38,24 @@ build:
 run: build
 	@sh docs/examples/demo/run.sh $(BINARY)
 
-test:
+# Debian starts and enables a server when it installs one. The tests start their own, so that is undone.
+postgres:
+ifeq ($(wildcard /usr/lib/postgresql/*/bin/initdb),)
+	$(call need,postgresql)
+	-@$(SUDO) service postgresql stop >/dev/null
+	-@$(SUDO) systemctl --quiet disable postgresql
+endif
+
+test: postgres
 	$(call need,$(TEST_PACKAGES))
 	swift test --disable-xctest $(TEST_FLAGS)
 
 # Needs PyPI, which is why it is no part of `make test`.
-test-real-servers: build
-	$(call need,python3 python3-venv)
+test-real-servers: build postgres
+	$(call need,python3 python3-venv util-linux postgresql-$(POSTGRES_VERSION)-wal2json)
 	python3 Tests/Benchmarks/real_servers.py $(BINARY)
+	python3 Tests/Benchmarks/real_taps.py $(BINARY)
+	python3 Tests/Benchmarks/real_logins.py $(BINARY)
 
 # So does this, for DuckDB's command.
 test-parquet: build
@@ -62,7 +73,7 @@ fuzz:
 	$(call need,$(BUILD_PACKAGES))
 	sh Tests/Stress/fuzz.sh $(FUZZ_SECONDS) $(TARGETS)
 
-test-races:
+test-races: postgres
 	$(call need,$(TEST_PACKAGES))
 	sh Tests/Stress/races.sh $(TEST_FLAGS)
 

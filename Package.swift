@@ -15,7 +15,7 @@ let package: Package = Package(
       name: "freshet",
       dependencies: [
         "Agent", "Status", "Config", "Schedule", "RunLog", "Sync", "SQLiteStore", "Tables", "Fetch",
-        "Running", "HTTP", "SQLite", "OS", "Model",
+        "Running", "Formats", "HTTP", "SQLite", "OS", "Model",
       ]),
     .target(
       name: "Agent",
@@ -26,10 +26,15 @@ let package: Package = Package(
     .target(name: "RunLog", dependencies: ["SQLite", "Migrations", "OS", "Model"]),
     .target(
       name: "Sync",
-      dependencies: ["SQLiteStore", "Tables", "Files", "Fetch", "Running", "Formats", "OS", "Model"]),
+      dependencies: [
+        "SQLiteStore", "Postgres", "Tables", "Files", "Fetch", "Running", "Formats", "OS", "Model",
+      ]),
     .target(
       name: "SQLiteStore",
-      dependencies: ["Tables", "Fetch", "Running", "Formats", "SQLite", "Migrations", "Bytes", "OS", "Model"]),
+      dependencies: [
+        "Tables", "Fetch", "Running", "Formats", "HTTP", "SQLite", "Migrations", "Bytes", "OS", "Model",
+      ]),
+    .target(name: "Postgres", dependencies: ["Tables", "Running", "Formats", "CPostgres", "OS", "Model"]),
     .target(name: "Tables", dependencies: ["Fetch", "Running", "Formats", "HTTP", "Bytes", "OS", "Model"]),
     .target(
       name: "Files",
@@ -69,6 +74,7 @@ let package: Package = Package(
     .target(name: "CGumbo", cSettings: [.define("_GNU_SOURCE")], linkerSettings: [.linkedLibrary("gumbo")]),
     .systemLibrary(name: "CArchive", providers: [.apt(["libarchive-dev"])]),
     .systemLibrary(name: "CSQLite", providers: [.apt(["libsqlite3-dev"])]),
+    .systemLibrary(name: "CPostgres", pkgConfig: "libpq", providers: [.apt(["libpq-dev"])]),
     .systemLibrary(name: "CCurl", providers: [.apt(["libcurl4-openssl-dev"])]),
     .systemLibrary(name: "CYAML", providers: [.apt(["libyaml-dev"])]),
     .systemLibrary(name: "CZlib", providers: [.apt(["zlib1g-dev"])]),

@@ -7,12 +7,17 @@ package final class Spool: Body {
   private var file: File?
   package private(set) var size: Int = 0
 
-  private static let memoryLimit: Int = 1 << 20
+  private let memoryLimit: Int
 
-  package init(in folder: String) { self.folder = folder }
+  package static let usualMemoryLimit: Int = 1 << 20
+
+  package init(in folder: String, memoryLimit: Int = Spool.usualMemoryLimit) {
+    self.folder = folder
+    self.memoryLimit = memoryLimit
+  }
 
   package func append(_ bytes: UnsafeRawBufferPointer) throws(SystemError) {
-    if file == nil, size + bytes.count <= Spool.memoryLimit {
+    if file == nil, size + bytes.count <= memoryLimit {
       memory.append(contentsOf: bytes)
     } else {
       try spilled().write(bytes)

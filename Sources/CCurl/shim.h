@@ -32,6 +32,12 @@ static inline struct curl_slist *freshet_curl_cookies(CURL *handle) {
   return cookies;
 }
 
+static inline long freshet_curl_tunnel_status(CURL *handle) {
+  long status = 0;
+  curl_easy_getinfo(handle, CURLINFO_HTTP_CONNECTCODE, &status);
+  return status;
+}
+
 // Turns the host into its ASCII form (IDNA). libidn2 reads a name in the thread's locale.
 static inline CURLUcode freshet_curl_encode_host(CURLU *url) {
 #ifdef CURLU_PUNYCODE

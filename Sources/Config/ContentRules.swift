@@ -15,7 +15,7 @@ struct ContentRules {
     KeyReader(
       "delete_missing",
       JobKey.Need(
-        kinds: [.fetchedTable, .commandTable, .manifest, .mirror], description: "tables and folders"),
+        kinds: JobKey.Need.table.kinds + [.manifest, .mirror], description: "tables and folders"),
       .content, rivals: ["append"]
     ) { $0.deletion.deletesMissing = $1.flag() ?? false },
     KeyReader("max_delete", .destination, .method) {

@@ -30,6 +30,7 @@ struct DestinationCheck {
       // Several manifests can fill one folder, since each removes only its own files.
       let parts: [String] =
         switch job.work {
+        case .table(let first) where first.takesEveryStream: []
         case .table(let first): first.all.flatMap { [$0.table] + ($0.keepsHistory ? [$0.historyTable] : []) }
         case .file: [""]
         case .manifest, .mirror, .command: []

@@ -53,14 +53,24 @@ struct Entry {
     }
   }
 
-  func byteSize() -> Int? {
-    parsed(as: "a size", fix: "write it like 500MB or 100GiB") { text in
-      let digits: Substring = text.prefix { $0.isNumber || $0 == "." }
-      let unit: String = text.dropFirst(digits.count).trimmed.lowercased()
+  func byteSize() -> Int? { parsed(as: "a size", fix: "write it like 500MB or 100GiB", Entry.bytes) }
 
-      return Double(digits).flatMap { number in Entry.byteUnits[unit].map { number * $0 } }.flatMap {
-        (1...1e18).contains($0) ? Int($0) : nil
+  /// In bytes a second.
+  func byteRate() -> Int? {
+    parsed(as: "a size a second, from 1kB/s", fix: "write it like 5MB/s, in bytes") { text in
+      // `Mb/s` is bits.
+      guard text.hasSuffix("/s"), !["Mb/s", "Gb/s", "Kb/s"].contains(where: text.hasSuffix) else {
+        return nil
       }
+      return Entry.bytes(String(text.dropLast(2))).flatMap { $0 >= 1000 ? $0 : nil }
+    }
+  }
+
+  private static func bytes(_ text: String) -> Int? {
+    let digits: Substring = text.prefix { $0.isNumber || $0 == "." }
+    let unit: String = text.dropFirst(digits.count).trimmed.lowercased()
+    return Double(digits).flatMap { number in byteUnits[unit].map { number * $0 } }.flatMap {
+      (1...1e18).contains($0) ? Int($0) : nil
     }
   }
 
@@ -100,6 +110,23 @@ struct Entry {
       problems.add(
         line: line, error.message, fix: "write ${NAME}, ${file:PATH} or ${date:FORMAT}; $${ is a literal ${")
       return nil
+    }
+  }
+
+  /// A mapping or a list, each of whose strings is a template.
+  func document() -> JSON {
+    let document: JSON = node.json
+    for text in document.strings {
+      let node = YAMLNode(line: line, .scalar(text, isPlain: false))
+      _ = Entry(YAMLNode.Entry(key: key, line: line, value: node), problems: problems).template()
+    }
+    return document
+  }
+
+  /// A list repeats the name.
+  func settings(like example: String) -> [Setting] {
+    entries(like: example).flatMap { setting in
+      setting.items().compactMap { item in item.template().map { Setting(name: setting.key, value: $0) } }
     }
   }
 

@@ -10,42 +10,45 @@ enum FormatReader {
   private static let formats: [Format] = Implementations.standard.formats.map { $0.name }
 
   private static let readers: [KeyReader<ReadingOptions>] = [
-    KeyReader("format", .table, .content) { $0.format = $1.choice(among: formats) },
-    KeyReader("member", .table, .content) { $0.member = $1.text() },
-    KeyReader("sheet", .table, .content, synonyms: ["worksheet", "sheet_name", "tab"]) { options, entry in
+    KeyReader("format", .parsedTable, .content) { $0.format = $1.choice(among: formats) },
+    KeyReader("member", .parsedTable, .content) { $0.member = $1.text() },
+    KeyReader("sheet", .parsedTable, .content, synonyms: ["worksheet", "sheet_name", "tab"]) {
+      options, entry in
       options.sheet = sheet(entry)
       if options.format ?? .xlsx != .xlsx {
         entry.complain("applies only to `format: xlsx`", fix: "remove one of them")
       }
       options.format = .xlsx
     },
-    KeyReader("encoding", .table, .content) { $0.encoding = encoding($1) },
-    KeyReader("delimiter", .table, .content) { $0.delimiter = delimiter($1) },
-    KeyReader("decimal", .table, .content) { options, entry in
+    KeyReader("encoding", .parsedTable, .content) { $0.encoding = encoding($1) },
+    KeyReader("delimiter", .parsedTable, .content) { $0.delimiter = delimiter($1) },
+    KeyReader("decimal", .parsedTable, .content) { options, entry in
       options.decimal = entry.parsed(as: "\".\" or \",\"") { $0 == "." || $0 == "," ? $0.utf8.first : nil }
     },
-    KeyReader("skip", .table, .content) { $0.skip = $1.integer(in: 0...1_000_000) },
-    KeyReader("footer", .table, .content) { $0.footer = $1.integer(in: 0...1_000_000) },
-    KeyReader("quote", .table, .content) { $0.quote = $1.choice() },
-    KeyReader("comment", .table, .content) { options, entry in
+    KeyReader("skip", .parsedTable, .content) { $0.skip = $1.integer(in: 0...1_000_000) },
+    KeyReader("footer", .parsedTable, .content) { $0.footer = $1.integer(in: 0...1_000_000) },
+    KeyReader("quote", .parsedTable, .content) { $0.quote = $1.choice() },
+    KeyReader("comment", .parsedTable, .content) { options, entry in
       options.comment = mark(entry, as: "one ASCII character in quotes") { $0 > 32 && $0 != 34 }
     },
-    KeyReader("thousands", .table, .content) { options, entry in
+    KeyReader("thousands", .parsedTable, .content) { options, entry in
       options.thousands = mark(entry, as: #"",", ".", " ", "'", "_""#) { ",. '_".utf8.contains($0) }
       if options.decimal != nil, options.thousands?.byte == options.decimal {
         entry.complain("is the same as `decimal`")
       }
     },
     KeyReader("nulls", .table, .content) { $0.nulls = nulls($1) },
-    KeyReader("header", .table, .content) { $0.header = header($1) },
-    KeyReader("shape", .table, .content) { $0.arrangement = $1.choice() },
-    KeyReader("records", .table, .content) { $0.records = $1.text().map(TableReader.path) },
-    KeyReader("name_column", .table, .content, companion: ("records", "with a `*` whose match it keeps")) {
+    KeyReader("header", .listedTable, .content) { $0.header = header($1) },
+    KeyReader("shape", .parsedTable, .content) { $0.arrangement = $1.choice() },
+    KeyReader("records", .listedTable, .content) { $0.records = $1.text().map(TableReader.path) },
+    KeyReader(
+      "name_column", .listedTable, .content, companion: ("records", "with a `*` whose match it keeps")
+    ) {
       $0.nameColumn = $1.text()
     },
-    KeyReader("flatten", .table, .content, rivals: ["columns"]) { $0.flattens = $1.flag() ?? false },
-    KeyReader("lenient", .table, .content) { $0.isLenient = $1.flag() },
-    KeyReader("columns", .table, .content) { $0.columns = columns($1) },
+    KeyReader("flatten", .recordTable, .content, rivals: ["columns"]) { $0.flattens = $1.flag() ?? false },
+    KeyReader("lenient", .parsedTable, .content) { $0.isLenient = $1.flag() },
+    KeyReader("columns", .recordTable, .content) { $0.columns = columns($1) },
     KeyReader("types", .table, .content) { $0.types = $1.entries(like: "{zip: text}").compactMap(type) },
   ]
 

@@ -6,7 +6,9 @@ enum HTTPReader {
   static let keys: [JobKey] = readers.map(\.key)
 
   private static let readers: [KeyReader<HTTPOptions>] = [
-    KeyReader("params", .web, .content, synonyms: ["query"]) { $0.parameters = parameters($1) },
+    KeyReader("params", .web, .content, synonyms: ["query"]) {
+      $0.parameters = $1.settings(like: "{state: open}")
+    },
     KeyReader("headers", .web, .content) {
       $0.headers = $1.entries(like: "{Accept: application/json}").compactMap(header)
     },
@@ -15,7 +17,12 @@ enum HTTPReader {
       $0.method = "POST"
     },
     KeyReader("method", .web, .content) { $0.method = method($1) ?? $0.method },
-    KeyReader("auth", .web, .content) { $0.auth = auth($1) },
+    KeyReader("auth", .web, .content) { $0.auth = AuthReader.read($1) },
+    KeyReader("client_cert", .web, .method, synonyms: ["cert"]) { $0.clientCertificate = $1.text() },
+    KeyReader("client_key", .web, .method, companion: ("client_cert", "which it is the key of")) {
+      $0.clientKey = $1.text()
+    },
+    KeyReader("proxy", .web, .method) { $0.proxy = proxy($1) },
     KeyReader("ca_file", .web, .method) { $0.caFile = $1.text() },
     KeyReader("ignore_status", .web, .method) { options, entry in
       options.ignoredStatuses = Set(entry.items().compactMap { $0.integer(in: 400...599) })
@@ -28,15 +35,10 @@ enum HTTPReader {
 
   static func read(_ section: Section, folder: String) -> HTTPOptions {
     var options: HTTPOptions = section.read(readers, into: HTTPOptions())
-    options.caFile = options.caFile.map { Path.resolve($0, from: folder) }
-    return options
-  }
-
-  /// A list repeats the parameter.
-  private static func parameters(_ entry: Entry) -> [Setting] {
-    entry.entries(like: "{state: open}").flatMap { parameter in
-      parameter.items().compactMap { item in item.template().map { Setting(name: parameter.key, value: $0) } }
+    for file in [\HTTPOptions.caFile, \.clientCertificate, \.clientKey] {
+      options[keyPath: file] = options[keyPath: file].map { Path.resolve($0, from: folder) }
     }
+    return options
   }
 
   private static func method(_ entry: Entry) -> String? {
@@ -56,10 +58,12 @@ enum HTTPReader {
     return period.seconds / count
   }
 
+  static func isHeaderName(_ name: String) -> Bool {
+    !name.isEmpty && name.utf8.allSatisfy { $0.isLetter || $0.isDigit || "!#$%&'*+-.^_`|~".utf8.contains($0) }
+  }
+
   private static func header(_ entry: Entry) -> Setting? {
-    if entry.key.isEmpty
-      || !entry.key.utf8.allSatisfy({ $0.isLetter || $0.isDigit || "!#$%&'*+-.^_`|~".utf8.contains($0) })
-    {
+    if !isHeaderName(entry.key) {
       entry.complain("can't be a header's name", fix: "use letters, digits and -")
     }
     if entry.node.scalar?.trimmed.utf8.contains(where: { $0 == 10 || $0 == 13 }) == true {
@@ -69,38 +73,18 @@ enum HTTPReader {
   }
 
   private static func body(_ entry: Entry) -> HTTPOptions.Body? {
-    guard entry.node.scalar == nil else { return entry.template().map(HTTPOptions.Body.text) }
-    let document: JSON = entry.node.json
-    for text in document.strings {
-      let node = YAMLNode(line: entry.line, .scalar(text, isPlain: false))
-      _ = Entry(YAMLNode.Entry(key: entry.key, line: entry.line, value: node), problems: entry.problems)
-        .template()
-    }
-    return .json(document)
+    entry.node.scalar == nil ? .json(entry.document()) : entry.template().map(HTTPOptions.Body.text)
   }
 
-  private static func auth(_ entry: Entry) -> HTTPOptions.Auth? {
-    let given: [Entry] = entry.entries(like: "{bearer: \"${TOKEN}\"}")
-    if given.count != 1, entry.node.entries != nil {
-      entry.complain("needs exactly one of bearer, basic and oauth2")
+  private static func proxy(_ entry: Entry) -> HTTPOptions.Proxy? {
+    guard let text: String = entry.text() else { return nil }
+    if text == "none" || Entry.flag(text) == false { return .direct }
+    let schemes: [String] = ["http", "https", "socks4", "socks4a", "socks5", "socks5h"]
+    if !schemes.contains(text.urlScheme ?? "http") || !text.contains(":") && !text.contains("${") {
+      entry.complain(
+        "must be the URL of an HTTP or SOCKS proxy, or `none`",
+        fix: "write it like http://proxy:3128 or socks5h://localhost:1080")
     }
-    guard let kind: Entry = Section(given, known: ["bearer", "basic", "oauth2"]).entries.first else {
-      return nil
-    }
-    if kind.key == "bearer" { return kind.template().map(HTTPOptions.Auth.bearer) }
-    if kind.key == "basic" {
-      let basic = Section(
-        kind.entries(like: "{user: me, password: \"${PASSWORD}\"}"), known: ["user", "password"])
-      let password: Template = basic["password"]?.template() ?? Template(literal: "")
-      return basic.required("user", in: kind)?.template().map { .basic(user: $0, password: password) }
-    }
-    let keys: [String] = ["token_url", "client_id", "client_secret"]
-    let client = Section(
-      kind.entries(like: "{token_url: URL, client_id: ID, client_secret: SECRET}"), known: keys + ["scope"])
-    let values: [Template] = keys.compactMap { client.required($0, in: kind)?.template() }
-    guard values.count == keys.count else { return nil }
-    return .oauth2(
-      HTTPOptions.OAuthClient(
-        tokenURL: values[0], id: values[1], secret: values[2], scope: client["scope"]?.template()))
+    return entry.template().map(HTTPOptions.Proxy.at)
   }
 }

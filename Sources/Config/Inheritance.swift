@@ -16,13 +16,18 @@ enum Inheritance {
       own[entry.key] == nil
         && !JobKeys.rivals.contains { $0 == entry.key && isSet($1) || $1 == entry.key && isSet($0) }
         && JobKeys.byName[entry.key]?.companion.map {
-          isSet($0.key) || defaults[$0.key] != nil || own["tables"]?.givesSomeTable($0.key) == true
+          isSet($0.key) || defaults[$0.key] != nil || Section(own.entries + defaults.entries).implies($0.key)
         } != false
     }
     let all = Section((own.entries + inherited).filter { !$0.node.isNull })
     guard let kind = JobKind(all) else { return all }
     return Section(
       all.entries.filter { entry in
+        if entry.key == "cursor", own["cursor"] == nil, CursorReader.kind(of: entry) != kind,
+          kind != .fetchedTable
+        {
+          return false
+        }
         guard let need: JobKey.Need = JobKeys.byName[entry.key]?.need, !meets(need, all, kind: kind) else {
           return true
         }
@@ -39,8 +44,9 @@ enum Inheritance {
     let source: Entry? = section["manifest"] ?? section["from"]
     return switch need.source {
     case .any: true
-    // A manifest on this machine can still name files on the web.
-    case .web: kind == .manifest || source.map(SourceReader.mayBeWeb) == true
+    case .listed: kind != .tap || section["parent"] != nil
+    // Only these are told by their `from`: a manifest on this machine can still name files on the web.
+    case .web: ![.fetchedTable, .file].contains(kind) || source.map(SourceReader.mayBeWeb) == true
     case .local:
       source.map(SourceReader.mayBeLocal) == true
         && (kind != .mirror

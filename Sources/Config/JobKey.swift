@@ -6,6 +6,9 @@ struct JobKey: Sendable {
       case any
       case web
       case local
+
+      /// For a tap, only a child table.
+      case listed
     }
 
     let kinds: [JobKind]
@@ -13,13 +16,23 @@ struct JobKey: Sendable {
     let description: String
 
     static let anyJob: Need = Need(kinds: JobKind.allCases, description: "any job")
-    static let table: Need = Need(kinds: [.fetchedTable, .commandTable], description: "jobs with a `table`")
+    static let table: Need = Need(
+      kinds: [.fetchedTable, .commandTable, .queryTable, .tap], description: "jobs with a `table`")
+    static let parsedTable: Need = Need(
+      kinds: [.fetchedTable, .commandTable], description: "jobs with a `table`, and no `sql` or `tap`")
+    static let recordTable: Need = Need(
+      kinds: [.fetchedTable, .commandTable, .tap], description: "jobs with a `table` or `tap`, and no `sql`")
+    static let listedTable: Need = Need(
+      kinds: recordTable.kinds, source: .listed,
+      description: "jobs with a `table` and no `sql`, and to a tap's child tables")
+    static let tap: Need = Need(kinds: [.tap], description: "jobs with `tap`")
     static let web: Need = Need(
       kinds: [.fetchedTable, .file, .manifest], source: .web, description: "http and https sources")
     static let destination: Need = Need(
       kinds: JobKind.allCases.filter { $0 != .command }, description: "jobs with a table, file or folder")
     static let payload: Need = Need(
-      kinds: [.fetchedTable, .commandTable, .file, .manifest], description: "tables, files and manifests")
+      kinds: [.fetchedTable, .commandTable, .file, .manifest],
+      description: "files, manifests, and tables with no `sql` or `tap`")
   }
 
   /// What editing a key changes. Stored signatures follow from it, so that of a released key must stay.

@@ -2,6 +2,8 @@
 enum JobKind: CaseIterable {
   case fetchedTable
   case commandTable
+  case queryTable
+  case tap
   case file
   case manifest
   case mirror
@@ -11,7 +13,12 @@ enum JobKind: CaseIterable {
   init?(_ section: Section) {
     func has(_ key: String) -> Bool { section[key] != nil }
     let hasTable: Bool = has("table") || has("tables")
-    if has("manifest") {
+    if has("tap") {
+      self = .tap
+    } else if has("sql") {
+      guard hasTable else { return nil }
+      self = .queryTable
+    } else if has("manifest") {
       guard has("folder") else { return nil }
       self = .manifest
     } else if has("from") {

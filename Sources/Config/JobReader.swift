@@ -19,7 +19,19 @@ enum JobReader {
       JobKey.Need(kinds: [.fetchedTable, .manifest], description: "lists of sources and manifests"),
       .method
     ) { $0.parallel = $1.integer(in: 1...64) ?? $0.parallel },
-    KeyReader("max_size", .payload, .method) { $0.maxSize = $1.byteSize() ?? $0.maxSize },
+    KeyReader(
+      "max_size",
+      JobKey.Need(
+        kinds: JobKey.Need.table.kinds + [.file, .manifest], description: "tables, files and manifests"),
+      .method
+    ) { $0.maxSize = $1.byteSize() ?? $0.maxSize },
+    KeyReader(
+      "bandwidth",
+      JobKey.Need(
+        kinds: JobKey.Need.web.kinds + [.mirror], source: .web,
+        description: "http and https sources, and mirrors"),
+      .method, synonyms: ["bwlimit", "limit_rate"]
+    ) { $0.bandwidth = $1.byteRate() },
     KeyReader("stale_after", .anyJob, .timing) { $0.staleAfter = $1.spanOrNever() ?? $0.staleAfter },
     KeyReader("env", .anyJob, .content) {
       $0.environment = $1.entries(like: "{NAME: value}").compactMap(variable)
@@ -55,9 +67,12 @@ enum JobReader {
 
   private static func work(of entry: Entry, section: Section, folder: String) -> Work? {
     guard let kind = JobKind(section) else {
-      if section["from"] == nil, section["manifest"] == nil {
+      if section["sql"] != nil {
+        entry.complain("has no destination", fix: "add `table`")
+      } else if section["from"] == nil, section["manifest"] == nil {
         entry.complain(
-          "has no source", fix: "add `from` with a URL or path, `manifest`, or `run` with a command")
+          "has no source",
+          fix: "add `from` with a URL or path, `manifest`, `tap`, `sql`, or `run` with a command")
       } else {
         entry.complain(
           "has no destination",
@@ -72,7 +87,7 @@ enum JobReader {
       return section["run"]?.command().map { .command($0, changed: .always) }
     }
     let http: HTTPOptions? = kind == .fetchedTable ? HTTPReader.read(section, folder: folder) : nil
-    let sources: [Source] = SourceReader.read(section)
+    let sources: [Source] = SourceReader.read(section, folder: folder)
     let signature: String = signature(of: section, effects: [.content])
     func read(_ keys: Section) -> TableJob {
       var table: TableJob = TableReader.read(keys, sources: sources, folder: folder)
@@ -80,18 +95,21 @@ enum JobReader {
       table.contentSignature = signature
       FormatReader.check(table.reading, in: keys)
       PagingReader.checkPlacements(of: table, section: keys)
+      CursorReader.checkQuery(of: table, section: keys)
       return table
     }
     checkCompanions(in: section)
     let table: TableJob? = section["tables"] == nil ? read(section) : TableSetReader.read(section, each: read)
     if let table, section["tables"] == nil { TableReader.checkNames(in: table, section: section) }
-    return table.flatMap { sources.isEmpty || $0.table.isEmpty ? nil : .table($0) }
+    let takesEveryStream: Bool = kind == .tap && section["table"] == nil && section["tables"] == nil
+    if takesEveryStream { section["stream"]?.complain("needs `table`, for its rows") }
+    return table.flatMap { sources.isEmpty || $0.table.isEmpty && !takesEveryStream ? nil : .table($0) }
   }
 
   static func checkCompanions(in section: Section) {
     for entry in section.entries where entry.node.scalar.flatMap(Entry.flag) != false {
       guard let companion = JobKeys.byName[entry.key]?.companion, section[companion.key] == nil,
-        section["tables"]?.givesSomeTable(companion.key) != true
+        !section.implies(companion.key)
       else {
         continue
       }
@@ -121,7 +139,13 @@ enum JobReader {
     let entries: [Entry] = section.entries.filter {
       JobKeys.byName[$0.key].map { effects.contains($0.effect) } ?? false
     }
-    return JSON.object(entries.sorted { $0.key < $1.key }.map { JSON.Member($0.key, $0.node.json) }).text
-      .signature
+    let members: [JSON.Member] = entries.sorted { $0.key < $1.key }.map { entry in
+      // How many pages are asked for at once changes nothing that is stored.
+      guard entry.key == "pages", !effects.contains(.method), case .object(let rule) = entry.node.json else {
+        return JSON.Member(entry.key, entry.node.json)
+      }
+      return JSON.Member(entry.key, .object(rule.filter { $0.name != "parallel" }))
+    }
+    return JSON.object(members).text.signature
   }
 }

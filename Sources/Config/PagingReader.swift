@@ -1,7 +1,6 @@
 import Model
-import OS
 
-/// Reads `pages` and `cursor`.
+/// Reads `pages`.
 enum PagingReader {
   private enum Way: String, CaseIterable {
     case link
@@ -17,8 +16,8 @@ enum PagingReader {
       case .url: ["path"]
       case .token: ["path", "header", "param", "in"]
       case .last: ["path", "param", "in"]
-      case .number: ["param", "start", "in"]
-      case .offset: ["param", "in"]
+      case .number: ["param", "start", "in", "parallel"]
+      case .offset: ["param", "in", "parallel"]
       }
     }
   }
@@ -40,30 +39,8 @@ enum PagingReader {
     var rule = PageRule(style, more: path("more"))
     rule.done = path("done")
     rule.total = path("total")
+    rule.parallel = section["parallel"]?.integer(in: 1...16) ?? 1
     return .rule(rule)
-  }
-
-  static func cursor(_ entry: Entry) -> CursorRule? {
-    let section = Section(
-      entry.entries(like: "{field: updated_at, param: since}"),
-      known: ["field", "param", "lookback", "template", "format", "timezone", "start", "in"])
-    let field: String? = section.required("field", in: entry)?.text()
-    guard let placement: Placement = placement(section, owner: entry), let field else { return nil }
-    var rule = CursorRule(field: TableReader.path(field), placement: placement)
-    rule.lookback = section["lookback"]?.span()
-    rule.template = section["template"]?.parsed(as: "text with {} where the value goes") {
-      $0.contains("{}") ? $0 : nil
-    }
-    rule.format = section["format"]?.parsed(as: "unix, unix_ms or a pattern such as %Y-%m-%d") {
-      $0 == "unix" || $0 == "unix_ms" || $0.contains("%") ? $0 : nil
-    }
-    rule.timezone = section["timezone"]?.parsed(
-      as: "a time zone that this machine knows", fix: "write it like Europe/Berlin, and install tzdata"
-    ) {
-      NamedZone($0) == nil ? nil : $0
-    }
-    rule.start = section["start"].flatMap { $0.text() == nil ? nil : $0.node.json }
-    return rule
   }
 
   /// A value can go into the body only if that is JSON.
@@ -94,7 +71,7 @@ enum PagingReader {
     }
   }
 
-  private static func placement(_ section: Section, owner: Entry) -> Placement? {
+  static func placement(_ section: Section, owner: Entry) -> Placement? {
     let part: Part? = section["in"]?.choice()
     return section.required("param", in: owner)?.text().map { part == .body ? .body(path: $0) : .query($0) }
   }

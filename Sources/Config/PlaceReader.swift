@@ -4,6 +4,7 @@ import OS
 /// Reads the keys that name a place on this machine for a job to write. Nearly any text is a valid
 /// file name, so what was meant as something else is refused here, or it would quietly become one.
 enum PlaceReader {
+  static let usualDatabase: String = "data.db"
   private static let otherDatabases: Set<String> = [
     "duckdb", "ddb", "mdb", "accdb", "parquet", "xlsx", "csv",
   ]
@@ -27,7 +28,7 @@ enum PlaceReader {
 
   static func database(_ entry: Entry?, from folder: String) -> String {
     guard let entry, let path: String = path(entry, from: folder) else {
-      return Path.resolve("data.db", from: folder)
+      return Path.resolve(usualDatabase, from: folder)
     }
     if let suffix: String = Path.name(of: path).split(separator: ".").dropFirst().last?.lowercased(),
       otherDatabases.contains(suffix), !isSQLite(path)

@@ -1,4 +1,5 @@
 import Model
+import OS
 
 /// Reads the keys that say where a job's data comes from.
 enum SourceReader {
@@ -6,10 +7,25 @@ enum SourceReader {
     JobKey("from", .anyJob, .content, synonyms: ["url", "source"]),
     JobKey("run", .anyJob, .content, rivals: ["from"], synonyms: ["command", "cmd"]),
     JobKey("manifest", .anyJob, .content, rivals: ["from", "run"]),
+    JobKey("sql", .anyJob, .content, rivals: ["run", "manifest"], synonyms: ["select"]),
+    JobKey("tap", .anyJob, .content, rivals: ["from", "run", "manifest", "sql"]),
+    JobKey("config", .tap, .content, synonyms: ["settings"]),
   ]
 
   /// Those of a table.
-  static func read(_ section: Section) -> [Source] {
+  static func read(_ section: Section, folder: String) -> [Source] {
+    if let tap: Entry = section["tap"] {
+      return tap.command().map {
+        [.tap(Tap(command: $0, settings: section["config"].map(settings) ?? .object([])))]
+      } ?? []
+    }
+    if let sql: Entry = section["sql"] {
+      let database: String = Path.resolve(
+        section["database"]?.node.scalar ?? PlaceReader.usualDatabase, from: folder)
+      return sql.text().map {
+        [.query(SQLQuery($0, from: section["from"].flatMap(self.database), orElse: database))]
+      } ?? []
+    }
     guard let from: Entry = section["from"] else {
       return section["run"]?.command().map { [.command($0)] } ?? []
     }
@@ -34,7 +50,33 @@ enum SourceReader {
     if let scheme: String = text.urlScheme, !text.isWebAddress, scheme != "file" {
       entry.complain(
         "can't be read over \(scheme.excerpt())",
-        fix: "use http, https or a local path, or fetch it with `run`")
+        fix: text.isPostgresAddress
+          ? "add `sql`, with a query, and `table`" : "use http, https or a local path, or fetch it with `run`"
+      )
+    }
+    return entry.template()
+  }
+
+  private static func settings(_ entry: Entry) -> JSON {
+    if entry.node.entries == nil {
+      entry.complain(
+        "must be a mapping of the tap's settings",
+        fix: "`freshet add --tap COMMAND --settings FILE` writes it from a JSON file")
+    }
+    return entry.document()
+  }
+
+  private static func database(_ entry: Entry) -> Template? {
+    guard
+      let text: String = entry.parsed(
+        as: "one database", fix: "give each a job of its own", { $0.isEmpty ? nil : $0 })
+    else { return nil }
+    if ![nil, "file"].contains(text.urlScheme) && !text.isPostgresAddress
+      || text.contains("dbname=") && text.urlScheme == nil
+    {
+      entry.complain(
+        "must be a SQLite file or a postgresql:// URL, beside `sql`",
+        fix: "read other databases with `tap` or `run`")
     }
     return entry.template()
   }

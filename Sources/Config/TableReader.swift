@@ -4,13 +4,16 @@ import Model
 enum TableReader {
   static let keys: [JobKey] =
     [
-      JobKey("table", .table, .content), JobKey("tables", .table, .content, rivals: ["table"]),
+      JobKey("table", .table, .content), JobKey("tables", .recordTable, .content, rivals: ["table"]),
       JobKey("database", .table, .method, synonyms: ["db"]),
     ]
     + readers.map(\.key)
 
   private static let pagedTable: JobKey.Need = JobKey.Need(
     kinds: [.fetchedTable], source: .web, description: "tables from http and https sources")
+  private static let incrementalTable: JobKey.Need = JobKey.Need(
+    kinds: [.fetchedTable, .commandTable, .queryTable], source: .web,
+    description: "tables from http and https sources, `run` and `sql`")
   private static let fetchedTable: JobKey.Need = JobKey.Need(
     kinds: [.fetchedTable], description: "jobs with `from` and `table`")
 
@@ -22,7 +25,7 @@ enum TableReader {
       "history", .table, .content, rivals: ["append"],
       companion: ("key", "to tell which row a version belongs to")
     ) { $0.keepsHistory = $1.flag() ?? false },
-    KeyReader("expect", .table, .content) { table, entry in
+    KeyReader("expect", .parsedTable, .content) { table, entry in
       table.expectations = entry.entries(like: "{ok: true}").map { JSON.Member(path($0.key), $0.node.json) }
     },
     KeyReader("duplicates", .table, .content, companion: ("key", "to tell which records are the same")) {
@@ -32,9 +35,15 @@ enum TableReader {
       $0.paging = PagingReader.paging($1) ?? .unaided
     },
     KeyReader(
-      "cursor", pagedTable, .content, rivals: ["append"],
+      "cursor", incrementalTable, .content, rivals: ["append"],
       companion: ("key", "since it brings only some of the rows"), synonyms: ["incremental"]
-    ) { $0.cursor = PagingReader.cursor($1) },
+    ) { $0.cursor = CursorReader.read($1, for: $0.sources.first) },
+    KeyReader("stream", .tap, .content) { $0.stream.name = $1.text() },
+    KeyReader("metadata", .tap, .content) { table, entry in
+      table.stream.metadata = entry.entries(like: "{replication-key: updated_at}").map {
+        JSON.Member($0.key, $0.node.json)
+      }
+    },
     KeyReader("each", fetchedTable, .content) { $0.each = $1.text() },
     KeyReader(
       "delete_orphans", fetchedTable, .content, rivals: ["append"],
@@ -45,10 +54,7 @@ enum TableReader {
   ]
 
   private static func name(_ entry: Entry) -> String? {
-    entry.parsed(as: "a name that starts with neither sqlite_ nor _freshet_") { name in
-      name.isEmpty || name.lowercased().hasPrefix("sqlite_") || name.lowercased().hasPrefix("_freshet_")
-        ? nil : name
-    }
+    entry.parsed(as: "a name that starts with neither sqlite_ nor _freshet_") { $0.isTableName ? $0 : nil }
   }
 
   /// Whatever has a problem is left empty, so that the rest is still checked.
@@ -60,7 +66,10 @@ enum TableReader {
     let content: ContentRules = .read(section)
     table.filter = content.filter
     table.deletion = content.deletion
-    table.refresh = content.refresh ?? table.refresh
+    // A tap's full read can take days, and use up a quota.
+    table.refresh = content.refresh ?? (table.tap == nil ? table.refresh : nil)
+    table.stream.keepsRows =
+      table.tap != nil && section["delete_missing"] != nil && !table.deletion.deletesMissing
     table = section.read(readers, into: table)
     checkKeyIsExact(in: table, section: section)
     return table

@@ -19,16 +19,13 @@ struct TableSetReader {
   private static let rootKeys: [String] = [
     "member", "sheet", "filter", "expect", "format", "encoding", "delimiter", "quote", "comment", "skip",
     "footer",
-    "shape", "lenient", "append", "source_column",
+    "shape", "lenient", "append", "source_column", "stream", "metadata",
   ]
   private static let keys: [String] =
     FormatReader.keys.map(\.name) + [
       "parent", "key", "where", "history", "duplicates", "delete_missing", "max_delete", "pages", "filter",
-      "expect", "append", "source_column",
+      "expect", "append", "source_column", "stream", "metadata",
     ]
-
-  /// Each is one more pass over a payload.
-  private static let limit: Int = 200
 
   /// The first table, which holds the others. `each` reads one from its keys.
   static func read(_ job: Section, each readTable: @escaping (Section) -> TableJob) -> TableJob? {
@@ -37,8 +34,8 @@ struct TableSetReader {
     if list.node.entries?.isEmpty == true {
       list.complain("is empty", fix: "give it an entry for each table")
     }
-    guard entries.count <= limit else {
-      list.complain("has more than \(limit) entries", fix: "split them among several jobs")
+    guard entries.count <= Config.tableLimit else {
+      list.complain("has more than \(Config.tableLimit) entries", fix: "split them among several jobs")
       return nil
     }
     let reader = TableSetReader(written: entries.map { written($0, in: job) }, job: job, readTable: readTable)
@@ -155,9 +152,16 @@ struct TableSetReader {
   }
 }
 
-extension Entry {
-  /// Of `tables`: whether one of them has that key.
-  func givesSomeTable(_ key: String) -> Bool {
-    node.entries?.contains { $0.value.entries?.contains { $0.key == key } == true } == true
+extension Section {
+  /// Whether some table has that key without the job's saying so. A tap gives its tables their keys.
+  func implies(_ key: String) -> Bool {
+    key == "key" && self["tap"] != nil && self["parent"] == nil
+      || self["tables"]?.node.entries?.contains { $0.value.entries?.contains { $0.key == key } == true }
+        == true
   }
+}
+
+extension Config {
+  /// Of one job's `tables`. Each is one more pass over a payload.
+  package static let tableLimit: Int = 200
 }

@@ -10,6 +10,11 @@ package final class HTTPClient {
   private let errorText: UnsafeMutablePointer<CChar> = .allocate(capacity: Int(CURL_ERROR_SIZE))
   private let silenceLimit: TimeSpan
 
+  /// libcurl has no code for these alerts of TLS.
+  private static let identityAlerts: [String] = [
+    "alert certificate", "alert bad certificate", "alert unknown ca", "alert unsupported certificate",
+  ]
+
   private static let isStarted: Bool = freshet_curl_start() == CURLE_OK
 
   package init(silenceLimit: TimeSpan = .seconds(60)) {
@@ -96,12 +101,7 @@ package final class HTTPClient {
       freshet_curl_set_number(easy, CURLOPT_POSTFIELDSIZE, body.utf8.count)
       freshet_curl_set_text(easy, CURLOPT_COPYPOSTFIELDS, body)
     }
-    // The curl command reads these variables; the library alone doesn't.
-    let environment: [String: String] = ThisProcess.environment
-    if let bundle: String = request.caFile ?? environment["CURL_CA_BUNDLE"] ?? environment["SSL_CERT_FILE"] {
-      freshet_curl_set_text(easy, CURLOPT_CAINFO, bundle)
-      freshet_curl_set_text(easy, CURLOPT_CAPATH, environment["SSL_CERT_DIR"] ?? "/etc/ssl/certs")
-    }
+    configure(request.connection)
     let context: UnsafeMutableRawPointer = Unmanaged.passUnretained(transfer).toOpaque()
     freshet_curl_set_pointer(easy, CURLOPT_HEADERDATA, context)
     freshet_curl_set_pointer(easy, CURLOPT_WRITEDATA, context)
@@ -110,6 +110,26 @@ package final class HTTPClient {
     }
     freshet_curl_set_callback(easy, CURLOPT_WRITEFUNCTION) { bytes, _, count, context in
       Transfer.deliver(bytes, count, to: context, as: Transfer.takeBody)
+    }
+  }
+
+  private func configure(_ connection: ConnectionOptions) {
+    // The curl command reads these variables; the library alone doesn't.
+    let environment: [String: String] = ThisProcess.environment
+    if let bundle: String = connection.caFile ?? environment["CURL_CA_BUNDLE"] ?? environment["SSL_CERT_FILE"]
+    {
+      freshet_curl_set_text(easy, CURLOPT_CAINFO, bundle)
+      freshet_curl_set_text(easy, CURLOPT_CAPATH, environment["SSL_CERT_DIR"] ?? "/etc/ssl/certs")
+    }
+    if let certificate: String = connection.clientCertificate {
+      freshet_curl_set_text(easy, CURLOPT_SSLCERT, certificate)
+      freshet_curl_set_text(easy, CURLOPT_SSLKEY, connection.clientKey ?? certificate)
+      // Without one, OpenSSL would ask the terminal for a passphrase.
+      freshet_curl_set_text(easy, CURLOPT_KEYPASSWD, "")
+    }
+    if let proxy: String = connection.proxy {
+      freshet_curl_set_text(easy, CURLOPT_PROXY, proxy)
+      freshet_curl_set_text(easy, CURLOPT_NOPROXY, "")
     }
   }
 
@@ -138,6 +158,9 @@ package final class HTTPClient {
     ).trimmed
     let cause: TransferError.Cause =
       switch code {
+      case _ where HTTPClient.identityAlerts.contains(where: detail.contains): .identity
+      case _ where freshet_curl_tunnel_status(easy) == 407: .proxyLogin
+      case CURLE_SSL_CERTPROBLEM: .identityFile
       case CURLE_COULDNT_RESOLVE_HOST, CURLE_COULDNT_RESOLVE_PROXY, CURLE_COULDNT_CONNECT: .unreachable
       case CURLE_PARTIAL_FILE, CURLE_GOT_NOTHING, CURLE_SEND_ERROR, CURLE_RECV_ERROR, CURLE_HTTP2,
         CURLE_HTTP2_STREAM, CURLE_SSL_CONNECT_ERROR:

@@ -17,6 +17,19 @@ package struct Header: Equatable, Sendable {
   package var isWellFormed: Bool { !value.utf8.contains { $0 == 0 || $0 == 10 || $0 == 13 } }
 }
 
+/// How a request gets to its server.
+package struct ConnectionOptions: Sendable {
+  /// Certificates to trust besides the system's.
+  package var caFile: String?
+  package var clientCertificate: String?
+  package var clientKey: String?
+
+  /// Nil goes by the environment, and an empty one is no proxy.
+  package var proxy: String?
+
+  package init() {}
+}
+
 package struct Request: Sendable {
   package var url: URL
   package var headers: [Header]
@@ -27,8 +40,7 @@ package struct Request: Sendable {
   package var keepsEncoding: Bool = false
   package var cookies: Cookies = Cookies()
 
-  /// Certificates to trust besides the system's.
-  package var caFile: String?
+  package var connection: ConnectionOptions = ConnectionOptions()
 
   package init(url: URL, headers: [Header] = []) {
     self.url = url
@@ -92,6 +104,13 @@ package struct TransferError: Error {
 
     /// The certificates to trust can't be read.
     case trustFile
+
+    /// The client's own certificate or key can't be read.
+    case identityFile
+
+    /// The server wants another certificate of the client's, or has none that it needs.
+    case identity
+    case proxyLogin
 
     /// The body has a content coding that can't be undone.
     case coding

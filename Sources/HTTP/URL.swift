@@ -111,6 +111,14 @@ extension String {
     return "\(parts.scheme)***@\(parts.rest)"
   }
 
+  /// The same, however often the password is changed.
+  package var withUserOnly: String {
+    guard let parts: AroundLogin = aroundLogin, let login: String = parts.login else { return self }
+    return "\(parts.scheme)\(login.prefix { $0 != ":" })@\(parts.rest)"
+  }
+
+  package var password: String? { aroundLogin?.login?.cut(at: ":")?.after.percentDecoded }
+
   fileprivate var aroundLogin: AroundLogin? {
     guard let parts: (before: String, after: String) = cut(at: "://") else { return nil }
     let bytes: [UInt8] = Array(parts.after.utf8)

@@ -10,17 +10,30 @@ package struct HTTPOptions: Equatable, Sendable {
     case bearer(Template)
     case basic(user: Template, password: Template)
     case oauth2(OAuthClient)
+
+    /// Without a header's name, it prints a bearer token.
+    case command(Command, header: String?, life: TimeSpan?)
   }
 
   package struct OAuthClient: Equatable, Sendable {
     package let tokenURL: Template
     package let id: Template
-    package let secret: Template
-    package let scope: Template?
+    package var secret: Template?
+    package var scope: Template?
+    package var refreshToken: Template?
 
-    package init(tokenURL: Template, id: Template, secret: Template, scope: Template?) {
-      (self.tokenURL, self.id, self.secret, self.scope) = (tokenURL, id, secret, scope)
+    /// More fields for the form.
+    package var parameters: [Setting] = []
+
+    package init(tokenURL: Template, id: Template) {
+      self.tokenURL = tokenURL
+      self.id = id
     }
+  }
+
+  package enum Proxy: Equatable, Sendable {
+    case direct
+    case at(Template)
   }
 
   package var method: String = "GET"
@@ -29,6 +42,11 @@ package struct HTTPOptions: Equatable, Sendable {
   package var body: Body?
   package var auth: Auth?
   package var caFile: String?
+  package var clientCertificate: String?
+  package var clientKey: String?
+
+  /// Nil goes by the environment.
+  package var proxy: Proxy?
 
   /// From `ignore_status`: these say that a source has no news.
   package var ignoredStatuses: Set<Int> = []
@@ -47,9 +65,10 @@ package struct HTTPOptions: Equatable, Sendable {
     var all: [Template] = (parameters + headers).map(\.value)
     switch body {
     case .text(let text): all.append(text)
-    case .json(let document): all += document.strings.compactMap { try? Template(parsing: $0) }
+    case .json(let document): all += document.templates
     case nil: break
     }
+    if case .at(let address) = proxy { all.append(address) }
     return all + credentials
   }
 
@@ -58,8 +77,10 @@ package struct HTTPOptions: Equatable, Sendable {
     switch auth {
     case .bearer(let token): [token]
     case .basic(let user, let password): [user, password]
-    case .oauth2(let client): [client.tokenURL, client.id, client.secret, client.scope].compactMap { $0 }
-    case nil: []
+    case .oauth2(let client):
+      [client.tokenURL, client.id, client.secret, client.scope, client.refreshToken].compactMap { $0 }
+        + client.parameters.map(\.value)
+    case .command, nil: []
     }
   }
 }
@@ -69,6 +90,8 @@ extension JSON {
   package var strings: [String] {
     string.map { [$0] } ?? (members.map(\.value) + elements).flatMap(\.strings)
   }
+
+  var templates: [Template] { strings.compactMap { try? Template(parsing: $0) } }
 
   package func mappingStrings(_ transform: (String) throws -> String) rethrows -> JSON {
     switch self {

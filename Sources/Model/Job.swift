@@ -12,6 +12,9 @@ package struct Job: Equatable, Sendable {
   /// The most bytes that one reply may have, after it is unpacked.
   package var maxSize: Int = Job.defaultMaxSize
 
+  /// In bytes a second, for all of its transfers together.
+  package var bandwidth: Int?
+
   /// Whether a warning about the data fails the run.
   package var isStrict: Bool = false
   package var hooks: [Hook.Event: Hook] = [:]
@@ -77,7 +80,9 @@ package enum Work: Equatable, Sendable {
 
   var templates: [Template] {
     let digest: [Template] = if case .file(_, _, let sha256?, _) = self { [sha256] } else { [] }
-    return locations + (http?.templates ?? []) + digest
+    let settings: [Template] =
+      if case .table(let table) = self { table.tap?.settings.templates ?? [] } else { [] }
+    return locations + (http?.templates ?? []) + digest + settings
   }
 }
 
@@ -104,8 +109,16 @@ package enum Source: Equatable, Sendable {
   /// A URL or a local path; which it is may be known only once it is filled in.
   case location(Template)
   case command(Command)
+  case query(SQLQuery)
+  case tap(Tap)
 
-  package var location: Template? { if case .location(let location) = self { location } else { nil } }
+  package var location: Template? {
+    switch self {
+    case .location(let location): location
+    case .query(let query): query.location
+    case .command, .tap: nil
+    }
+  }
 }
 
 extension String {
@@ -120,5 +133,6 @@ extension String {
   /// Whether a request may be sent again when the server may have acted on it. A source's POST is a query.
   package var isRepeatableMethod: Bool { !["PUT", "PATCH", "DELETE"].contains(self) }
 
+  package var isPostgresAddress: Bool { urlScheme == "postgresql" || urlScheme == "postgres" }
   package var isWebAddress: Bool { urlScheme == "http" || urlScheme == "https" }
 }

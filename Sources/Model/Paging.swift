@@ -39,13 +39,25 @@ package struct PageRule: Equatable, Sendable {
   package var done: String?
   package var total: String?
 
+  /// How many pages are asked for at once.
+  package var parallel: Int = 1
+
   package init(_ style: Style, more: String? = nil) { (self.style, self.more) = (style, more) }
 }
 
 /// How a job asks only for what has changed.
 package struct CursorRule: Equatable, Sendable {
+  /// How the source gets the value.
+  package enum Target: Equatable, Sendable {
+    case request(Placement)
+    case variable(String)
+
+    /// As a query's `:cursor`.
+    case parameter
+  }
+
   package let field: String
-  package let placement: Placement
+  package let target: Target
   package var lookback: TimeSpan?
 
   /// With `{}` where the value goes.
@@ -60,5 +72,8 @@ package struct CursorRule: Equatable, Sendable {
   /// What a full read sends.
   package var start: JSON?
 
-  package init(field: String, placement: Placement) { (self.field, self.placement) = (field, placement) }
+  package init(field: String, target: Target) {
+    self.field = field
+    self.target = target
+  }
 }

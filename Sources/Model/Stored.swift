@@ -8,7 +8,8 @@ package enum Stored: Hashable, Sendable {
 
   package init(_ value: Value) {
     switch value {
-    case .null, .blob: self = .null
+    case .null: self = .null
+    case .blob(let bytes): self = .blob(Array(bytes))
     case .integer(let number): self = .integer(number)
     case .real(let number): self = .real(number)
     case .text(let bytes): self = .text(String(utf8: bytes))
@@ -44,6 +45,9 @@ package enum Stored: Hashable, Sendable {
 }
 
 extension Stored: JSONConvertible {
+  /// For a message, with a blob as SQL writes one.
+  package var shown: JSON { blob.map { .string("x'\($0.prefix(500).map(\.hex).joined())'") } ?? json }
+
   package var json: JSON {
     switch self {
     case .null, .blob: .null

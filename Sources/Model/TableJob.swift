@@ -20,6 +20,7 @@ package struct TableJob: Equatable, Sendable {
   package var deletion: DeletionRule = DeletionRule()
   package var paging: Paging = .unaided
   package var cursor: CursorRule?
+  package var stream: StreamChoice = StreamChoice()
 
   /// A query whose rows each fill in the source's `{column}` marks.
   package var each: String?
@@ -89,6 +90,13 @@ package struct TableJob: Equatable, Sendable {
     var named: Failure = failure
     named.message = "table `\(label.excerpt())`: \(failure.message)"
     return named
+  }
+}
+
+extension String {
+  /// Whether a job may keep a table of this name.
+  package var isTableName: Bool {
+    !isEmpty && !utf8.contains(0) && !["sqlite_", "_freshet_"].contains(where: lowercased().hasPrefix)
   }
 }
 

@@ -61,6 +61,13 @@ package final class StopSignal: Sendable {
     return Int32(clamping: max(0, min(left, span.milliseconds, event == nil ? 100 : .max)))
   }
 
+  /// Returns once there may be something to read.
+  package func awaitInput(on other: Int32) throws(Stop) {
+    var watched: [pollfd] = [descriptor, other].map { pollfd(fd: $0, events: Int16(POLLIN), revents: 0) }
+    _ = poll(&watched, 2, pollTimeout(atMost: .minutes(1)))
+    try check()
+  }
+
   package func sleep(_ span: TimeSpan) throws(Stop) {
     let end: Int64 = (SystemClock.steady() + span).milliseconds
     while case let left = end - SystemClock.steady().milliseconds, left > 0 {

@@ -36,9 +36,10 @@ package struct Territory: Sendable {
   /// For each folder, a claim that lies somewhere below it.
   private var holders: [String: Claim] = [:]
 
+  package static let secretsName: String = "saved-secrets"
   private static let stateFiles: [String] =
     ["runs.db", "files.db"].flatMap { [$0] + companions(of: $0) }
-    + ["work", "agent.lock", "writer.lock", "agent.sock", "sync.sock"]
+    + [secretsName, "work", "agent.lock", "writer.lock", "agent.sock", "sync.sock"]
 
   package init(configPath: String, envFile: String, stateFolder: String, jobs: [Job]) {
     // A state folder that the user chose may hold other things too.

@@ -3,6 +3,9 @@ import Model
 
 package enum ThisProcess {
   package static var id: Int { Int(getpid()) }
+  /// It leads to the same code even after an upgrade has replaced the file.
+  package static let program: String = "/proc/self/exe"
+
   package static var folder: String { FileSystem.realPath(".") }
 
   package static let environment: [String: String] = {
@@ -21,6 +24,11 @@ package enum ThisProcess {
   package static func surviveWriteErrors() {
     signal(SIGPIPE, SIG_IGN)
     signal(SIGXFSZ, SIG_IGN)
+  }
+
+  /// For work that must not be broken off.
+  package static func ignoreRequestsToStop() {
+    for number in [SIGTERM, SIGINT, SIGHUP] { signal(number, SIG_IGN) }
   }
 
   package static func exit(_ code: Int32) -> Never { Glibc.exit(code) }

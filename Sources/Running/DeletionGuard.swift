@@ -17,7 +17,8 @@ package struct DeletionGuard {
   /// Fails the run unless it was started with `--allow-delete`.
   package func refuse(_ message: String, orElse alternative: String? = nil) throws(Failure) {
     guard !run.options.allowsDelete else { return }
-    let command: String = "run `freshet sync \(run.job.name.quotedForShell) --allow-delete`"
+    let command: String =
+      "run `freshet sync \(run.job.name.quotedForShell)\(run.options.isFull ? " --full" : "") --allow-delete`"
     throw Failure(
       .persist, .guard, message,
       hint: "if that is what you want, \(command)\(alternative.map { "; else \($0)" } ?? "")")

@@ -1,6 +1,6 @@
 import Model
 
-/// The name and the bounds that every stage of a run goes by. What it reads and writes is no part of them.
+/// The name and the bounds that every stage of a run goes by.
 package struct JobTerms: Sendable {
   package let name: String
   package let timeout: TimeSpan
@@ -8,13 +8,16 @@ package struct JobTerms: Sendable {
   /// Whether it reads from another machine.
   let isRemote: Bool
   package private(set) var maxSize: Int = Job.defaultMaxSize
+  package private(set) var bandwidth: Int?
   package private(set) var parallel: Int = 1
   package private(set) var isStrict: Bool = false
   package private(set) var environment: [Setting] = []
   package private(set) var longestGap: TimeSpan?
 
+  package private(set) var destination: String?
+
   /// Whether what its commands print is data.
-  package private(set) var hasDestination: Bool = false
+  package var hasDestination: Bool { destination != nil }
 
   /// For work that is no job's, such as a sample.
   package init(name: String, timeout: TimeSpan, isRemote: Bool) {
@@ -27,10 +30,11 @@ package struct JobTerms: Sendable {
     self.init(
       name: job.name, timeout: job.timeout, isRemote: job.work.locations.contains { $0.origin != nil })
     maxSize = job.maxSize
+    bandwidth = job.bandwidth
     parallel = job.parallel
     isStrict = job.isStrict
     environment = job.environment
     longestGap = job.timing.longestGap
-    hasDestination = job.work.destination != nil
+    destination = job.work.destination
   }
 }

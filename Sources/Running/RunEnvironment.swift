@@ -8,6 +8,12 @@ package struct RunEnvironment: Sendable {
   /// Where relative paths start and commands run.
   package let folder: String
   package var workFolder: String
+
+  /// For the secrets that sources hand out in place of those in the config.
+  package let secretsFolder: String
+
+  /// The path of freshet itself.
+  package var program: String = ThisProcess.program
   package var envFile: String
   package let variables: [String: String]
 
@@ -22,6 +28,7 @@ package struct RunEnvironment: Sendable {
     self.workFolder = workFolder
     self.variables = variables
     folder = Path.parent(of: configPath)
+    secretsFolder = Path.parent(of: workFolder) + "/" + Territory.secretsName
     envFile = folder + "/.env"
   }
 

@@ -23,14 +23,22 @@ extension Database {
 
   /// Reading takes a file beside the database, which a full or read-only disk may have no room for.
   /// Nothing can be writing then either, so the database is read as it lies.
-  package static func openForReading(_ path: String) throws -> Database {
+  package static func openForReading(_ path: String, until stop: StopSignal? = nil) throws -> Database {
+    func open(_ access: Access) throws(SQLiteError) -> Database {
+      let database: Database = try Database(path: path, access: access)
+      database.stop = stop
+      return database
+    }
     do {
-      let database: Database = try Database(path: path, access: .readOnly)
+      let database: Database = try open(.readOnly)
       _ = try database.integer("PRAGMA schema_version")
       return database
     } catch {
-      guard error.isOfTheDisk, FileSystem.status(of: path + "-wal")?.size ?? 0 == 0 else { throw error }
-      return try Database(path: path, access: .frozen)
+      // A journal is what it takes to undo half of a write.
+      guard error.isOfTheDisk,
+        ["-wal", "-journal"].allSatisfy({ FileSystem.status(of: path + $0)?.size ?? 0 == 0 })
+      else { throw error }
+      return try open(.frozen)
     }
   }
 

@@ -14,6 +14,7 @@ package final class Database {
 
   let handle: OpaquePointer
   package let path: String
+  package let isFrozen: Bool
   let identity: FileStatus.Identity?
   private var cachedStatements: [String: Statement] = [:]
   private var collations: Set<String> = []
@@ -46,6 +47,7 @@ package final class Database {
     }
     handle = opened
     self.path = path
+    isFrozen = access == .frozen
     identity = FileSystem.status(of: path)?.identity
     OpenDatabases.count(1, for: identity)
 

@@ -59,18 +59,23 @@ package final class Statement {
     reset()
   }
 
-  /// Text is not copied: it must stay where it is until the statement has run.
+  /// Bytes are not copied: they must stay where they are until the statement has run.
   package func bind(_ value: Value, at index: Int) {
     let position: Int32 = Int32(truncatingIfNeeded: index &+ 1)
     switch value {
-    case .null, .blob: sqlite3_bind_null(handle, position)
+    case .null: sqlite3_bind_null(handle, position)
     case .integer(let number): sqlite3_bind_int64(handle, position, number)
     case .real(let number): sqlite3_bind_double(handle, position, number)
     case .text(let bytes):
-      // To SQLite, no address means NULL, where an empty buffer means empty text.
-      let start: UnsafeRawPointer = UnsafeRawPointer(bytes.baseAddress ?? ("" as StaticString).utf8Start)
-      freshet_sqlite_bind_borrowed(handle, position, start, Int32(clamping: bytes.count))
+      freshet_sqlite_bind_borrowed(handle, position, Statement.start(of: bytes), Int32(clamping: bytes.count))
+    case .blob(let bytes):
+      sqlite3_bind_blob(handle, position, Statement.start(of: bytes), Int32(clamping: bytes.count), nil)
     }
+  }
+
+  /// To SQLite, no address means NULL, where an empty buffer means an empty value.
+  @inline(__always) private static func start(of bytes: UnsafeBufferPointer<UInt8>) -> UnsafeRawPointer {
+    UnsafeRawPointer(bytes.baseAddress ?? ("" as StaticString).utf8Start)
   }
 
   package func bind(_ values: UnsafeBufferPointer<Value>, from first: Int = 0) {
@@ -104,7 +109,10 @@ package final class Statement {
       let start: UnsafePointer<UInt8>? = sqlite3_value_text(value)
       return .text(
         UnsafeBufferPointer(start: start, count: start == nil ? 0 : Int(sqlite3_value_bytes(value))))
-    case SQLITE_BLOB: return .blob
+    case SQLITE_BLOB:
+      let start: UnsafePointer<UInt8>? = sqlite3_value_blob(value)?.assumingMemoryBound(to: UInt8.self)
+      return .blob(
+        UnsafeBufferPointer(start: start, count: start == nil ? 0 : Int(sqlite3_value_bytes(value))))
     default: return .null
     }
   }
@@ -116,16 +124,7 @@ package final class Statement {
   /// A copy of the current row.
   package func row() -> Row {
     let names: [String] = columnNames
-    return Row(
-      names: names,
-      values: names.indices.map { column in
-        guard case .blob = value(at: column) else { return Stored(value(at: column)) }
-        let start: UnsafeRawPointer? = sqlite3_column_blob(handle, Int32(column))
-        return .blob(
-          Array(
-            UnsafeRawBufferPointer(
-              start: start, count: start == nil ? 0 : Int(sqlite3_column_bytes(handle, Int32(column))))))
-      })
+    return Row(names: names, values: names.indices.map { Stored(value(at: $0)) })
   }
 
   private var lastError: SQLiteError { SQLiteError(connection: sqlite3_db_handle(handle), path: path) }

@@ -27,6 +27,10 @@ package struct SQLiteStore: TableStore {
     }
   }
 
+  package func recallTap(from database: String, in run: RunContext) throws -> TapState? {
+    try destinations.reading(database, in: run) { try TapState(of: run.job.name, in: $0) }
+  }
+
   package func answer(_ query: String, since: Instant, from database: String, in run: RunContext) throws
     -> QueryAnswer
   {
@@ -48,6 +52,7 @@ package struct SQLiteStore: TableStore {
         }
       }
       guard missing.isEmpty else { throw UnconfirmedRemoval(rows: missing) }
+      try load.tap?.save(as: run.job.name, in: database)
       return receipts
     }
   }
@@ -74,7 +79,8 @@ package struct SQLiteStore: TableStore {
       }
       if !statement.parameterNames.isEmpty { try statement.bind(since.stored, at: 0) }
       var rows: [[Stored]] = []
-      while try statement.step() { rows.append(columns.indices.map { Stored(statement.value(at: $0)) }) }
+      // No request can be made of a blob.
+      while try statement.step() { rows.append(statement.row().values.map { $0.blob == nil ? $0 : .null }) }
       return QueryAnswer(columns: columns, rows: rows)
     } catch let error as SQLiteError where error.isInStatement {
       throw Failure(

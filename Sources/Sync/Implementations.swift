@@ -1,5 +1,6 @@
 import Fetch
 import Formats
+import Postgres
 import SQLiteStore
 import Tables
 
@@ -10,6 +11,8 @@ package struct Implementations: Sendable {
     WebSource.self,
     FileSource.self,
     CommandSource.self,
+    QuerySource<PostgresQueries>.self,
+    QuerySource<SQLiteQueries>.self,
   ]
 
   package var containers: [any Container.Type] = [
@@ -38,6 +41,7 @@ package struct Implementations: Sendable {
   package var authorizers: [any Authorizer.Type] = [
     FixedAuthorizer.self,
     OAuthAuthorizer.self,
+    CommandAuthorizer.self,
   ]
 
   package static let standard: Implementations = Implementations()

@@ -22,8 +22,12 @@ package final class JobRunner {
     return run.concluding {
       switch assignment.job.work {
       case .table(let table):
-        try TableRun(table, through: pipeline(of: resources), into: resources.store(for: table), in: run)
-          .perform()
+        if let tap: Tap = table.tap {
+          try TapRun(table, of: tap, into: resources.store(for: table), in: run).perform()
+        } else {
+          try TableRun(table, through: pipeline(of: resources), into: resources.store(for: table), in: run)
+            .perform()
+        }
       case .file(let location, let http, let sha256, let rules):
         try FileRun.perform(keeping(rules), from: location, http: http, sha256: sha256, in: run)
       case .manifest(let location, let http, let rules):

@@ -47,12 +47,8 @@ package struct TableRun {
     for table in job.all {
       memories[table.table] = try run.stage(.persist) { try store.recall(table, in: run) }
     }
-    if !memories.isEmpty { noteChanges(in: memories.values.map(\.state)) }
+    if !memories.isEmpty { run.noteChanges(in: memories.values.map(\.state)) }
     return memories
-  }
-
-  private func noteChanges(in states: [TableState]) {
-    run.note(changeCount: states.reduce(0) { $0 &+ $1.changes })
   }
 
   private func wantsFull(after memories: Memories) -> Bool {
@@ -128,10 +124,8 @@ package struct TableRun {
       let loads: [TableLoad] = parts.combine()
       let receipts: [TableReceipt] = try commit(
         Load(job: job, time: startedAt, tables: loads, suspects: suspects))
-      run.recount(
-        receipts.reduce(into: Changes()) { $0 += $1.changes },
-        listing: receipts.flatMap(\.list.first).reduce(into: ChangeList()) { $0.add($1) })
-      noteChanges(in: receipts.map(\.state))
+      run.recount(receipts)
+      run.noteChanges(in: receipts.map(\.state))
       settleWarnings(of: parts, after: loads, states: receipts.map { ($0.table, $0.state) })
       return run.changes
     } catch let unfit as UnfitParts {
@@ -191,11 +185,6 @@ package struct TableRun {
     of parts: PartCombiner, after loads: [TableLoad], states: [(table: TableJob, state: TableState)]
   ) {
     for warning in parts.runWarnings { run.warn(warning) }
-    var standing: [Warning] = parts.standingWarnings(after: loads)
-    for (table, state) in states {
-      standing.include((state.warnings ?? []).map { $0.about(table: table.label) })
-    }
-    standing.include(run.doubts.given.filter { $0.subject == .run })
-    run.doubts.letStand(standing)
+    run.settleWarnings(parts.standingWarnings(after: loads), beside: states)
   }
 }

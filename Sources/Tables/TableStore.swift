@@ -15,6 +15,9 @@ package protocol TableStore: Sendable {
   /// Nil unless this job wrote the table last, and has not been edited since.
   func recall(_ table: TableJob, in run: RunContext) throws -> TableMemory?
 
+  /// Nil unless this job has run a tap into that database.
+  func recallTap(from database: String, in run: RunContext) throws -> TapState?
+
   /// For `each`. The query may only read, and `since` is what `:last_success` stands for.
   func answer(_ query: String, since: Instant, from database: String, in run: RunContext) throws
     -> QueryAnswer

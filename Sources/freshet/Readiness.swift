@@ -16,8 +16,12 @@ enum Readiness {
         if !lacks.contains(error) { lacks.append(error) }
       }
     }
-    if let path: String = job.work.http?.caFile, !FileSystem.exists(path) {
-      lacks.append(Failure(.fetch, .config, "there is no \(path)", hint: "check `ca_file`"))
+    let http: HTTPOptions? = job.work.http
+    for case (let key, let path?) in [
+      ("ca_file", http?.caFile), ("client_cert", http?.clientCertificate), ("client_key", http?.clientKey),
+    ]
+    where !FileSystem.exists(path) {
+      lacks.append(Failure(.fetch, .config, "there is no \(path)", hint: "check `\(key)`"))
     }
     if case .table(let first) = job.work {
       lacks += first.all.compactMap { table in
@@ -44,6 +48,7 @@ enum Readiness {
       let use: String = name.hasPrefix("TZ") ? "`cron` and ${date}" : "freshet's own requests"
       return
         "\(name) in \(place) reaches only commands, not \(use); for those, set it in the environment that freshet starts in"
+        + (name.lowercased().hasSuffix("_proxy") ? ", or give the job a `proxy`" : "")
     }
     let file: String = Path.shortened(environment.envFile, from: environment.folder)
     let inFile: [String] = ((try? EnvFile.read(environment.envFile)) ?? [:])
@@ -83,10 +88,11 @@ extension Job {
     case .command(let command, _): commands.append(command)
     case .table(let table):
       for case .command(let command) in table.sources { commands.append(command) }
-      commands += table.all.map(\.filter)
+      commands += table.all.map(\.filter) + [table.tap?.command]
     case .file(_, _, _, let rules), .manifest(_, _, let rules): commands.append(rules.filter)
     case .mirror(_, let tool, _): commands.append(.program([tool.rawValue]))
     }
+    if case .command(let command, _, _) = work.http?.auth { commands.append(command) }
     return commands.compactMap { $0 }
   }
 }

@@ -67,9 +67,10 @@ package final class Project: @unchecked Sendable {  // Each test uses its own, f
   ) throws -> Outcome {
     let config = try Config.load(path("freshet.yaml"))
     guard let job = config.jobs.first(where: { $0.name == name }) else { throw TestFault("no job \(name)") }
-    let resources =
+    var resources =
       self.resources ?? SharedResources(of: config, variables: environment, implementations: implementations)
 
+    resources.environment.program = Child.freshet
     self.resources = resources
     var assignment = Assignment(
       job: job, options: options, resources: resources, stop: stop ?? StopSignal(timeout: job.timeout))

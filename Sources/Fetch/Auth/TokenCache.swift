@@ -1,13 +1,18 @@
 import Model
 import OS
 
-/// OAuth2 access tokens, shared by the jobs that use one client. They are kept in memory only.
+/// Access tokens, shared by the jobs that use one client. They are kept in memory only.
 package final class TokenCache: Sendable {
   struct Token {
     let value: String
 
     /// On the steady clock.
     let renewAt: TimeSpan
+
+    init(_ value: String, lasting life: TimeSpan) {
+      self.value = value
+      renewAt = SystemClock.steady() + life
+    }
   }
 
   /// Each client has a turn of its own, so that those who need its token wait for one request.

@@ -37,9 +37,11 @@ package enum CommandRun {
   }
 
   /// Returns a command's stdout.
-  package static func capture(_ command: Command, in run: RunContext) throws -> Spool {
+  package static func capture(
+    _ command: Command, adding variables: [String: String?] = [:], in run: RunContext
+  ) throws -> Spool {
     let spool: Spool = run.makeSpool()
-    try execute(command, named: "the command", stage: .fetch, in: run) { chunk in
+    try execute(command, named: "the command", stage: .fetch, adding: variables, in: run) { chunk in
       try spool.append(chunk)
       run.advance { $0.bytes += chunk.count }
     }

@@ -8,6 +8,7 @@ import Running
 /// rate and to the server's orders to wait.
 struct Exchange: Sendable {
   let options: HTTPOptions
+  let connection: ConnectionOptions
   let network: Network
   let run: RunContext
 
@@ -56,7 +57,7 @@ struct Exchange: Sendable {
         let isTransient: Bool =
           (error.cause == .broken && request.isRepeatable)
           || (error.cause == .unreachable && run.progress.bytes > 0)
-        guard isTransient, !pauses.isEmpty else { throw Exchange.failure(error, url: request.url) }
+        guard isTransient, !pauses.isEmpty else { throw failure(error, url: request.url) }
       }
       pauses.removeFirst()
       try run.stop.sleep(pause)
@@ -95,7 +96,7 @@ struct Exchange: Sendable {
 
   private func attempt(_ given: Request, into sink: any BodySink, errors: Spool) throws -> Response {
     var request: Request = given
-    request.caFile = options.caFile
+    request.connection = connection
     request.headers += sink.requestHeaders.filter { header in
       !given.headers.contains { $0.isNamed(header.name) }
     }
@@ -104,7 +105,9 @@ struct Exchange: Sendable {
       $0.stage = .fetch
       $0.requests = $0.requests + 1
     }
-    let intake = Intake(sink: sink, errors: errors, run: run) { $0.isSuccess && !isPending($0) }
+    let intake = Intake(sink: sink, errors: errors, traffic: network.traffic, run: run) {
+      $0.isSuccess && !isPending($0)
+    }
     do {
       return try intake.finish(
         network.clients.withClient { try $0.send(request, until: run.stop, receive: intake.take) })
@@ -113,18 +116,33 @@ struct Exchange: Sendable {
     }
   }
 
-  private static func failure(_ error: TransferError, url: URL) -> Failure {
-    if error.cause == .trustFile { return Failure(.fetch, .config, error.message, hint: "check `ca_file`") }
-    let hint: String? =
-      switch error.cause {
-      case .unreachable: "check the address, and that the server is up"
-      case .certificate:
-        "certificates are always verified; to trust a private authority, name its certificate in `ca_file`"
-      case .coding:
+  private func failure(_ error: TransferError, url: URL) -> Failure {
+    func failure(_ kind: Failure.Kind, _ hint: String?) -> Failure {
+      Failure(.fetch, kind, "\(url.shown): \(error.message)", hint: hint)
+    }
+    return switch error.cause {
+    case .trustFile: Failure(.fetch, .config, error.message, hint: "check `ca_file`")
+    case .identityFile:
+      Failure(
+        .fetch, .config, error.message,
+        hint: "`client_cert` and `client_key` must be a pair, in PEM and with no passphrase")
+    case .identity: failure(.auth, "the server wants a certificate that it trusts; check `client_cert`")
+    case .proxyLogin: failure(.auth, "check the proxy's user and password")
+    case .unreachable:
+      failure(
+        .network,
+        connection.proxy ?? "" == "" ? "check the address, and that the server is up" : "check `proxy`")
+    case .certificate:
+      failure(
+        .network,
+        "certificates are always verified; to trust a private authority, name its certificate in `ca_file`")
+    case .coding:
+      failure(
+        .network,
         "freshet undoes only gzip and deflate; ask for one with `Accept-Encoding` in `headers`, or fetch it with `run`"
-      case .broken, .silence, .trustFile, .other: nil
-      }
-    return Failure(
-      .fetch, error.cause == .silence ? .timeout : .network, "\(url.shown): \(error.message)", hint: hint)
+      )
+    case .silence: failure(.timeout, nil)
+    case .broken, .other: failure(.network, nil)
+    }
   }
 }

@@ -29,6 +29,7 @@ final class Intake {
 
   private let sink: any BodySink
   private let errors: Spool
+  private let traffic: Traffic
   private let run: RunContext
   private let isAnswer: (Response) -> Bool
   private var hasBegun: Bool = false
@@ -41,14 +42,19 @@ final class Intake {
   private static let errorBodyLimit: Int = 64 << 10
 
   /// The body of a reply that is no answer goes to `errors`.
-  init(sink: any BodySink, errors: Spool, run: RunContext, isAnswer: @escaping (Response) -> Bool) {
+  init(
+    sink: any BodySink, errors: Spool, traffic: Traffic, run: RunContext,
+    isAnswer: @escaping (Response) -> Bool
+  ) {
     self.sink = sink
     self.errors = errors
+    self.traffic = traffic
     self.run = run
     self.isAnswer = isAnswer
   }
 
   func take(_ response: Response, _ chunk: UnsafeRawBufferPointer) throws {
+    try traffic.pace(after: response.receivedBytes - sentBytes, in: run)
     count(response)
     guard isAnswer(response) else {
       guard errors.size < Intake.errorBodyLimit else { throw EnoughHeard(response: response) }

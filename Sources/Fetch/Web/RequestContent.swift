@@ -15,7 +15,7 @@ package struct RequestContent: Sendable {
     switch options.body {
     case .text(let template): text = try placeholders.fill(template)
     case .json(let written):
-      document = try written.mappingStrings { try placeholders.fill(Template(parsing: $0)) }
+      document = try placeholders.fill(written)
     case nil: break
     }
   }

@@ -4,12 +4,15 @@ import Model
 import OS
 import Running
 
-/// Keeps every job's requests within what servers have ordered and what `rate` allows.
+/// Keeps every job's requests within what servers have ordered and what `rate` and `bandwidth` allow.
 package final class Traffic: Sendable {
   private let embargoes: Locked<[String: Instant]> = Locked([:])
 
   /// For each job, the steady time in seconds from which it may send again.
   private let turns: Locked<[String: Double]> = Locked([:])
+
+  /// For each job, the steady time in seconds at which `bandwidth` covers all that it has received.
+  private let intakes: Locked<[String: Double]> = Locked([:])
 
   /// A longer wait gives the session back.
   static let longestWaitInRun: TimeSpan = .seconds(10)
@@ -31,6 +34,19 @@ package final class Traffic: Sendable {
       return true
     }
     if isLonger { run.tell(.embargo(embargo)) }
+  }
+
+  /// Returns when more may be received.
+  func pace(after bytes: Int, in run: RunContext) throws {
+    guard let bandwidth: Int = run.job.bandwidth, bytes > 0 else { return }
+    let now: Double = SystemClock.steady().seconds
+    let covered: Double = intakes.withLock { intakes in
+      // A moment's credit makes up for sleeps that are too long.
+      let covered: Double = max(now - 0.02, intakes[run.job.name] ?? now) + Double(bytes) / Double(bandwidth)
+      intakes[run.job.name] = covered
+      return covered
+    }
+    try run.stop.sleep(TimeSpan(seconds: covered - now))
   }
 
   /// Returns when a request may go, or throws a `Deferral`.

@@ -31,6 +31,7 @@ package struct WebFetch: Sendable {
   private var options: HTTPOptions
 
   private let network: Network
+  private let connection: ConnectionOptions
   private let authorizer: (any Authorizer)?
   package var content: RequestContent
 
@@ -39,6 +40,7 @@ package struct WebFetch: Sendable {
   package init(_ options: HTTPOptions, network: Network, placeholders: Placeholders) throws {
     self.options = options
     self.network = network
+    connection = try ConnectionOptions(of: options, placeholders: placeholders)
     authorizer = try network.authorizers.compactMap {
       try $0.init(for: options, network: network, placeholders: placeholders)
     }.first
@@ -125,7 +127,8 @@ package struct WebFetch: Sendable {
   ) throws -> Response {
     let authorizer: (any Authorizer)? = isHome ? authorizer : nil
     let credentials: [Header] = try authorizer?.headers(for: given, in: run) ?? []
-    let exchange = Exchange(options: options, network: network, run: run)
+    let exchange = Exchange(
+      options: options, connection: isHome ? connection : connection.anonymous, network: network, run: run)
     let response: Response = try exchange.send(
       WebFetch.completing(given, with: credentials), into: sink, errors: errors)
     guard response.status == 401,

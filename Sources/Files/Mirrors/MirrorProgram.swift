@@ -1,5 +1,6 @@
 import Model
 import OS
+import Running
 
 /// What a mirroring tool would do, by its own dry run.
 struct Forecast {
@@ -27,6 +28,11 @@ protocol MirrorProgram {
   /// Does what was forecast, and removes no more than that. It counts files through `KeptFiles`, and
   /// returns whether anything came or went.
   func apply() throws -> Bool
+}
+
+extension JobTerms {
+  /// Both tools count in KiB.
+  var bandwidthOptions: [String] { bandwidth.map { ["--bwlimit=\(max(1, $0 / 1024))"] } ?? [] }
 }
 
 /// The folder inside a mirror in which its tool writes each file before that is renamed into place.

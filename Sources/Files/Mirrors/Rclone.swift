@@ -144,9 +144,10 @@ final class Rclone: MirrorProgram {
     var lines = LineSplitter()
     var errors = ToolErrors()
     // A failed run is retried by the backoff, which also counts afresh.
-    let options: [String] = [
-      "--use-json-log", "--stats=0", "--retries=1", "--timeout=60s", "--ask-password=false",
-    ]
+    let options: [String] =
+      [
+        "--use-json-log", "--stats=0", "--retries=1", "--timeout=60s", "--ask-password=false",
+      ] + run.job.bandwidthOptions
     let ending: Subprocess.Ending = try CommandRun.start(
       .program(["rclone"] + options + arguments), stage: .fetch, input: input, adding: Rclone.environment,
       in: run

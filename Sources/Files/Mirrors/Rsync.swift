@@ -71,7 +71,7 @@ final class Rsync: MirrorProgram {
     options += comparesContents ? ["--checksum", "--timeout=1800"] : ["--timeout=60"]
     // By default rsync misses an edit that keeps the size and falls within the same second.
     if FileSystem.keepsNanoseconds(at: rules.destination) { options.append("--modify-window=-1") }
-    options += bounds.exclusions.rsyncOptions
+    options += bounds.exclusions.rsyncOptions + run.job.bandwidthOptions
     // A dry run makes no folder, and rsync can pretend only that the last one is there.
     let isReachable: Bool = isReal || FileSystem.exists(Path.parent(of: rules.destination))
     let destination: String =

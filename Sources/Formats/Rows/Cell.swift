@@ -48,6 +48,9 @@ package enum CellKind: UInt8 {
   /// In a grid only: an error in the place of a value.
   case fault
 
+  /// Only a database has these.
+  case blob
+
   @inlinable package var isPlain: Bool {
     rawValue >= CellKind.plainText.rawValue && rawValue < CellKind.date.rawValue
   }

@@ -40,7 +40,9 @@ package struct Respelling {
 
   private func add(_ cell: Cell, by rule: Rule, to field: Int, of rows: StagedRows) {
     let bare: UnsafeBufferPointer<UInt8> = cell.bytes.unpadded
-    if rule.nulls.contains(where: bare.elementsEqual) || (rule.pattern != nil && bare.isEmpty) {
+    if cell.kind == .blob {
+      rows.add(cell.bytes, as: .blob, to: field)
+    } else if rule.nulls.contains(where: bare.elementsEqual) || (rule.pattern != nil && bare.isEmpty) {
       rows.add(Cell.null.bytes, as: .null, to: field)
     } else if var date: String = rule.pattern?.iso(from: String(utf8: bare)) {
       date.withUTF8 { rows.add($0, as: .date, to: field) }

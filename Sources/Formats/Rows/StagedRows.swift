@@ -28,8 +28,10 @@ package final class StagedRows {
   /// Leaves room for fields that get no column.
   private static let fieldLimit: Int = Limits.columns * 2
 
-  package init(workFolder: String, stop: StopSignal) {
-    spool = Spool(in: workFolder)
+  /// With `isOneOfMany`, it keeps no whole block in memory.
+  package init(workFolder: String, stop: StopSignal, isOneOfMany: Bool = false) {
+    spool = Spool(
+      in: workFolder, memoryLimit: isOneOfMany ? StagedRows.blockSize - 1 : Spool.usualMemoryLimit)
     self.workFolder = workFolder
     self.stop = stop
     block.count = StagedRows.headerSize

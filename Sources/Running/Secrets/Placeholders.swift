@@ -52,6 +52,30 @@ package final class Placeholders: Sendable {
     return text
   }
 
+  /// For a URL with `user:password@` or a query, where a value is encoded. The password is hidden, wherever it is from.
+  package func fill(login template: Template) throws(Failure) -> String {
+    let written: String = template.description
+    let hasLogin: Bool =
+      written.cut(at: "://")?.after.cut(at: "@")?.before.replacing("${file:", with: "").contains(":") == true
+    var text: String = ""
+    for part in template.parts {
+      let value: String = try value(of: part)
+      let isEncoded: Bool =
+        hasLogin && text.urlScheme != nil && !text.contains("@") || text.contains("?") && text.hasSuffix("=")
+      if case .literal = part { text += value } else { text += isEncoded ? value.percentEncoded : value }
+    }
+    let login: Substring? = text.lastIndex(of: "@").map { text[..<$0] }
+    if let password: String = login.map({ $0.cut(at: "://")?.after ?? String($0) })?.cut(at: ":")?.after {
+      hide(password.percentDecoded, as: "***")
+    }
+    return text
+  }
+
+  /// With each of its strings filled in.
+  package func fill(_ document: JSON) throws -> JSON {
+    try document.mappingStrings { try fill(Template(parsing: $0)) }
+  }
+
   /// The environment for a job's commands: the env file's, then freshet's own, then the job's.
   package func variables(adding settings: [Setting]) throws(Failure) -> [String: String] {
     var variables: [String: String] = try variablesFromFile()

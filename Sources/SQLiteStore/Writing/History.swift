@@ -68,8 +68,8 @@ final class History {
       "INSERT INTO \(versions.quoted) (\(layout.nameList), _valid_from) SELECT \(layout.nameList), ? FROM \(table.quoted) AS current"
     // Both spare a lookup for each row, which is slow once the keys are scattered over more than the cache holds.
     guard try !versions.isEmpty() else { return try indexAfter { try table.database.run(copy, now) } }
-    if let sum: Int64 = try checksum(of: table.quoted),
-      try sum == checksum(of: versions.quoted + " NOT INDEXED WHERE _valid_to IS NULL")
+    if try checksum(of: table.quoted)
+      == checksum(of: versions.quoted + " NOT INDEXED WHERE _valid_to IS NULL")
     {
       return
     }
@@ -102,20 +102,13 @@ final class History {
       "CREATE INDEX main.\(index.quotedName) ON \(versions.name.quotedName) (\(key), _valid_to)")
   }
 
-  /// The same for the same rows in any order. Nil if one holds a blob, which only SQLite compares.
-  private func checksum(of rows: String) throws -> Int64? {
+  /// The same for the same rows in any order.
+  private func checksum(of rows: String) throws -> Int64 {
     let select: Statement = try table.database.prepare("SELECT \(layout.nameList) FROM \(rows)")
     var digester = RowDigester()
     var sum: Int64 = 0
-    var hasBlob: Bool = false
-    while !hasBlob, try select.step() {
-      sum &+= digester.digest(of: layout.columns.count) { column in
-        let value: Value = select.value(at: column)
-        if case .blob = value { hasBlob = true }
-        return value
-      }
-    }
-    return hasBlob ? nil : sum
+    while try select.step() { sum &+= digester.digest(of: layout.columns.count, select.value) }
+    return sum
   }
 
   private func run(_ statement: Statement, on row: Int64) throws {

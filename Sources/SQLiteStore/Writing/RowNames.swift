@@ -49,6 +49,6 @@ struct RowNames {
   mutating func withdrawUpdate(of row: Int64) { updates.removeAll { $0.row == row } }
 
   private static func name(_ key: [Stored]) -> String {
-    key.count == 1 ? key[0].json.scalarText ?? "null" : key.json.text
+    key.count == 1 ? key[0].shown.scalarText ?? "null" : key.map(\.shown).json.text
   }
 }

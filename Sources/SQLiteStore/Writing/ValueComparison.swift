@@ -6,7 +6,7 @@ extension Value {
   /// Whether storing `other` in place of this would change nothing. 2 and 2.0 are one number.
   @inline(__always) func isSame(as other: Value) -> Bool {
     switch (self, other) {
-    case (.text(let left), .text(let right)):
+    case (.text(let left), .text(let right)), (.blob(let left), .blob(let right)):
       guard left.count == right.count else { return false }
       guard let leftStart: UnsafePointer<UInt8> = left.baseAddress,
         let rightStart: UnsafePointer<UInt8> = right.baseAddress
@@ -29,7 +29,9 @@ extension Value {
     }
     switch self {
     case .null: bytes.append(0)
-    case .blob: bytes.append(1)
+    case .blob(let blob):
+      add(1, Int64(blob.count))
+      bytes.append(contentsOf: blob)
     case .integer(let number): add(2, number)
     case .real(let number):
       if let whole = Int64(exactly: number) {

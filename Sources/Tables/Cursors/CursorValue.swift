@@ -106,7 +106,7 @@ extension Cell {
   /// For a value that is sent back to the server.
   var json: JSON {
     switch kind {
-    case .null: .null
+    case .null, .blob: .null
     case .boolean: .bool(bytes.first == UInt8(ascii: "t"))
     case .integer, .wideInteger, .real: .number(String(utf8: bytes))
     default: .string(String(utf8: bytes))

@@ -11,6 +11,9 @@ struct CursorWatch {
 
     /// It is a time before the first request, by the server's clock in UTC and in the job's zone.
     case clock(utc: Instant, local: Instant)
+
+    /// It is no time at which a command ran, which may have been reading pages of its own then.
+    case outside(ClosedRange<Instant>)
     case none
   }
 
@@ -47,7 +50,9 @@ struct CursorWatch {
     case .firstPage: proven = highest
     case .clock(let utc, let local) where value.isStamped(by: value.isLocalTime ? local : utc):
       proven = CursorValue.higher(proven, value)
-    case .clock, .none: break
+    case .outside(let run) where value.time.map(run.contains) != true:
+      proven = CursorValue.higher(proven, value)
+    case .clock, .outside, .none: break
     }
   }
 }

@@ -23,7 +23,7 @@ final class CombinedRows {
 
   init(in run: RunContext) { rows = run.makeRows() }
 
-  init(_ rows: StagedRows, nestedIn parent: CombinedRows) {
+  init(_ rows: StagedRows, nestedIn parent: CombinedRows? = nil) {
     self.rows = rows
     self.parent = parent
   }

@@ -16,6 +16,7 @@ package struct Load {
 
   /// By table, the rows that an earlier read found missing. Nil unless this is the read that confirms that.
   package var suspects: [String: RowSet]?
+  package var tap: TapState?
 }
 
 /// All that a run has read and checked for one table.

@@ -14,7 +14,7 @@ final class PagedRead {
   private let fetch: WebFetch
   private let plan: ReadingPlan
   private let run: RunContext
-  private let parameter: CursorParameter?
+  private let ahead: PagesAhead
 
   /// What its pages are saved under.
   private let name: String
@@ -35,14 +35,17 @@ final class PagedRead {
     self.run = run
     staging = PartStaging(of: part, from: saved, by: plan, in: run)
     pager = Pager(plan.table)
-    parameter = plan.table.cursor.map {
-      CursorParameter(rule: $0, patterns: plan.table.cursorPatterns, stop: run.stop)
-    }
-    let since: CursorValue? = staging.result.evidence.isNarrowed ? saved.cursor : nil
-    if let parameter, let value: JSON = try parameter.value(after: since) {
-      first = query.setting(parameter.rule.placement, to: value)
+    if case .request(let placement) = plan.table.cursor?.target, let value: JSON = try staging.cursorToSend()
+    {
+      first = query.setting(placement, to: value)
     } else {
       first = query
+    }
+    ahead = PagesAhead(in: run) { [first, pager] position, run in
+      let body: Spool = run.makeSpool()
+      return PagesAhead.Reply(
+        answer: try fetch.get(pager.query(for: position, from: first), home: first.url, into: body, in: run),
+        body: body)
     }
     name = SHA256.hex(of: part.id + first.url.text + (first.document?.text ?? ""))
   }
@@ -56,6 +59,7 @@ final class PagedRead {
   private var table: TableJob { plan.table }
 
   func perform() throws {
+    defer { ahead.forget() }
     let fresh: (PartStaging, Pager) = (staging, pager)
     var position: Pager.Position? = try resume()
     if position == nil, pager.pages > 0 { return }
@@ -76,17 +80,16 @@ final class PagedRead {
   private func readPage(at position: Pager.Position?) throws -> Pager.Position? {
     // A first page can stay the same while later ones change, so it stands for all only if it is all.
     let mayStandAlone: Bool = position == nil && (table.paging == .unaided || table.paging == .off)
-    let body: Spool = run.makeSpool()
     let askedAt: TimeSpan = SystemClock.steady()
-    guard
-      let answer: WebFetch.Result = try ask(
-        at: position, into: body, ifChanged: mayStandAlone && plan.maySkip)
-    else { return nil }
+    guard let reply: PagesAhead.Reply = try ask(at: position, ifChanged: mayStandAlone && plan.maySkip) else {
+      return nil
+    }
+    let answer: WebFetch.Result = reply.answer
     let startedAt: Instant =
       (answer.response["Date"].flatMap(Instant.init(httpDate:)) ?? SystemClock.now())
       - TimeSpan(milliseconds: SystemClock.steady().milliseconds - askedAt.milliseconds)
 
-    let payload = Payload(body, answering: answer)
+    let payload = Payload(reply.body, answering: answer)
     var last: (value: JSON, row: Int) = (.null, -1)
     let isSkippable: Bool = mayStandAlone && (table.paging == .off || !Pager.speaksOfPages(answer.response))
     // A secret in the address must not get into the links that are stored.
@@ -105,7 +108,7 @@ final class PagedRead {
 
     let next: Pager.Position? = try take(
       page, of: answer, lastValue: last.row == page[0].rows.count - 1 ? last.value : .null)
-    if position == nil, next != nil, let parameter {
+    if position == nil, next != nil, let parameter: CursorParameter = staging.cursorParameter {
       staging.watch.proof = .clock(utc: startedAt, local: startedAt + (try parameter.offset(at: startedAt)))
     }
     let isAll: Bool = mayStandAlone && next == nil
@@ -115,13 +118,14 @@ final class PagedRead {
   }
 
   /// Nil if the answer has no page, and ends the read.
-  private func ask(at position: Pager.Position?, into body: Spool, ifChanged: Bool) throws -> WebFetch.Result?
-  {
+  private func ask(at position: Pager.Position?, ifChanged: Bool) throws -> PagesAhead.Reply? {
     do {
+      if let position { return try ahead.reply(toFirstOf: pager.forecast(from: position)) }
+      let body: Spool = run.makeSpool()
       let answer: WebFetch.Result = try fetch.get(
-        pager.query(for: position, from: first), home: first.url, unless: ifChanged ? saved.validators : nil,
+        pager.query(for: nil, from: first), home: first.url, unless: ifChanged ? saved.validators : nil,
         into: body, in: run)
-      guard answer.isNotModified else { return answer }
+      guard answer.isNotModified else { return PagesAhead.Reply(answer: answer, body: body) }
       noteUnchanged(digest: saved.contentDigest, validators: saved.validators)
     } catch let error as StatusError where position == nil && fetch.ignores(error) {
       if !table.hasManySources { run.remark(error.asNoNews) }
@@ -161,7 +165,11 @@ final class PagedRead {
   {
     let page: TablePage = pages[0]
     try FieldCheck.check(page.rows, asPage: pager.pages + 1, after: staging.result.lead.rows)
-    if table.key.isEmpty, pager.maySlip, try edge?.recurs(in: page.rows) == true { hasRecurringRecord = true }
+    if table.key.isEmpty || pager.readsAhead, pager.maySlip, try edge?.recurs(in: page.rows) == true {
+      hasRecurringRecord = table.key.isEmpty
+      // Rows have been pushed back, and a later page that was answered before that would lack some.
+      ahead.forget()
+    }
     edge = table.paging == .off ? nil : try PageEdge(of: page.rows)
     let step: Pager.Step = try pager.step(
       after: Pager.Page(

@@ -4,7 +4,7 @@ import HTTP
 import Model
 
 /// Decides which page comes next, and when there are no more.
-struct Pager {
+struct Pager: Sendable {
   /// Enough to ask for a page, also in a later run.
   enum Position: Equatable {
     /// A link in the answer to a GET is for a GET, even where a redirect made one of the job's POST.
@@ -47,6 +47,9 @@ struct Pager {
   private var seen: Set<String> = []
   private(set) var pages: Int = 0
   private var records: Int = 0
+
+  /// The number of records on the latest page.
+  private var pageSize: Int = 0
   private(set) var total: Int?
 
   /// A total that has changed under the read doesn't say when it has all.
@@ -83,6 +86,7 @@ struct Pager {
     hasTotalChanged = total == nil
   }
 
+  var readsAhead: Bool { rule?.parallel ?? 1 > 1 }
   var steadyTotal: Int? { hasTotalChanged ? nil : total }
 
   /// Whether the headers could say that there is more, even beside the same body as before.
@@ -129,10 +133,21 @@ struct Pager {
     }
   }
 
+  /// That position, and as many after it as `parallel` allows, if all pages are as large as the latest.
+  func forecast(from position: Position) -> [Position] {
+    guard let rule, case .value(let value) = position, let next: Int = value.integer, pageSize > 0 else {
+      return [position]
+    }
+    let stride: Int = if case .offset = rule.style { pageSize } else { 1 }
+    let later: [Int] = (1..<rule.parallel).filter { records + $0 * pageSize < total ?? .max }
+    return [position] + later.map { .value((next + $0 * stride).json) }
+  }
+
   mutating func step(after page: Page) throws -> Step {
     if pages == 0 { seen.insert(page.url.text.signature) }
     pages += 1
     records += page.recordCount
+    pageSize = page.recordCount
     guard paging != .off, try !isToldToStop(by: page) else { return .end(doubt: nil) }
     var position: Position?
     if let rule { position = try next(after: page, style: rule.style) } else { position = try link(in: page) }

@@ -1,6 +1,7 @@
 import Fetch
 import Formats
 import Model
+import OS
 import Running
 
 /// What a command prints.
@@ -17,16 +18,25 @@ package struct CommandSource: RecordSource {
   package func read(_ part: Part, from saved: PartMemory, by plan: ReadingPlan, in run: RunContext) throws
     -> PartResult
   {
-    try PartStaging(of: part, from: saved, by: plan, in: run).readWhole(
-      output(of: part, in: run), mayBeEmpty: true)
+    var staging = PartStaging(of: part, from: saved, by: plan, in: run)
+    var variables: [String: String?] = [:]
+    if case .variable(let name) = plan.table.cursor?.target {
+      variables.updateValue(try staging.cursorToSend()?.scalarText, forKey: name)
+    }
+    let start: Instant = SystemClock.now()
+    let payload: Payload = try output(of: part, adding: variables, in: run)
+    staging.watch.proof = .outside(start...max(start, SystemClock.now()))
+    return try staging.readWhole(payload, mayBeEmpty: true)
   }
 
   package func sample(_ part: Part, in run: RunContext) throws -> SourceSample {
-    SourceSample(payload: try output(of: part, in: run))
+    SourceSample(payload: try output(of: part, adding: [:], in: run))
   }
 
-  private func output(of part: Part, in run: RunContext) throws -> Payload {
+  private func output(of part: Part, adding variables: [String: String?], in run: RunContext) throws
+    -> Payload
+  {
     guard case .command(let command) = part.source else { preconditionFailure("it lists no other parts") }
-    return Payload(body: try CommandRun.capture(command, in: run))
+    return Payload(body: try CommandRun.capture(command, adding: variables, in: run))
   }
 }

@@ -1,3 +1,4 @@
+import Bytes
 import Formats
 import HTTP
 import Model
@@ -12,6 +13,7 @@ struct PartStaging {
   var result: PartResult
   var watch: CursorWatch
   private let name: String
+  private let cursor: CursorValue?
   private let plan: ReadingPlan
   private let run: RunContext
 
@@ -29,8 +31,16 @@ struct PartStaging {
     storedDigest = plan.maySkip ? saved.contentDigest : nil
     result = PartResult(
       tables: zip(saved.states, plan.tables).map { TableRead(shape: $0?.shape ?? $1.usualShape) })
-    result.evidence.isNarrowed = !plan.isFull && saved.cursor != nil
+    cursor = plan.isFull ? nil : saved.cursor
+    result.evidence.isNarrowed = cursor != nil
   }
+
+  var cursorParameter: CursorParameter? {
+    plan.table.cursor.map { CursorParameter(rule: $0, patterns: plan.table.cursorPatterns, stop: run.stop) }
+  }
+
+  /// Nil if the source is to get none.
+  func cursorToSend() throws -> JSON? { try cursorParameter?.value(after: cursor) }
 
   /// With what the values of the cursor's field have shown.
   var finished: PartResult {
@@ -49,14 +59,36 @@ struct PartStaging {
   func readWhole(_ payload: Payload, mayBeEmpty: Bool) throws -> PartResult {
     var staging: PartStaging = self
     let (digest, page) = try staging.read(payload, mayBeEmpty: mayBeEmpty, unlessDigestIs: storedDigest)
-    staging.result.digest = digest
+    return try staging.finishing(with: page, digest: digest)
+  }
+
+  /// For a part that has no payload, and stages its rows itself.
+  func readRows(_ stage: (ReadingOrder) throws -> StagedRows) throws -> PartResult {
+    var staging: PartStaging = self
+    var order: ReadingOrder = order(for: 0, home: nil)
+    order.probes = cursorProbes { staging.watch.observe($0) }
+    let rows: StagedRows = try stage(order)
+    let saved: (fields: JSON, blocks: any ByteStore) = try rows.saved()
+    let digest: String = SHA256.hex(of: try SHA256.hex(of: saved.blocks, until: run.stop) + saved.fields.text)
+    return try staging.finishing(
+      with: digest == storedDigest ? nil : [TablePage(rows: rows, reading: Reading())], digest: digest)
+  }
+
+  private mutating func finishing(with page: Page?, digest: String) throws -> PartResult {
+    result.digest = digest
     if let page {
-      staging.note(page)
-      try staging.add(page)
+      note(page)
+      try add(page)
     } else {
-      staging.result.evidence.result = .unchanged
+      result.evidence.result = .unchanged
     }
-    return staging.finished
+    return finished
+  }
+
+  private func cursorProbes(_ observe: @escaping (Cell) -> Void) -> [Probe] {
+    plan.table.cursor.map {
+      [Probe(path: plan.table.reading.path(of: $0.field)) { cell, _ in observe(cell) }]
+    } ?? []
   }
 
   /// Returns no page if the payload has the given digest. Nothing of a page counts until it is added.
@@ -69,10 +101,7 @@ struct PartStaging {
     lead(&orders[0])
     var watching: CursorWatch = watch
     defer { watch = watching }
-    if let field: String = plan.table.cursor?.field {
-      orders[0].probes.insert(
-        Probe(path: plan.table.reading.path(of: field)) { cell, _ in watching.observe(cell) }, at: 0)
-    }
+    orders[0].probes.insert(contentsOf: cursorProbes { watching.observe($0) }, at: 0)
     result.bytes += fetched.body.size
     let payload: Payload = try run.stage(.validate) {
       try plan.reader.unwrapped(fetched, by: run.makeUnpacking())

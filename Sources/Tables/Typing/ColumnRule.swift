@@ -79,6 +79,7 @@ package struct ColumnRule {
   /// real where that is exact.
   package var type: ColumnType? {
     if let forced { return forced }
+    if kinds.contains(.blob) { return nil }
     if givesText { return givesIntegers || givesReals ? nil : .text }
     if givesReals { return givesWideIntegers ? nil : .real }
     return givesIntegers ? .integer : nil
@@ -89,7 +90,9 @@ package struct ColumnRule {
 
   /// Whether a column of that affinity would store every value as it is.
   package func isSafe(under affinity: Affinity) -> Bool {
-    guard givesText || givesIntegers || givesReals || forced != nil && hasValues else { return true }
+    guard hasValues, givesText || givesIntegers || givesReals || forced != nil || kinds.contains(.blob) else {
+      return true
+    }
     switch affinity {
     case .none: return true
     case .text: return type == .text
@@ -104,6 +107,7 @@ package struct ColumnRule {
     if let forced { return value(of: cell, as: forced) }
     switch cell.kind {
     case .null, .fault: return .null
+    case .blob: return .blob(cell.bytes)
     case .text, .plainText, .otherGroups, .date: return .text(cell.bytes)
     case _ where plainCellsAreText && cell.kind.isPlain: return .text(cell.bytes)
     case .blank: return .null
@@ -127,6 +131,7 @@ package struct ColumnRule {
   }
 
   private func value(of cell: Cell, as type: ColumnType) -> Value? {
+    if cell.kind == .blob { return nil }
     if type == .text { return isDate && cell.kind != .date ? nil : .text(cell.bytes) }
     let bytes: UnsafeBufferPointer<UInt8> = cell.bytes.unpadded
     let kind: CellKind =

@@ -61,7 +61,7 @@ package final class RowFeed {
 
   /// As `id = 5`, for a message.
   package var keyText: String {
-    layout.key.map { "\(layout.columns[$0].name) = \(Stored(storage[$0]).json.text.excerpt())" }.joined(
+    layout.key.map { "\(layout.columns[$0].name) = \(Stored(storage[$0]).shown.text.excerpt())" }.joined(
       separator: ", ")
   }
 

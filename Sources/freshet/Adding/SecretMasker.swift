@@ -50,6 +50,26 @@ struct SecretMasker {
     return maskKnownValues(in: address + (query.map { "?" + $0.joined(separator: "&") } ?? ""))
   }
 
+  /// For a tap, where `name` is that of the setting. A placeholder in it stays one.
+  mutating func mask(settings: JSON, named name: String = "", isSecret: Bool = false) -> JSON {
+    switch settings {
+    case .object(let members):
+      return .object(
+        members.map {
+          JSON.Member(
+            $0.name,
+            mask(settings: $0.value, named: $0.name, isSecret: isSecret || $0.name.namesOnlyCredential))
+        })
+    case .array(let elements):
+      return .array(elements.map { mask(settings: $0, named: name, isSecret: isSecret) })
+    case .string(let text) where (try? Template(parsing: text)) == nil && !isSecret:
+      return .string(text.replacing("${", with: "$${"))
+    case .string(let text) where !text.isEmpty && (isSecret || text.password != nil):
+      return .string(placeholder(for: text, named: name))
+    default: return settings
+    }
+  }
+
   /// Where the shell has already put a variable's value in, the variable goes back in its place.
   private func maskKnownValues(in text: String) -> String {
     environment.sorted { $0.key < $1.key }.reduce(text) { text, variable in

@@ -1,3 +1,4 @@
+import HTTP
 import Model
 import OS
 import Status
@@ -40,18 +41,23 @@ extension Job {
     case .mirror(let location, let tool, let rules):
       return [("from", "\(location), via \(tool.rawValue)")] + rules.facts(as: "folder")
     case .table(let table):
-      return [
-        table.sourceFact, ("for each", table.each?.excerpt(200)), ("pages", table.paging.words),
-        ("cursor", table.cursor.map { "the highest `\($0.field)` so far, sent as \($0.placement.words)" }),
+      return table.sourceFacts + [
+        ("for each", table.each?.excerpt(200)), ("pages", table.paging.words),
+        ("cursor", table.cursor.map { "the highest `\($0.field)` so far, sent as \($0.target.words)" }),
       ] + table.all.flatMap(\.tableFacts)
     }
   }
 }
 
 extension TableJob {
-  fileprivate var sourceFact: (String, String?) {
-    if case .command(let command) = sources.first { return ("command", command.description.excerpt(200)) }
-    return ("from", sources.compactMap(\.location?.description).listed(limit: 5))
+  fileprivate var sourceFacts: [(String, String?)] {
+    switch sources.first {
+    case .command(let command): [("command", command.description.excerpt(200))]
+    case .tap(let tap): [("tap", tap.command.description.excerpt(200))]
+    case .query(let query):
+      [("from", query.location?.description.withoutPassword), ("sql", query.text.excerpt(200))]
+    case .location, nil: [("from", sources.compactMap(\.location?.description).listed(limit: 5))]
+    }
   }
 
   fileprivate var tableFacts: [(String, String?)] {
@@ -62,11 +68,14 @@ extension TableJob {
       }
     }
     let origin: [(String, String?)] = [
-      ("member", reading.member), ("filter", filter?.description.excerpt(200)), ("sheet", sheet),
+      ("stream", stream.name), ("member", reading.member), ("filter", filter?.description.excerpt(200)),
+      ("sheet", sheet),
       ("records", reading.records.map { path in parent.map { "\(path) in each record of \($0)" } ?? path }),
       ("where", condition?.excerpt(200)),
     ]
-    let name: [(String, String?)] = [("table", "\(table) in \(database.asShownPath)")]
+    let name: [(String, String?)] = [
+      ("table", "\(takesEveryStream ? "one for each stream," : table) in \(database.asShownPath)")
+    ]
     let rows: [(String, String?)] = [("rows", rowPolicy)]
     return label == nil ? origin + name + rows : name + (origin + rows).map { ("  " + $0, $1) }
   }
@@ -77,9 +86,10 @@ extension TableJob {
         + (keepsHistory ? "; versions kept in \(historyTable)" : "")
     }
     if let appendColumn { return "appended at every run, with the time in \(appendColumn)" }
-    if key.isEmpty { return "replaced by what the source holds" }
+    if key.isEmpty, tap == nil { return "replaced by what the source holds" }
     return
-      "\(deletion.deletesMissing ? "added, updated and removed" : "added and updated") by \(key.listed())"
+      "\(deletion.deletesMissing ? "added, updated and removed" : "added and updated") by \(key.isEmpty ? "the tap's key" : key.listed())"
+      + (tap != nil && !deletion.deletesMissing && !stream.keepsRows ? "; removed where the tap says so" : "")
       + (keepsHistory ? "; versions kept in \(historyTable)" : "")
   }
 }
@@ -95,6 +105,16 @@ extension Paging {
     case .last(let path, let placement): "by the last record's \(path), sent as \(placement.words)"
     case .number(let start, let placement): "by counting \(placement.words) up from \(start)"
     case .offset(let placement): "by the records so far, sent as \(placement.words)"
+    }
+  }
+}
+
+extension CursorRule.Target {
+  fileprivate var words: String {
+    switch self {
+    case .request(let placement): placement.words
+    case .variable(let name): "$" + name
+    case .parameter: QueryMarks.mark
     }
   }
 }

@@ -1,0 +1,18 @@
+import Dispatch
+
+/// Work on a thread of its own. A wait for it can be stopped, and the work then goes on to its end.
+package final class Errand<Value>: @unchecked Sendable {  // `result` is read only once `group` is through.
+  private let group: DispatchGroup = DispatchGroup()
+  private var result: Result<Value, any Error> = .failure(Stop.cancelled)
+
+  package init(_ work: @escaping @Sendable () throws -> Value) {
+    DispatchQueue(label: "freshet.errand").async(group: group) { self.result = Result(catching: work) }
+  }
+
+  package func value(until stop: StopSignal) throws -> Value {
+    while group.wait(timeout: .now() + .milliseconds(50)) == .timedOut { try stop.check() }
+    return try result.get()
+  }
+
+  package func wait() { group.wait() }
+}

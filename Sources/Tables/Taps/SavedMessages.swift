@@ -1,0 +1,133 @@
+import Bytes
+import Formats
+import Model
+import OS
+import Running
+
+/// What a tap has sent that hasn't landed, kept in the work folder so that the next run goes on from its last
+/// STATE. It is only ever a short cut: whatever can't be trusted in it is asked for again.
+///
+/// The file's first line says which reading it belongs to. Then comes each run's output, after a mark.
+final class SavedMessages {
+  /// Finds how much of a file is worth keeping.
+  private final class Survey: SingerReceiver {
+    weak var reader: SingerReader?
+    var state: String?
+    var size: Int = 0
+    var advancedAt: Instant?
+    private var attempt: (state: String?, began: Instant?)
+
+    init(from state: String?) { self.state = state }
+
+    func take(_ message: SingerMessage) {
+      if let began: Instant = SavedMessages.time(ofMark: message) { attempt = (state, began) }
+      // From the state that it began with, the tap will send the same again.
+      guard case .state(let text) = message, text != attempt.state ?? "{}", let reader else { return }
+      state = text
+      size = reader.size + reader.lineSize
+      advancedAt = attempt.began
+    }
+
+    func stagings(for stream: String) -> [RecordStaging] { [] }
+    func noteRecord(of stream: String, version: String?) {}
+  }
+
+  private let path: String
+  private let header: String
+  private let run: RunContext
+  private var file: File?
+
+  /// Of what earlier runs left, after the header.
+  private var keptSize: Int = 0
+  private var outputStart: Int = 0
+
+  /// Whether the reading that it belongs to began with no state, and when.
+  let isFull: Bool
+  let beganAt: Instant
+
+  private static let markType: String = "FRESHET_RUN"
+
+  /// Takes up an unfinished reading that began where `stored` stands, unless a fuller one is needed.
+  init(after stored: TapState, of table: TableJob, isFull: Bool, at now: Instant, in run: RunContext) throws {
+    self.run = run
+    path = "\(run.environment.workFolder)/.freshet-\(run.job.name.signature).messages"
+    let owner: String = SHA256.hex(
+      of: [stored.signature, table.database, run.job.name, stored.state, String(stored.commits)].json.text)
+    let old: LocalFile? =
+      run.options.isFull || run.options.allowsDelete || run.options.isDry ? nil : try? LocalFile(path: path)
+    let line: [UInt8] = try old?.prefix(1024).prefix { $0 != 10 } ?? []
+    if let old, let first = JSON(parsing: line), first["owner"].string == owner,
+      first["full"].isTrue || !isFull,
+      let began: Instant = first["began"].string.flatMap({ Instant(iso: $0) }), old.size > line.count
+    {
+      let survey = Survey(from: first["full"].isTrue ? nil : stored.state)
+      try SavedMessages.look(
+        through: ByteRange(of: old, range: line.count + 1..<old.size), with: survey, until: run.stop)
+      // A state that the tap can no longer go on from must not hold the job for ever.
+      if let advancedAt: Instant = survey.advancedAt,
+        now - advancedAt < SavedPages.shelfLife + run.job.timeout
+      {
+        header = String(utf8: line) + "\n"
+        keptSize = survey.size
+        self.isFull = first["full"].isTrue
+        beganAt = began
+        return
+      }
+    }
+    header = JSON(["owner": owner, "full": isFull, "began": now]).text + "\n"
+    self.isFull = isFull
+    beganAt = now
+  }
+
+  /// Set if the message stands before one run's output.
+  static func time(ofMark message: SingerMessage) -> Instant? {
+    guard case .other(let line) = message, line["type"].string == markType else { return nil }
+    return line["at"].string.flatMap { Instant(iso: $0) }
+  }
+
+  /// Hands over what earlier runs left.
+  func replay(to receiver: any SingerReceiver) throws {
+    guard keptSize > 0 else { return }
+    guard keptSize < run.job.maxSize else {
+      discard()
+      throw Failure(
+        .fetch, .data,
+        "the tap hasn't got through after \(keptSize.asByteSize), which is all that `max_size` lets be kept, so that is dropped",
+        hint: "mend what stops it, or raise `max_size` or `timeout`")
+    }
+    let reader = SingerReader(for: receiver)
+    let start: Int = header.utf8.count
+    try ByteRange(of: LocalFile(path: path), range: start..<start + keptSize).forEachChunk(
+      until: run.stop, reader.add)
+  }
+
+  /// Cuts off what isn't worth keeping, and starts this run's output.
+  func begin(at now: Instant) throws {
+    guard !run.options.isDry else { return }
+    try FileSystem.makeFolder(run.environment.workFolder, private: true)
+    let file = try File(updating: path)
+    self.file = file
+    try file.truncate(to: keptSize > 0 ? header.utf8.count + keptSize : 0)
+    try file.write(
+      (keptSize > 0 ? "" : header) + JSON(["type": SavedMessages.markType, "at": now]).text + "\n")
+    outputStart = try file.status().size
+  }
+
+  func append(_ chunk: UnsafeRawBufferPointer) throws { try file?.write(chunk) }
+
+  /// Keeps only so much of this run's output.
+  func cut(to size: Int) { try? file?.truncate(to: outputStart + size) }
+
+  func discard() { if !run.options.isDry { FileSystem.remove(path) } }
+
+  /// As far as it is whole.
+  private static func look(through messages: any ByteStore, with survey: Survey, until stop: StopSignal)
+    throws
+  {
+    let reader = SingerReader(for: survey)
+    survey.reader = reader
+    do {
+      try messages.forEachChunk(until: stop, reader.add)
+    } catch is FormatError {}
+  }
+}
