@@ -21,6 +21,13 @@ package struct QueryMarks {
 
   package static let mark: String = ":cursor"
 
+  /// Those of a cast to a type that a cursor can have.
+  private static let castWords: Set<Substring> = [
+    "as", "bigint", "date", "double", "float", "int", "integer", "numeric", "precision", "real", "text",
+    "time", "timestamp", "timestamptz",
+    "uuid", "varchar", "with", "without", "zone",
+  ]
+
   package init(in query: String) {
     bytes = Array(query.utf8)
     var start: Int = 0
@@ -41,11 +48,12 @@ package struct QueryMarks {
   /// Whether it provides for a NULL cursor, with which a plain comparison holds for no row.
   package var allowsForNull: Bool {
     zip(pieces, pieces.dropFirst()).contains { before, after in
-      let lead: String = before.suffix(80).lowercased()
-      let words: [Substring] = QueryMarks.words(in: after)
-      return ["coalesce", "ifnull", "greatest"].contains(where: lead.contains)
-        || words.prefix(after.hasPrefix("::") || lead.contains("cast") ? 6 : 1).contains(
-          where: QueryMarks.isNullTest)
+      let call: Substring? =
+        before.trimmed.hasSuffix("(")
+        ? before.suffix(80).lowercased().split { !$0.isLetter }.filter { $0 != "cast" }.last : nil
+      return ["coalesce", "ifnull", "greatest"].contains(call)
+        || QueryMarks.words(in: after).first { !QueryMarks.castWords.contains($0) }.map(QueryMarks.isNullTest)
+          == true
     }
   }
 

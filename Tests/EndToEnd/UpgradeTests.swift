@@ -55,6 +55,19 @@ import Testing
       proxy.requests.map { [$0["api_key"], $0["since"]] } == [["rotated", "2026-01-02T10:00:00+01:00"]])
   }
 
+  @Test func aTapOfFormat4GoesOnFromItsStateAndVersion() throws {
+    let project = try Project(streams: ["t": ""])
+    try project.shell(
+      "cp \(checkout.quotedForShell)/Tests/Fixtures/tap-in-format-4/* . && sqlite3 -bail data.db < data.sql")
+    project.environment["API_KEY"] = "rotated"
+    let outcome = try project.tap(
+      Singer.schema("t"), Singer.records("t", [3], version: 7), Singer.activate("t", 7))
+    #expect(outcome.summary == "changed +1 ~0 -0" && outcome.standingWarnings == [])
+    #expect(
+      try project.given("state").text == #"{"bookmarks":{"t":{"at":2}}}"#
+        && project.rows() == ["1,0", "2,0", "3,0"])
+  }
+
   @Test(arguments: formats) func everyJobGoesOnWhereItWas(format: String) throws {
     let project = try restore(format)
     let proxy = try Server { [folder = project.folder] request in

@@ -24,6 +24,8 @@ package enum FuzzTarget: String, CaseIterable, Sendable {
   case link
   case manifest
   case env
+  case singer
+  case query
 
   /// Returns what is wrong, if anything is.
   package func check(_ input: [UInt8]) -> String? {
@@ -63,6 +65,15 @@ package enum FuzzTarget: String, CaseIterable, Sendable {
     case .manifest:
       let entries = (try? Manifest.read(Payload(body: Self.spool(input)), until: Self.stop)) ?? []
       return entries.allSatisfy { $0.sha256?.isSHA256 != false } ? nil : "a digest is malformed"
+    case .singer:
+      let whole = try? SingerTranscript.of(input, inChunksOf: max(1, input.count))
+      return (try? SingerTranscript.of(input, inChunksOf: 1 + input.count % 13)) == whole
+        ? nil : "the messages depend on where the output is cut"
+    case .query:
+      let marks = QueryMarks(in: text)
+      _ = (marks.numbered, marks.allowsForNull)
+      return marks.pieces.joined(separator: QueryMarks.mark).utf8.elementsEqual(text.utf8)
+        ? nil : "the query is changed"
     case .env:
       guard let variables = try? EnvFile.parse(text, path: ".env") else { return nil }
       // A CR before a line's end would be taken for part of that.

@@ -2,6 +2,23 @@ extension FuzzTarget {
   /// Valid inputs that between them use most of the syntax, for mutations to start from.
   package var seeds: [String] {
     switch self {
+    case .singer:
+      [
+        #"""
+        {"type":"SCHEMA","stream":"a","schema":{"properties":{"id":{}}},"key_properties":["id"],"bookmark_properties":"id"}
+        {"type":"RECORD","stream":"a","record":{"id":1,"b":{"c":[1.5,"é"]}},"version":3}
+        {"record": {"id": 2}, "stream": "\u0061", "type": "record"}
+
+        {"type":"RECORD","stream":"b","record":{}}
+        {"type":"STATE","value":{"bookmarks": {"a": 1}}}
+        {"type":"ACTIVATE_VERSION","stream":"a","version":3}
+        {"value":"x","type":"STATE"}
+        """#
+      ]
+    case .query:
+      [
+        #"SELECT a::int, 'x''y', E'\'', "b", $t$ :cursor $t$ /* c */ FROM s WHERE :cursor IS NULL OR a > coalesce(:cursor, 0) -- :cursor"#
+      ]
     case .json:
       [
         #"[{"a":1,"b":[{"c":"x\n\u00e9\ud83d\ude00"}],"d":{"e":-1.5e3,"f":null}},{"a":18446744073709551615}]"#,

@@ -105,6 +105,9 @@ def check_whole(project: Project, sources: Sources, jobs: dict, is_first: bool) 
     if rows := sources.copy("cursor", jobs["cursor"]):
         cursors = project.query("SELECT cursor FROM _freshet_sources WHERE table_name = 'cursor'", "out/data.db")
         check(cursors == [(str(rows[-1][0]),)], "the cursor is in step with its rows")
+    if rows := sources.copy("tap", jobs["tap"]):
+        states = project.query("SELECT state ->> 'version' FROM _freshet_taps", "out/data.db")
+        check(states == [(rows[0][0],)], "the tap's state is in step with its rows")
     check_integrity(project, "out/data.db")
 
 
@@ -135,7 +138,7 @@ def converge(project: Project, sources: Sources, jobs: dict, length: float) -> f
     def names(folder: str) -> set:
         return {path.name.removesuffix("-wal").removesuffix("-shm") for path in (project / folder).rglob("*")}
 
-    debris = {name for name in names("out") if name.startswith(".")} | names(".freshet") - STATE_FILES - {"work"}
+    debris = {name for name in names("out") if name.startswith(".")} | names(".freshet") - STATE_FILES - {"work", "saved-secrets"}
     check(not debris, f"there is no debris: {debris}")
     check(not processes_in(project), "no process is left")
     return length

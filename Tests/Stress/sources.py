@@ -1,5 +1,6 @@
 """A source for every kind of job. Each has numbered versions, so that a copy can be held against any of them."""
 
+import contextlib
 import functools
 import hashlib
 import json
@@ -7,6 +8,12 @@ import sqlite3
 
 import packing
 from project import eventually
+
+TAP = """case "$*" in
+  --about) exit 2 ;;
+  *--discover) echo '{"streams": [{"tap_stream_id": "tap"}, {"tap_stream_id": "tap_twin"}]}' ;;
+  *) cat source/messages ;;
+esac"""
 
 
 class Sources:
@@ -24,6 +31,7 @@ class Sources:
             "paged": {"from": f"{address}/paged", "key": "id", "pages": {"by": "token", "path": "more", "param": "at"}},
             "cursor": {"from": f"{address}/events", "key": "id", "cursor": {"field": "id", "param": "since"}},
             "each": {"from": f"{address}/part/{{n}}", "each": "SELECT 0 AS n UNION SELECT 1"},
+            "query": {"from": "source/rows.db", "sql": "SELECT * FROM rows"} | keyed,
             "pattern": {"from": "source/days/*.csv", "source_column": "file"} | keyed | {"key": ["file", "id"]},
         }
         several = {
@@ -40,6 +48,7 @@ class Sources:
         return (
             {name: job | {"table": name, "database": "out/data.db"} for name, job in tables.items()}
             | {"packed": {"from": f"{address}/packed", "tables": several, "database": "out/data.db"} | keyed}
+            | {"tap": {"tap": ["sh", "source/tap"], "tables": {"tap": {}, "tap_twin": {}}, "database": "out/data.db"}}
             | {name: job | {"folder": f"out/{name}", "delete_missing": True} for name, job in folders.items()}
             | {"file": {"from": f"{address}/large", "file": "out/file/large"}}
             | {"bare": {"run": "cat source/version && cp source/version out/bare", "changed": "output"}}
@@ -50,6 +59,12 @@ class Sources:
         rows, tree = self.rows(version), self.tree(version)
         self.project.write("source/rows.csv", "id,value\n" + "".join(f"{id},v{version}\n" for id, _ in rows))
         self.project.write("source/rows.jsonl", "".join(json.dumps(each) + "\n" for each in self.records(rows)))
+        self.project.write("source/tap", TAP)
+        self.project.write("source/messages", self.messages(version))
+        with contextlib.closing(sqlite3.connect(":memory:")) as database:
+            database.execute("CREATE TABLE rows (id, value)")
+            database.executemany("INSERT INTO rows VALUES (?, ?)", rows)
+            self.project.write("source/rows.db", database.serialize())
         # Only one file changes, so that no read finds some of each version.
         self.project.write(f"source/days/{version % 3}.csv", f"id,value\n{version},{version}\n")
         for name, content in tree.items():
@@ -82,7 +97,7 @@ class Sources:
 
     def expected(self, job: str, version: int):
         """A table's sorted rows, or a folder's files."""
-        if job in ("keyed", "command", "each", "packed"):
+        if job in ("keyed", "command", "each", "packed", "query", "tap"):
             return self.rows(version)
         if job == "pattern":
             return [(day, day) for day in range(max(1, version - 2), version + 1)]
@@ -126,6 +141,16 @@ class Sources:
     def rows(self, version: int) -> list:
         """Rows come and go, and every third version has values of another type."""
         return [(id, f"0{version}" if version % 3 == 0 else version) for id in range(version, version + self.size)]
+
+    def messages(self, version: int) -> str:
+        """Two streams, each sent whole under a version, with a state between them."""
+        lines = []
+        for stream in ("tap", "tap_twin"):
+            about = {"stream": stream, "version": version}
+            lines.append({"type": "SCHEMA", "stream": stream, "schema": {}, "key_properties": ["id"]})
+            lines += [{"type": "RECORD", "record": record} | about for record in self.records(self.rows(version))]
+            lines += [{"type": "ACTIVATE_VERSION"} | about, {"type": "STATE", "value": about}]
+        return "".join(json.dumps(line) + "\n" for line in lines)
 
     def events(self, version: int) -> list:
         return [(id, id % 7) for id in range(version * 3)]

@@ -97,6 +97,9 @@ import Testing
     func recall(_ table: TableJob, in run: RunContext) throws -> TableMemory? {
       try sqlite.recall(table, in: run)
     }
+    func recallTap(from database: String, in run: RunContext) throws -> TapState? {
+      try sqlite.recallTap(from: database, in: run)
+    }
     func close() { sqlite.close() }
     func answer(_ query: String, since: Instant, from database: String, in run: RunContext) throws
       -> QueryAnswer

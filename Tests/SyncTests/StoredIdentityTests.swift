@@ -81,6 +81,9 @@ import Testing
       listed: {manifest: "https://example.com/list", folder: listed, exclude: ["*.tmp"]}
       mirrored: {from: "host:/srv", folder: mirrored, via: rclone}
       packed: {from: a.zip, member: a.xlsx, sheet: 2, tables: {first: {key: id}, second: {sheet: B}}}
+      private: {from: "https://example.com/a", table: a, client_cert: c.pem, client_key: k.pem, proxy: none, bandwidth: 1MB/s}
+      derived: {sql: SELECT 1 AS id, table: derived}
+      tapped: {tap: tap-shop, config: {a: 1}, table: users, stream: people, metadata: {replication-key: at}}
     """
 
   @Test func theSignaturesOfJobs() throws {
@@ -101,7 +104,8 @@ import Testing
         "sheet e04b89ae73c2702f 1de02d4260506f96", "printed 2e3702711c95bced 105e0b7c1f78efa0",
         "bare none ce15304451a9ddf0", "one c7bd7e326949bf82 e41d5fa9a0090b70",
         "listed 1400e05884153493 617a6c66ccccb201", "mirrored 3b5fd3266b4ff34 dbe0cb7cf03d5bdf",
-        "packed 52d883e7c482b0aa 5e831829a5e8c459",
+        "packed 52d883e7c482b0aa 5e831829a5e8c459", "private ebc40e1684e05778 89507c1659d50970",
+        "derived b74f60f5cf2ead20 dcb2731508ce145b", "tapped e42e0c131e2a6be5 34286807669eef48",
       ])
   }
 

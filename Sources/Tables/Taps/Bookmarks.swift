@@ -39,7 +39,7 @@ struct Bookmarks {
     if isIncremental == true { return .narrowed }
     guard hasPosition else { return .whole }
     // A child is sent only for the parents that are.
-    if isNested || names.contains(where: { !state["bookmarks"][$0]["partitions"].elements.isEmpty }) {
+    if isNested || isPartitioned(names) {
       return .narrowed
     }
     if names.contains(where: { Bookmarks.holdsPosition(state["bookmarks"][$0]) }) { return .positioned }
@@ -47,6 +47,11 @@ struct Bookmarks {
       !state.members.isEmpty
       && !Bookmarks.holdsPosition(.object(state.members.filter { $0.name != "bookmarks" }))
     return isUsual && isIncremental == false ? .whole : .unknown
+  }
+
+  /// The SDK keeps a partition for each parent of a child stream.
+  func isPartitioned(_ names: [String]) -> Bool {
+    names.contains { !state["bookmarks"][$0]["partitions"].elements.isEmpty }
   }
 
   private static func holdsPosition(_ json: JSON) -> Bool {

@@ -4,6 +4,7 @@ import Model
 package struct Catalog {
   package struct Stream {
     fileprivate(set) var json: JSON
+    fileprivate let isSDK: Bool
 
     package var id: String { json["tap_stream_id"].string ?? json["stream"].string ?? "" }
     package var properties: [String] { json["schema"]["properties"].members.map(\.name) }
@@ -14,14 +15,18 @@ package struct Catalog {
         !$0.isEmpty
       } ?? []
     }
-    package var replicationKey: String? { values(of: "replication-key").lazy.compactMap(\.string).first }
+    package var replicationKey: String? {
+      values(of: "replication-key").lazy.compactMap(\.string).first { !$0.isEmpty }
+    }
 
-    /// Nil if neither the tap nor the job says.
+    /// Nil if neither the tap nor the job says. The SDK heeds the first method, and without one goes by the key.
     package var isIncremental: Bool? {
       let forced: JSON = metadata["forced-replication-method"]
-      let method: String? = ([forced, forced["replication-method"]] + values(of: "replication-method")).lazy
-        .compactMap(\.string).first
-      return method.map { $0 != "FULL_TABLE" } ?? replicationKey.map { _ in true }
+      let methods: [String] =
+        (values(of: "replication-method").reversed() + [forced, forced["replication-method"]])
+        .compactMap(\.string).filter { !$0.isEmpty }
+      guard !methods.isEmpty else { return replicationKey != nil ? true : isSDK ? false : nil }
+      return methods.prefix(isSDK ? 1 : .max).contains { $0 != "FULL_TABLE" }
     }
 
     /// What its messages and its bookmark may go by.
@@ -58,10 +63,10 @@ package struct Catalog {
       }
     }
 
-    /// A tap that isn't built on Meltano's SDK may need to be told a method, and every field.
-    fileprivate mutating func select(_ isSelected: Bool, spellingOut: Bool) {
+    /// Other taps than the SDK's may look in the schema, and may need every field to be selected.
+    fileprivate mutating func select(_ isSelected: Bool) {
       set("selected", to: .bool(isSelected), at: [])
-      guard spellingOut else { return }
+      guard !isSDK else { return }
       json = json.setting("schema.selected", to: .bool(isSelected))
       guard isSelected else { return }
       let entries: [JSON] = json["metadata"].elements.map { entry in
@@ -74,6 +79,7 @@ package struct Catalog {
       json = json.setting("metadata", to: .array(entries))
     }
 
+    /// Taps for databases refuse a stream that has no method.
     fileprivate mutating func assumeFullTable() {
       guard isIncremental == nil, metadata["valid-replication-keys"].strings.isEmpty else { return }
       set("replication-method", to: .string("FULL_TABLE"), at: [])
@@ -107,10 +113,12 @@ package struct Catalog {
 
   package private(set) var streams: [Stream]
 
-  /// Nil if it is no catalog.
-  init?(_ json: JSON) {
-    guard case .array(let entries) = json["streams"] else { return nil }
-    streams = entries.map(Stream.init)
+  /// Whether the tap is built on Meltano's SDK.
+  let isSDK: Bool
+
+  init(_ entries: [JSON], isSDK: Bool) {
+    self.isSDK = isSDK
+    streams = entries.map { Stream(json: $0, isSDK: isSDK) }
   }
 
   /// The indexes of those among `candidates` that go by this name. An id wins over other names.
@@ -138,11 +146,11 @@ package struct Catalog {
   }
 
   /// As the tap is to get it.
-  func selecting(_ chosen: Set<Int>, isSDK: Bool, hasDefaultMethod: Bool) -> JSON {
+  func selecting(_ chosen: Set<Int>, hasDefaultMethod: Bool) -> JSON {
     let entries: [JSON] = streams.indices.map { index in
       var stream: Stream = streams[index]
-      stream.select(chosen.contains(index), spellingOut: !isSDK)
-      if chosen.contains(index), !isSDK, !hasDefaultMethod { stream.assumeFullTable() }
+      stream.select(chosen.contains(index))
+      if chosen.contains(index), !hasDefaultMethod { stream.assumeFullTable() }
       return stream.json
     }
     return JSON(["streams": entries])

@@ -26,17 +26,17 @@ struct TapProgram {
       return nil
     }
     if output.allSatisfy(\.isSpace) { return nil }
-    guard let catalog: Catalog = JSON(parsing: output).flatMap(Catalog.init) else {
+    guard case .array(let entries)? = JSON(parsing: output)?["streams"] else {
       throw Failure(
         .validate, .data,
         "the tap's discovery gave no catalog, or one of over a million values; it begins `\(String(utf8: output.prefix(400)).excerpt())`",
         hint: "`tap` must be a Singer tap, which prints nothing else to stdout")
     }
-    return catalog
+    return Catalog(entries, isSDK: try isSDK())
   }
 
   /// Only taps that are built on Meltano's SDK answer `--about`.
-  func isSDK() throws -> Bool {
+  private func isSDK() throws -> Bool {
     var output: [UInt8] = []
     do {
       let ending: Subprocess.Ending = try CommandRun.start(

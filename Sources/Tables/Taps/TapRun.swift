@@ -79,8 +79,8 @@ package struct TapRun {
     -> TapStreams
   {
     let catalog: Catalog? = try program.discover()
-    let isSDK: Bool = try catalog != nil && program.isSDK()
-    let streams = try TapStreams(of: job, offered: catalog, isSDK: isSDK, from: state, in: run)
+
+    let streams = try TapStreams(of: job, offered: catalog, from: state, in: run)
     defer { hideCredentials(in: streams.state) }
     do {
       try saved.replay(to: streams)
@@ -106,7 +106,7 @@ package struct TapRun {
     }
     let selection: JSON? = streams.selection(
       hasDefaultMethod: program.settings["default_replication_method"] != .null)
-    try program.sync(catalog: selection, isSDK: isSDK, state: streams.state) { chunk in
+    try program.sync(catalog: selection, isSDK: catalog?.isSDK == true, state: streams.state) { chunk in
       try take {
         try saved.append(chunk)
         try reader.add(chunk)

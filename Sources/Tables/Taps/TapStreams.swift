@@ -28,10 +28,10 @@ final class TapStreams: SingerReceiver {
   static let limit: Int = 500
   private static let versionLimit: Int = 10_000
 
-  init(of job: TableJob, offered: Catalog?, isSDK: Bool, from state: String?, in run: RunContext) throws {
+  init(of job: TableJob, offered: Catalog?, from state: String?, in run: RunContext) throws {
     self.job = job
     self.run = run
-    self.isSDK = isSDK
+    isSDK = offered?.isSDK == true
     self.state = state
     catalog = offered
     chosen = try catalog?.choose(for: job) ?? [:]
@@ -39,7 +39,7 @@ final class TapStreams: SingerReceiver {
   }
 
   func selection(hasDefaultMethod: Bool) -> JSON? {
-    catalog?.selecting(Set(chosen.keys), isSDK: isSDK, hasDefaultMethod: hasDefaultMethod)
+    catalog?.selecting(Set(chosen.keys), hasDefaultMethod: hasDefaultMethod)
   }
 
   func beginAttempt() {
@@ -80,7 +80,10 @@ final class TapStreams: SingerReceiver {
       catalog.map { catalog in
         chosen.sorted { $0.key < $1.key }.map { index, tables in
           let stream: Catalog.Stream = catalog.streams[index]
-          return (stream.names, job.takesEveryStream ? stream.names : tables.map(\.table), stream.isNested)
+          return (
+            stream.names, job.takesEveryStream ? stream.names : tables.map(\.table),
+            stream.isNested || given.contains { $0.isPartitioned(stream.names) }
+          )
         }
       } ?? (job.takesEveryStream ? [] : job.roots.map { ([$0.streamName], [$0.table], false) })
     let missing: [String] = wanted.filter { stream in

@@ -1,0 +1,2 @@
+jobs:
+  j: {tap: ./tap, config: {host: db, api_key: "${API_KEY}"}}
