@@ -51,7 +51,7 @@ enum CursorReader {
 
   /// A query and its `cursor` mean nothing without each other.
   static func checkQuery(of table: TableJob, section: Section) {
-    guard case .query(let query) = table.sources.first else { return }
+    guard let query: SQLQuery = table.query else { return }
     let marks = QueryMarks(in: query.text)
     if marks.count > 0, section["cursor"] == nil {
       section["sql"]?.complain(

@@ -68,6 +68,7 @@ enum TableReader {
     table.deletion = content.deletion
     // A tap's full read can take days, and use up a quota.
     table.refresh = content.refresh ?? (table.tap == nil ? table.refresh : nil)
+    table.stream.namesRefresh = table.tap != nil && content.refresh != nil
     table.stream.keepsRows =
       table.tap != nil && section["delete_missing"] != nil && !table.deletion.deletesMissing
     table = section.read(readers, into: table)

@@ -107,17 +107,30 @@ extension String {
 
   /// A URL with the user and password in it hidden.
   package var withoutPassword: String {
-    guard let parts: AroundLogin = aroundLogin, parts.login != nil else { return self }
-    return "\(parts.scheme)***@\(parts.rest)"
+    guard let parts: AroundLogin = aroundLogin, parts.login != nil else { return withoutPasswordParameters }
+    return "\(parts.scheme)***@\(parts.rest)".withoutPasswordParameters
   }
 
   /// The same, however often the password is changed.
   package var withUserOnly: String {
-    guard let parts: AroundLogin = aroundLogin, let login: String = parts.login else { return self }
-    return "\(parts.scheme)\(login.prefix { $0 != ":" })@\(parts.rest)"
+    guard let parts: AroundLogin = aroundLogin, let login: String = parts.login else {
+      return withoutPasswordParameters
+    }
+    return "\(parts.scheme)\(login.prefix { $0 != ":" })@\(parts.rest)".withoutPasswordParameters
   }
 
-  package var password: String? { aroundLogin?.login?.cut(at: ":")?.after.percentDecoded }
+  /// Those in a URL or a connection string.
+  package var passwords: [String] {
+    (aroundLogin?.login?.cut(at: ":").map { [$0.after.percentDecoded] } ?? []) + passwordValues
+  }
+
+  /// A web address keeps its query, by which its rows are stored.
+  private var withoutPasswordParameters: String {
+    guard isPostgresAddress else { return self }
+    return passwordValues.sorted { $0.count > $1.count }.reduce(self) {
+      $0.replacing("password=" + $1, with: "password=***")
+    }
+  }
 
   fileprivate var aroundLogin: AroundLogin? {
     guard let parts: (before: String, after: String) = cut(at: "://") else { return nil }

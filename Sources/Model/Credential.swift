@@ -24,4 +24,24 @@ extension String {
     ]
     return ["key", "sig", "pass"].contains(name) || (keys + others).contains(where: name.hasSuffix)
   }
+
+  /// The same for a tap's setting, which may be a list or a file of them, or a header: `auth_tokens`, `credentials_json`.
+  package var namesSecretSetting: Bool {
+    let name: String = lowercased().filter(\.isLetter)
+    let stems: [String] = ["", "s", "json", "base", "data", "content", "string", "value"].filter(
+      name.hasSuffix
+    ).map {
+      String(name.dropLast($0.count))
+    }
+    return name != "keys" && name != "keyvalue" && stems.contains(where: \.namesOnlyCredential)
+      || name == "pat"
+      || ["authorization", "cookie", "cookies", "passphrase"].contains(where: name.hasSuffix)
+  }
+
+  /// The values of `password=` and `Pwd=`, in a connection string or a URL's query.
+  package var passwordValues: [String] {
+    split { ";&? ".contains($0) }.compactMap { $0.cut(at: "=") }.filter { pair in
+      !pair.after.isEmpty && ["password", "pwd"].contains(where: pair.before.lowercased().hasSuffix)
+    }.map(\.after)
+  }
 }

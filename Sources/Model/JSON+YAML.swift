@@ -18,7 +18,8 @@ extension JSON {
       let safe: String = inFlow ? "_-./" : "_-./:?&=%+~@,${} "
       let isPlain: Bool =
         string.utf8.first.map { $0.isLetter || $0.isDigit || "_./".utf8.contains($0) } == true
-        && string.lowercased() != "null" && Int(string) == nil
+        && !["null", "true", "false"].contains(string.lowercased())
+        && (string.utf8.first?.isDigit != true || Double(string) == nil)
         && string.utf8.allSatisfy { $0.isLetter || $0.isDigit || safe.utf8.contains($0) }
         && !string.contains(": ") && ![":", " "].contains(string.last)
       return isPlain ? string : text

@@ -13,6 +13,10 @@ package struct SQLQuery: Equatable, Sendable {
   }
 }
 
+extension TableJob {
+  package var query: SQLQuery? { if case .query(let query) = sources.first { query } else { nil } }
+}
+
 /// A query, cut at each `:cursor` that stands outside its strings, quoted names and comments.
 package struct QueryMarks {
   /// One more than there are marks.

@@ -22,6 +22,9 @@ package struct StreamChoice: Equatable, Sendable {
   /// Set by `delete_missing: false`, which overrules the tap's word that a row is gone.
   package var keepsRows: Bool = false
 
+  /// Whether the job has a `refresh`, be it `never`.
+  package var namesRefresh: Bool = false
+
   package init() {}
 }
 

@@ -1,3 +1,4 @@
+import Formats
 import Model
 import Running
 import SQLite
@@ -19,17 +20,22 @@ struct FamilyWriter {
     let writer = try TableWriter(table, as: child, of: load, database: database, in: run)
     var receipts: [TableReceipt] = [try table.table.named(in: writer.write)]
     guard !table.table.nested.isEmpty, let feed: RowFeed = writer.feed else { return receipts }
-    let parents = try ReadParents(
-      feed: feed, schema: writer.schema, coverage: table.coverage,
-      hasLostRows: receipts[0].changes.removed > 0)
+    var last: ReadParents?
     for child in load.job.all where child.parent == table.table.table {
+      let omitted: Int? = table.omissions?.property(at: NestedList(of: child).outerPath)
+      let parents: ReadParents =
+        try last.flatMap { $0.omitted == omitted ? $0 : nil }
+        ?? ReadParents(
+          feed: feed, schema: writer.schema, coverage: table.coverage,
+          hasLostRows: receipts[0].changes.removed > 0, omitted: omitted)
+      last = parents
       let rows: ChildLoad = try child.named {
         try run.stage(.validate) { try table.child(child, from: feed, landed: parents.landed, in: run) }
       }
       run.advance { $0.stage = .persist }
       receipts += try write(rows.load, as: (rows, parents))
     }
-    try parents.discard()
+    try last?.discard()
     return receipts
   }
 }

@@ -27,6 +27,11 @@ package struct SQLiteStore: TableStore {
     }
   }
 
+  package func holdsRows(of table: TableJob, in run: RunContext) throws -> Bool {
+    try destinations.reading(table.database, in: run) { try !TableSchema(table.table, in: $0).isEmpty() }
+      ?? false
+  }
+
   package func recallTap(from database: String, in run: RunContext) throws -> TapState? {
     try destinations.reading(database, in: run) { try TapState(of: run.job.name, in: $0) }
   }

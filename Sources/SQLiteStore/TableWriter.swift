@@ -10,7 +10,7 @@ final class TableWriter {
   typealias Child = (rows: ChildLoad, parents: ReadParents)
 
   private let table: TableJob
-  private let load: TableLoad
+  private var load: TableLoad
   private let child: Child?
 
   /// All of the job's tables.
@@ -50,10 +50,16 @@ final class TableWriter {
 
   func write() throws -> TableReceipt {
     try checkOwnership()
-    let map: ColumnMap = try mapColumns()
+    var map: ColumnMap = try mapColumns()
     var changes = Changes()
     if !map.entries.isEmpty {
+      if load.omissions != nil, !table.key.isEmpty {
+        load = try load.completed(mapped: map.entries, from: EarlierValues(in: schema), in: run)
+        _ = map.match(load.rows)
+      }
       changes = try writeRows(map: map)
+      // What is made from the table must hear of a new type too.
+      if changes.isEmpty { changes.updated = schema.rewrittenRows.count }
     } else if load.rows.count > 0 {
       warnings.append(
         Warning(
@@ -220,7 +226,7 @@ final class TableWriter {
       .condition(for: [load.reach, load.orphans])
     try review(layout, map: map, within: scope)
     let typing = ColumnTyping(schema, layout: layout, knownMixed: knownMixed(in: table.table))
-    try typing.prepare()
+    try typing.prepare(forgetsReals: isEdited && table.query != nil && schema.isOwnMake())
     // A key must be spelled as the run's are before they are compared.
     if isEdited {
       try StoredText(schema: schema).respell(

@@ -95,10 +95,14 @@ package struct TableRun {
     let isUntouched: Bool =
       known.allSatisfy(\.outdated.isEmpty)
       && list.parts.indices.allSatisfy { list.parts[$0].isUntouched(since: PartMemory(of: $0, in: known)) }
+    // The stored rows are another source's, and with a cursor only a full read removes them.
+    let hasMoved: Bool =
+      job.cursor != nil && job.refresh != nil && job.each == nil && !known[0].outdated.isEmpty
+      && known[0].states.allSatisfy { $0 == nil }
     let plan = ReadingPlan(
-      tables: tables, reader: pipeline.reader, savedPages: savedPages, isFull: isFull,
+      tables: tables, reader: pipeline.reader, savedPages: savedPages, isFull: isFull || hasMoved,
       beganAt: savedPages?.beganAt ?? startedAt,
-      maySkip: !isFull && (isUntouched || tables.allSatisfy(\.areRowsTiedToParts)))
+      maySkip: !isFull && !hasMoved && (isUntouched || tables.allSatisfy(\.areRowsTiedToParts)))
     return PartReader(
       list: list, known: known, sources: try pipeline.openSources(http: job.http, in: run), plan: plan)
   }

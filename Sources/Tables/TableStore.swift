@@ -15,6 +15,9 @@ package protocol TableStore: Sendable {
   /// Nil unless this job wrote the table last, and has not been edited since.
   func recall(_ table: TableJob, in run: RunContext) throws -> TableMemory?
 
+  /// Whoever wrote them.
+  func holdsRows(of table: TableJob, in run: RunContext) throws -> Bool
+
   /// Nil unless this job has run a tap into that database.
   func recallTap(from database: String, in run: RunContext) throws -> TapState?
 

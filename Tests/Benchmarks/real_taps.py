@@ -18,6 +18,8 @@ CREATE TABLE things (id int PRIMARY KEY, code text, price numeric(38, 9), update
 INSERT INTO things SELECT n, lpad(n::text, 5, '0'), n / 8.0, now() - n * interval '1 hour'
   FROM generate_series(1, 1200) AS n;
 UPDATE things SET price = 12345678901234567890.123456789 WHERE id = 7;
+-- Too large for the log to repeat when the rest of its row changes.
+UPDATE things SET code = (SELECT string_agg(md5(n::text), '') FROM generate_series(1, 300) AS n) WHERE id = 97;
 CREATE TABLE notes AS SELECT n AS id, 'note' AS code, 1.5 AS price FROM generate_series(1, 40) AS n;
 """
 STEPS = [
@@ -98,7 +100,15 @@ def meltanolabs(binary: Path, server) -> None:
 
     server.sql(SCHEMA)
     things = {"stream": "public-things", "metadata": {"replication-key": "updated"}, "delete_missing": True}
-    follow(binary, server, "incremental", job | {"tables": {"things": things}}, {"things": "things"}, False)
+    incremental = job | {"tables": {"things": things}, "refresh": "7d"}
+    follow(binary, server, "incremental", incremental, {"things": "things"}, False)
+
+    server.sql(SCHEMA)
+    server.sql("SELECT pg_create_logical_replication_slot('tappostgres', 'wal2json')")
+    config |= {"log_based_single_connection": True, "auto_bootstrap_log_based": True}
+    config |= {"replication_idle_exit_seconds": 2}
+    tables = {"things": things | {"metadata": {"replication-method": "LOG_BASED"}}}
+    follow(binary, server, "from the log", {"tap": tap, "config": config, "tables": tables}, {"things": "things"})
 
 
 def pipelinewise(binary: Path, server) -> None:
@@ -124,7 +134,7 @@ def jsonl(binary: Path) -> None:
     tap = str(install("tap-jsonl==0.3.1") / "tap-jsonl")
     folder = empty(SCRATCH / "tap")
     config = {"path": str(folder / "*.jsonl"), "stream_name": "things", "primary_keys": ["id"]}
-    job = {"tap": tap, "config": config, "delete_missing": True}
+    job = {"tap": tap, "config": config, "delete_missing": True, "refresh": "7d"}
     (folder / "freshet.yaml").write_text(json.dumps({"jobs": {"files": job}}))
     first = [(n, f"{n:05}", n / 8) for n in range(600)]
     second = [(n, 'né "w"', None) for n in range(600, 700)]

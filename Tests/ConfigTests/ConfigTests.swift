@@ -141,7 +141,7 @@ extension Job {
     ("{from: 'http://x', table: t, pages: {by: token, param: c}}", "needs `path`"),
     ("{from: 'http://x', table: t, cursor: {field: a, param: b}}", "needs `key`"),
     ("{from: 'http://x', table: t, pages: {by: offset, param: o, in: body}}", "no `body`"),
-    ("{from: 'http://x', table: t, auth: {token: x}}", "bearer, basic and oauth2"),
+    ("{from: 'http://x', table: t, auth: {token: x}}", "bearer, basic, oauth2 and command"),
     ("{from: 'http://x', table: t, rate: fast}", "5/s"),
     ("{from: in, folder: in/out}", "inside one another"),
     ("{from: out/in, folder: out}", "inside one another"), ("{from: a, file: ./a}", "the source itself"),

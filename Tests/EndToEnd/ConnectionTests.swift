@@ -129,6 +129,31 @@ import Testing
         && broken.stderr.contains("--settings"))
   }
 
+  @Test func addWritesNoSecretOfATapAndKeepsItsTextsText() throws {
+    let project = try Project(streams: ["t": ""])
+    try project.shell("rm freshet.yaml")
+    let plain = #""keys":["id"],"primary_keys":["id"],"token_url":"u","flag":"true","ratio":"1.5""#
+    try project.write(
+      "settings.json",
+      #"{"auth_tokens":["hush1"],"api_keys":{"a":"hush2"},"headers":{"Authorization":"Bearer hush3","Cookie":"hush4"},"#
+        + #""credentials_json":"hush5","dsn":"host=x password=hush6","c":"Uid=a;Pwd=hush7;","pat":"hush8","password":424242,"#
+        + plain + "}")
+    let add = try project.freshet("add", "--tap", "./tap", "--settings", "settings.json")
+    let written = try project.read("freshet.yaml") + add.stdout + add.stderr
+    #expect(try add.exitCode == 0 && !written.contains("hush") && !written.contains("424242"))
+    for line in ["keys: [id]", "primary_keys: [id]", "token_url: u", #"flag: "true""#, #"ratio: "1.5""#] {
+      #expect(written.contains(line))
+    }
+  }
+
+  @Test func aPasswordInADatabasesParametersIsNotShown() throws {
+    let project = try Project(
+      #"jobs: {j: {from: "postgresql://u@127.0.0.1:1/d?password=hush&sslmode=require", sql: SELECT 1, table: t}}"#
+    )
+    let shown = try project.freshet("check").stdout
+    #expect(shown.contains("sslmode=require") && !shown.contains("hush"))
+  }
+
   @Test func derivedTablesFollowEachOther() throws {
     let project = try Project(
       """

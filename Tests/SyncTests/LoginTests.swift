@@ -58,6 +58,16 @@ import Testing
     #expect(try project.sync().summary == "failed fetch/storage" && api.presented == [])
   }
 
+  @Test func aReplyThatIsNotUnderstoodIsKept() throws {
+    let server = try Server { _ in "access_token=a&refresh_token=the-next" }
+    let project = try Project(
+      from: server.url(),
+      "auth: {oauth2: {token_url: \"\(server.url())\", client_id: c, refresh_token: first-one}}")
+    let complaint = try project.sync().complaint
+    #expect(complaint.contains("is kept in") && !complaint.contains("the-next"))
+    #expect(try project.shell("cat .freshet/saved-secrets/*.reply").hasSuffix("the-next"))
+  }
+
   @Test func aRequestThatBreaksOffIsNotSentAgain() throws {
     let server = try Server { _ in Server.Reply(manner: .reset) }
     let project = try Project(

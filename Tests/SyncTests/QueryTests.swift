@@ -63,6 +63,58 @@ extension Project {
   }
 
   @Test(arguments: [
+    ("'00008'", "'00009'", "lookback: 1"), ("'10000'", "'10001'", "lookback: 1"),
+    ("20260101", "20260102", "format: '%Y%m%d', lookback: 1d"),
+    ("'2026-01-01'), (9, '2999-01-01'", "'2026-01-02'", ""),
+  ])
+  func theCursorDoesNotPassANewRow(old: String, new: String, keys: String) throws {
+    let project = try Project()
+    try project.execute("CREATE TABLE s (id, at); INSERT INTO s VALUES (1, \(old))", in: "other.db")
+    try project.define(
+      sql: "SELECT * FROM s WHERE :cursor IS NULL OR at >= :cursor",
+      "from: other.db, key: id, cursor: {field: at, \(keys)}")
+    for _ in 0..<2 { #expect(try project.sync().warnings == []) }
+    try project.execute("INSERT INTO s VALUES (2, \(new))", in: "other.db")
+    #expect(try project.sync().summary == "changed +1 ~0 -0")
+  }
+
+  @Test(arguments: [("%F %T", false), ("%F %T%z", true), ("%FT%TZ", true)])
+  func aFormatMustKeepTheOffset(format: String, isSafe: Bool) throws {
+    let project = try Project()
+    try project.define(
+      sql: "SELECT 1 AS id, '2026-01-01T00:00:00+00:00' AS at, :cursor IS NULL AS first",
+      "key: id, cursor: {field: at, format: '\(format)'}")
+    try project.sync()
+    #expect(try project.sync().complaint.contains("leaves out the offset") != isSafe)
+  }
+
+  @Test(arguments: [
+    #"from: "${SOURCE}", sql: "SELECT * FROM s WHERE :cursor IS NULL OR id >= :cursor", cursor: {field: id}"#,
+    #"env: {DB: "${SOURCE}"}, run: 'sqlite3 -json $DB "SELECT * FROM s WHERE id >= ${S-0}"', cursor: {field: id, env: S}"#,
+  ])
+  func anotherDatabaseBehindAPlaceholderIsReadInFull(source: String) throws {
+    let project = try Project("jobs: {j: {\(source), table: t, key: id, delete_missing: true}}")
+    for (name, rows) in [("a.db", "(1, 0), (2, 0), (3, 0)"), ("b.db", "(1, 1), (2, 1)")] {
+      try project.execute("CREATE TABLE s (id, v); INSERT INTO s VALUES \(rows)", in: name)
+      try project.write(".env", "SOURCE=" + name)
+      try project.sync()
+    }
+    #expect(try project.rows() == ["1,1", "2,1"])
+  }
+
+  @Test func aNewTypeIsAChangeForWhatFollows() throws {
+    let project = try Project()
+    func sync(_ value: String, _ keys: String = "") throws -> String {
+      try project.define(sql: "SELECT \(value) AS n", keys)
+      return try project.sync().state.rawValue + " " + project.quoted("n")[0]
+    }
+    #expect(try sync("10", "types: {n: text}") == "changed '10'")
+    #expect(try sync("10", "types: {n: real}") == "changed 10.0")
+    #expect(try sync("10.0") == "unchanged 10.0")
+    #expect(try sync("10") == "changed 10" && project.columns() == ["n INTEGER"])
+  }
+
+  @Test(arguments: [
     "DELETE FROM s RETURNING id", "SELECT 1; DELETE FROM s", "VACUUM INTO 'copy.db'", "ATTACH 'copy.db' AS c",
     "PRAGMA user_version = 5", "SELECT id FROM s WHERE id > :other", #"SELECT "typo" FROM s"#,
     "PRAGMA journal_mode = WAL",

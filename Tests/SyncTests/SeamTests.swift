@@ -100,6 +100,9 @@ import Testing
     func recallTap(from database: String, in run: RunContext) throws -> TapState? {
       try sqlite.recallTap(from: database, in: run)
     }
+    func holdsRows(of table: TableJob, in run: RunContext) throws -> Bool {
+      try sqlite.holdsRows(of: table, in: run)
+    }
     func close() { sqlite.close() }
     func answer(_ query: String, since: Instant, from database: String, in run: RunContext) throws
       -> QueryAnswer

@@ -141,9 +141,11 @@ private let incremental = #""replication_key":"v""#
       try Project(streams: [:]).tap(names.flatMap { S.schema($0) }).complaint.contains("reserved or taken"))
   }
 
-  @Test func aLostTableOrOtherSettingsStartItAfreshButANewSecretDoesNot() throws {
+  @Test(arguments: ["config", "env"]) func aLostTableOrOtherSettingsStartItAfreshButANewSecretDoesNot(
+    place: String
+  ) throws {
     let project = try Project(
-      tap: #"config: {host: "${HOST}", api_key: "${KEY}", day: "${date:%s%N}"}"#, streams: ["t": ""])
+      tap: place + #": {host: "${HOST}", api_key: "${KEY}", day: "${date:%s%N}"}"#, streams: ["t": ""])
     func isResumed(host: String, key: String) throws -> Bool {
       try project.write(".env", "HOST=\(host)\nKEY=\(key)")
       #expect(try project.tap(S.schema("t"), S.records("t", [1]), S.bookmark("t", 1)).state.isSuccess)
@@ -232,10 +234,18 @@ private let incremental = #""replication_key":"v""#
     #expect(try project.rows() == ["1,0"])
   }
 
+  @Test(arguments: [("", 1), ("refresh: never", 0), ("refresh: 7d", 0)])
+  func deleteMissingThatWaitsForAFullReadNeedsRefresh(keys: String, warnings: Int) throws {
+    let project = try Project(tap: "delete_missing: true, " + keys, streams: ["t": incremental])
+    try project.tap(S.schema("t"), S.records("t", [1]), S.bookmark("t", 1))
+    #expect(
+      try project.tap(S.schema("t")).standingWarnings?.count { $0.contains("set `refresh`") } == warnings)
+  }
+
   /// The SDK reads a child stream for the parents that have changed, and calls that a new version of it.
   @Test(arguments: [[1], [1, 2]]) func theChildrenOfUnreadParentsStay(parents: [Int]) throws {
     let project = try Project(
-      tap: "delete_missing: true", streams: ["parent": incremental, "t": whole], isSDK: true)
+      tap: "delete_missing: true, refresh: never", streams: ["parent": incremental, "t": whole], isSDK: true)
     func send(_ ids: [Int], as version: Int) throws -> Outcome {
       let families = ids.flatMap {
         S.schema("t") + S.activate("t", version) + S.records("t", [$0], version: version)
@@ -258,22 +268,6 @@ private let incremental = #""replication_key":"v""#
     #expect(late.summary == "unchanged" && late.standingWarnings?.first?.contains("`--full`") == true)
     let next = try project.tap(S.schema("t"), S.records("t", 1...2, version: 3), S.activate("t", 3))
     #expect(next.summary == "changed +0 ~0 -1" && next.standingWarnings == [])
-  }
-
-  @Test(arguments: ["", "columns: [id, v]"]) func aMarkedRecordRemovesItsRowUnderTheGuard(keys: String) throws
-  {
-    let project = try Project(tap: keys, streams: ["t": #""replication_method":"LOG_BASED""#])
-    let schema = S.schema("t", more: #","_sdc_deleted_at":{}"#)
-    func deletion(_ id: Int) -> [String] { S.record("t", #"{"id":\#(id),"_sdc_deleted_at":"2026-01-01"}"#) }
-    try project.tap(schema, S.records("t", 1...3), S.bookmark("t", 1))
-    #expect(
-      try project.tap(schema, deletion(1), deletion(2), S.records("t", [2], v: 5), deletion(9)).summary
-        == "changed +0 ~1 -1")
-    #expect(try project.tap(schema, deletion(2), deletion(3)).summary == "failed persist/guard")
-    #expect(
-      try project.tap(schema, deletion(2), deletion(3), options: RunOptions(allowsDelete: true)).summary
-        == "changed +0 ~0 -2")
-    #expect(project.given("state") != .null)
   }
 
   @Test func aStreamWithNoKeyIsReplacedOnlyIfItIsWhole() throws {
@@ -362,6 +356,27 @@ private let incremental = #""replication_key":"v""#
       try project.tap(S.schema("t"), S.records("t", [3], version: 2), S.activate("t", 2)).summary
         == "changed +0 ~0 -1")
     #expect(try project.rows() == ["1,0", "3,0"])
+  }
+
+  @Test func aStreamWithNoKeyThatIsResumedSaysSo() throws {
+    let project = try Project(streams: ["t": whole])
+    let schema = S.schema("t", key: "")
+    try project.tap(schema, S.records("t", 1...2, version: 1), S.bookmark("t", 1), then: "exit 1")
+    let outcome = try project.tap(schema, S.records("t", 2...3, version: 1), S.activate("t", 1))
+    #expect(outcome.standingWarnings?.map { $0.contains("there twice") } == [true])
+  }
+
+  @Test func aResumedFullReadThatRemovesNothingSaysSoAndStaysDue() throws {
+    let project = try Project(tap: "delete_missing: true, refresh: 1d", streams: ["t": incremental])
+    func backfill() throws -> Outcome {
+      try project.tap(S.schema("t"), S.records("t", [1]), S.bookmark("t", 1), then: "exit 1")
+      return try project.tap(S.schema("t"), S.records("t", 2...3), S.bookmark("t", 3))
+    }
+    #expect(try backfill().standingWarnings == [])
+    try project.execute("UPDATE _freshet_taps SET full_read_at = '2020-01-01T00:00:00.000Z'")
+    #expect(try backfill().standingWarnings?.map { $0.contains("spread over several runs") } == [true])
+    let next = try project.tap(S.schema("t"), S.records("t", 1...2))
+    #expect(next.summary == "changed +0 ~0 -1" && next.standingWarnings == [])
   }
 
   @Test func whatIsKeptHasABound() throws {

@@ -49,6 +49,15 @@ final class SavedToken {
     FileSystem.syncFolder(Path.parent(of: Path.parent(of: path)))
   }
 
+  /// For a reply that isn't understood. Returns where it is.
+  func keep(reply: [UInt8]) throws -> String {
+    let file = try File(updating: path + ".reply")
+    try file.truncate(to: 0)
+    try reply.withUnsafeBytes { try file.write($0) }
+    try file.sync()
+    return file.name
+  }
+
   /// Null if there is no such file, and nil if it isn't JSON.
   private static func read(_ path: String) throws -> JSON? {
     try FileSystem.isThere(path) ? JSON(parsing: FileSystem.readBytes(path)) : JSON.null

@@ -103,6 +103,12 @@ package struct TokenRenewal: Sendable {
       run.placeholders.hide(next, as: "***")
       try saved.save(next, isInForm: answer.isInForm)
     }
+    if answer.isUnread {
+      return try answer.access(
+        hint:
+          "its reply is not OAuth2's JSON, and is kept in \(try saved.keep(reply: answer.bytes)), since it may hold the next token; check `token_url`, or log in by `auth.command`"
+      )
+    }
     let cause: String =
       saved.token == nil
       ? "the token has expired or was used before, as it is once the state folder is lost"

@@ -15,6 +15,7 @@ struct TokenRequest: Sendable {
     fileprivate let url: URL
     fileprivate let response: Response
     fileprivate let body: JSON
+    let bytes: [UInt8]
 
     /// Whether the client's secret went in the form.
     let isInForm: Bool
@@ -23,6 +24,8 @@ struct TokenRequest: Sendable {
 
     /// Whether the server knew the client, and turned down what it presented.
     var refusesGrant: Bool { body["error"].string == "invalid_grant" }
+    /// Whether it tells of success in some other form than OAuth2's.
+    var isUnread: Bool { response.isSuccess && body["access_token"].string == nil && body["error"] == .null }
     var isServersFault: Bool { response.status >= 500 }
 
     func access(hint: String) throws(Failure) -> Access {
@@ -105,9 +108,10 @@ struct TokenRequest: Sendable {
       let response: Response = try exchange.send(
         request(refreshToken: refreshToken, isInForm: isInForm, hiddenBy: run.placeholders), into: body,
         errors: body)
+      let bytes: [UInt8] = try body.prefix(TokenRequest.replyLimit)
       return Answer(
-        url: url, response: response, body: JSON(parsing: try body.prefix(TokenRequest.replyLimit)) ?? .null,
-        isInForm: isInForm)
+        url: url, response: response, body: JSON(parsing: bytes.trimmingPrefix([0xEF, 0xBB, 0xBF])) ?? .null,
+        bytes: bytes, isInForm: isInForm)
     }
     let first: Answer = try ask(isInForm: startingInForm || secret == nil)
     let isTokenJudged: Bool = refreshToken != nil && first.refusesGrant
@@ -117,15 +121,16 @@ struct TokenRequest: Sendable {
 
   private func request(refreshToken: String?, isInForm: Bool, hiddenBy placeholders: Placeholders) -> Request
   {
-    let own: [(name: String, value: String?)] =
-      [
-        ("grant_type", refreshToken == nil ? "client_credentials" : "refresh_token"),
-        ("refresh_token", refreshToken),
-      ]
-      + (isInForm ? [("client_id", id), ("client_secret", secret)] : [])
-    let form: [(name: String, value: String?)] =
+    typealias Form = [(name: String, value: String?)]
+    func unlessGiven(_ own: Form) -> Form {
       own.filter { field in !fields.contains { $0.name == field.name } }
-      + fields.map { ($0.name, $0.value.string) }
+    }
+    let grant: Form = [
+      ("grant_type", refreshToken == nil ? "client_credentials" : "refresh_token"),
+      ("refresh_token", refreshToken),
+    ]
+    let client: Form = isInForm ? [("client_id", id), ("client_secret", secret)] : []
+    let form: Form = unlessGiven(grant) + fields.map { ($0.name, $0.value.string) } + unlessGiven(client)
     var request = Request(
       url: url,
       headers: [

@@ -11,6 +11,9 @@ final class RecordParser {
 
   /// For the records that follow.
   var name: Name?
+
+  /// One more cell for them, which is no part of a record.
+  var note: (field: Int, bytes: [UInt8])?
   private let nameField: Int?
   private let nameProbes: [Probe]
 
@@ -59,6 +62,7 @@ final class RecordParser {
         try fillChoices(at: FieldTree.root, from: scanner, depth: depth)
       }
       if let nameField { addName(to: nameField) }
+      if let note { note.bytes.withUnsafeBufferPointer { rows.add($0, as: .blob, to: note.field) } }
       if first == UInt8(ascii: "{") {
         try members(of: FieldTree.root, &scanner, depth: depth)
       } else if first == UInt8(ascii: "["), let listItems {

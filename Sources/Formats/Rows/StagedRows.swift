@@ -89,7 +89,24 @@ package final class StagedRows {
     }
   }
 
-  func beginRow(copying cursor: RowCursor, to targets: [Int]) -> Int {
+  /// One with the same fields, and no rows yet.
+  package func emptyCopy() throws -> StagedRows {
+    let copy = StagedRows(workFolder: workFolder, stop: stop, isOneOfMany: true)
+    for field in fields { _ = try copy.index(of: field) }
+    try copy.noteNulls(in: nullFields)
+    return copy
+  }
+
+  /// Adds a row of the one that it is an `emptyCopy` of.
+  package func add(_ cursor: RowCursor, with extras: [(field: Int, kind: CellKind, text: [UInt8])] = [])
+    throws
+  {
+    let mark: Int = beginRow(copying: cursor, to: cursor.cells.indices)
+    for extra in extras { extra.text.withUnsafeBufferPointer { add($0, as: extra.kind, to: extra.field) } }
+    try endRow(mark)
+  }
+
+  func beginRow(copying cursor: RowCursor, to targets: some Sequence<Int>) -> Int {
     let mark: Int = beginRow(line: cursor.line)
     for (cell, target) in zip(cursor.cells, targets) where cell.kind != .null {
       add(cell.bytes, as: cell.kind, to: target)

@@ -125,7 +125,7 @@ package final class SingerReader {
     if current.stagings.isEmpty { _ = try scanner.value(depth: 0) }
     for staging in current.stagings {
       scanner = start
-      try staging.parser.parse(&scanner, depth: 0)
+      try staging.add(&scanner)
     }
   }
 

@@ -46,8 +46,10 @@ final class ColumnTyping {
 
   var table: String { schema.name }
 
-  /// Adds the missing columns, and makes the others safe for this run's values.
-  func prepare() throws {
+  /// Adds the missing columns, and makes the others safe for this run's values. With `forgetsReals`, a
+  /// column that now gets only integers is no longer real for what it once held.
+  func prepare(forgetsReals: Bool = false) throws {
+    var nowWhole: [String] = []
     var loosened: [(name: String, type: ColumnType?)] = []
     var restated: [(column: TableLayout.Column, type: ColumnType)] = []
     var wereReal: [String] = []
@@ -60,6 +62,11 @@ final class ColumnTyping {
       if let restatement, column.rule.forced == nil || !mixed.contains(column.name) {
         restated.append((column, restatement))
         mixed.remove(column.name)
+      }
+      if forgetsReals, stored.affinity == .real, column.rule.type == .integer, restatement == nil {
+        loosened.append((column.name, nil))
+        nowWhole.append(column.name)
+        continue
       }
       guard stored.affinity != .none, restatement != nil || !column.rule.isSafe(under: stored.affinity) else {
         continue
@@ -79,8 +86,15 @@ final class ColumnTyping {
       // First, since an update must find the entries that the index would make now.
       if hasRedeclared { try schema.rebuildUsersIndexes() }
       // In a REAL column SQLite writes whole numbers as integers, and relies on the declaration.
-      try schema.rewrite(wereReal) { _, value in
+      try schema.rewrite(wereReal, isChange: false) { _, value in
         if case .integer(let whole) = value { .real(Double(whole)) } else { nil }
+      }
+      try schema.rewrite(nowWhole) { _, value in
+        switch value {
+        case .integer(let whole): .integer(whole)
+        case .real(let real): Int64(exactly: real).map(Stored.integer)
+        default: nil
+        }
       }
       try schema.rewrite(restated.map(\.column.name)) {
         ColumnTyping.restating($1, as: restated[$0].type, by: restated[$0].column.rule)

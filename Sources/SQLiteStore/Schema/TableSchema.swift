@@ -26,6 +26,9 @@ final class TableSchema {
   private var isStrict: Bool = false
   private var wasJustMade: Bool = false
 
+  /// Those in which `rewrite` has changed what a query finds.
+  private(set) var rewrittenRows: RowSet = RowSet()
+
   static let rowNumberNames: [String] = ["rowid", "_rowid_", "oid"]
 
   init(_ name: String, in database: Database) throws {
@@ -121,7 +124,7 @@ final class TableSchema {
   }
 
   /// Changes the values of these columns where `change`, which gets a column's index, gives a new one.
-  func rewrite(_ names: [String], _ change: (Int, Value) -> Stored?) throws {
+  func rewrite(_ names: [String], isChange: Bool = true, _ change: (Int, Value) -> Stored?) throws {
     var updates: [Int: Statement] = [:]
     try scan(names) { part, row in
       let values: [Stored?] = part.map { change($0, row.value(at: $0 - part.lowerBound)) }
@@ -134,6 +137,7 @@ final class TableSchema {
       }
       update.bind(Value.integer(row.integer(at: part.count)), at: 2 * part.count)
       try update.run()
+      if isChange { rewrittenRows.insert(row.integer(at: part.count)) }
       return true
     }
   }

@@ -17,8 +17,12 @@ struct ReadParents {
   /// The ordinals of the records that became rows: the last of each key, unless `where` leaves it out.
   private(set) var landed: RowSet = RowSet()
 
+  /// The property that holds the children, if some records omit it. Those say nothing of them.
+  let omitted: Int?
+
   /// Call it once the parents are stored.
-  init(feed: RowFeed, schema: TableSchema, coverage: Coverage, hasLostRows: Bool) throws {
+  init(feed: RowFeed, schema: TableSchema, coverage: Coverage, hasLostRows: Bool, omitted: Int?) throws {
+    self.omitted = omitted
     let database: Database = schema.database
     self.schema = schema
     key = feed.layout.keyNames
@@ -33,7 +37,7 @@ struct ReadParents {
       "INSERT OR REPLACE INTO \(list) VALUES (?1, \(RowScope.comparable(marks)))")
     try feed.rewind()
     while try feed.next() {
-      guard feed.hasWholeKey else { continue }
+      guard feed.hasWholeKey, !feed.isWanted || omitted.map(feed.omits) != true else { continue }
       insert.bind(feed.isWanted ? Value.integer(Int64(feed.ordinal)) : .null, at: 0)
       for (position, column) in feed.layout.key.enumerated() {
         insert.bind(feed.values[column], at: position + 1)

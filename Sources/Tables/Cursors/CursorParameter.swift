@@ -15,9 +15,27 @@ struct CursorParameter {
     guard let sent: JSON = written ?? (highest == nil ? value.json : nil) else {
       throw Failure(
         .fetch, .config, "the cursor's value \(value.json.text.excerpt()) is neither a time nor a number",
-        hint: "remove `lookback` and `format`, or check `field`")
+        hint: "say how it is written with the cursor's `format`, remove `lookback`, or check `field`")
     }
-    return rule.template.map { .string($0.replacing("{}", with: sent.scalarText ?? "")) } ?? sent
+    if let template: String = rule.template {
+      return .string(template.replacing("{}", with: sent.scalarText ?? ""))
+    }
+    guard rule.target == .parameter, highest != nil else { return sent }
+    try checkZone(of: value)
+    // To SQLite, any number is below any text.
+    return value.json.string == nil ? sent.string.flatMap { Int($0) }?.json ?? sent : sent
+  }
+
+  /// A database reads a time with no offset in a zone of its own.
+  private func checkZone(of value: CursorValue) throws(Failure) {
+    guard case .instant = value.rank, !value.isLocalTime, rule.timezone == nil,
+      let format: String = rule.format,
+      format.contains("%"), !["%z", "%s"].contains(where: format.contains), !format.hasSuffix("Z")
+    else { return }
+    throw Failure(
+      .fetch, .config,
+      "the cursor's `format` leaves out the offset of \(value.json.text.excerpt()), so rows could be missed",
+      hint: "remove `format`, end it with %z, or give the cursor the database's `timezone`")
   }
 
   /// How far the job's zone is ahead of UTC. An hour that a clock shows twice is sent as the one
@@ -33,7 +51,7 @@ struct CursorParameter {
     guard let stamp: Instant = value.time else { return nil }
     guard let format: String = rule.format else {
       if case .number(let number) = value.rank {
-        return CursorParameter.lowered(value, number: number, by: back)
+        return lowered(value, number: number, by: back)
       }
       let ownStyle: String? =
         CursorParameter.inOwnStyle(value.text, less: back)
@@ -50,7 +68,7 @@ struct CursorParameter {
     }
   }
 
-  private static func lowered(_ value: CursorValue, number: Double, by back: TimeSpan) -> JSON? {
+  private func lowered(_ value: CursorValue, number: Double, by back: TimeSpan) -> JSON? {
     let step: Int64 = abs(number) >= 1e11 ? back.milliseconds : (back.milliseconds + 999) / 1000
     guard
       let whole = Int64(value.text.cut(at: ".")?.before ?? value.text)
@@ -58,7 +76,10 @@ struct CursorParameter {
       whole > .min / 2
     else { return nil }
     let earlier = String(whole < 0 ? whole - step : max(0, whole - step))
-    return value.json.string == nil ? .number(earlier) : .string(earlier)
+    guard let text: String = value.json.string else { return .number(earlier) }
+    // Digits that are compared as text must keep their width.
+    let isPadded: Bool = text.utf8.allSatisfy(\.isDigit) && (text.hasPrefix("0") || rule.target == .parameter)
+    return .string(String(repeating: "0", count: isPadded ? max(0, text.count - earlier.count) : 0) + earlier)
   }
 
   /// An earlier time with the same separator, precision and offset, which the server is known to use.

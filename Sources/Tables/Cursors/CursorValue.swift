@@ -76,6 +76,12 @@ package struct CursorValue: Equatable, Sendable {
     return time.map { $0 <= moment } ?? false
   }
 
+  /// With room for a clock that is a little fast, and for any zone where it names none.
+  func isYetToCome(at now: Instant) -> Bool {
+    guard case .instant(let time) = rank else { return false }
+    return time > now + .minutes(10) + (isLocalTime ? .hours(14) : .zero)
+  }
+
   /// Whether it is a date in some spelling that doesn't sort, such as `28/12/2025`.
   var isUnreadDate: Bool {
     let parts: [Substring] = text.split { "/.-, :".contains($0) }

@@ -22,12 +22,17 @@ struct CursorWatch {
   private var proven: CursorValue?
   private var hasOnlyRisen: Bool = true
   private let patterns: [DatePattern]
+  private let now: () -> Instant
+
+  /// Whether it has passed over a time that is yet to come. No change would reach a cursor that stood there.
+  private(set) var hasSeenFuture: Bool = false
 
   /// Whether the field is a row's key, or what the pages go by. While such values only rise, no row
   /// can come to lie on a page that is past.
   private let isOrder: Bool
 
-  init(patterns: [DatePattern], isOrder: Bool) {
+  init(patterns: [DatePattern], isOrder: Bool, now: @escaping () -> Instant = SystemClock.now) {
+    self.now = now
     self.patterns = patterns
     self.isOrder = isOrder
   }
@@ -44,6 +49,10 @@ struct CursorWatch {
 
   mutating func observe(_ cell: Cell) {
     guard let value = CursorValue(cell.json, patterns: patterns) else { return }
+    if highest?.isBelow(value) != false, value.isYetToCome(at: now()) {
+      hasSeenFuture = true
+      return
+    }
     hasOnlyRisen = hasOnlyRisen && highest.map(value.isBelow) != true
     highest = CursorValue.higher(highest, value)
     switch proof {

@@ -31,6 +31,9 @@ package struct ReadEvidence: Equatable {
   var highest: CursorValue?
   var highestBeforeStart: CursorValue?
 
+  /// Whether the field has times that are yet to come, which count for neither.
+  var hasFutureValues: Bool = false
+
   /// Whether it has all that was asked for, as of one run.
   var isComplete: Bool { result == .read && !isCutShort && !isResumed }
 }

@@ -31,7 +31,7 @@ package struct TableLoad {
   }
 
   package let table: TableJob
-  let combined: CombinedRows
+  var combined: CombinedRows
   package let shape: Shape?
   package let format: (any RecordFormat.Type)?
   package let coverage: Coverage
@@ -48,6 +48,9 @@ package struct TableLoad {
 
   /// Whether the job has a cursor, but no record has ever had a value for it.
   package let lacksCursor: Bool
+
+  /// Set if some records leave out values that are to stay as they were.
+  package var omissions: Omissions?
 
   package var rows: StagedRows { combined.rows }
 }

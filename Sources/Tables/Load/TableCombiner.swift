@@ -113,7 +113,7 @@ final class TableCombiner {
     let lacksCursor: Bool =
       table.cursor != nil && table.table == plan.table.table && combined.rows.count > 0
       && states.allSatisfy { $0?.cursor ?? CursorState() == CursorState() }
-      && coverage.reads.allSatisfy { $0.highest == nil }
+      && coverage.reads.allSatisfy { $0.highest == nil && !$0.hasFutureValues }
     return TableLoad(
       table: table, combined: combined, shape: shape, format: plan.reader[shape?.format], coverage: coverage,
       reach: reach(of: coverage.removal),

@@ -1,3 +1,4 @@
+import HTTP
 import Model
 import Running
 
@@ -16,6 +17,22 @@ struct LastingAddress {
     for parameter in parameters {
       text += "&\(parameter.name)="
       try add(parameter.value, showsDates: false, placeholders: placeholders)
+    }
+  }
+
+  /// Of the job's `env`, but for dates, which move on by themselves.
+  init(ofVariablesIn run: RunContext) throws(Failure) {
+    for variable in run.job.environment where !variable.name.namesOnlyCredential {
+      var values: String = ""
+      for part in variable.value.parts {
+        switch part {
+        case .literal, .date: break
+        case .variable(let name), .file(let name):
+          let value: String = try run.placeholders.value(of: part)
+          if !name.namesOnlyCredential || value.urlScheme != nil { values += value.withUserOnly }
+        }
+      }
+      if !values.isEmpty { text += "&\(variable.name)=\(values)" }
     }
   }
 

@@ -47,7 +47,7 @@ package struct Part: Sendable {
   var id: String { digest(of: address) }
 
   /// The id that stays when its credentials are replaced.
-  var lastingId: String { digest(of: lastingAddress?.text ?? "") }
+  var lastingId: String { digest(of: lastingAddress?.text ?? address) }
 
   private func digest(of address: String) -> String {
     String(SHA256.hex(of: address + parents.json.text).prefix(32))

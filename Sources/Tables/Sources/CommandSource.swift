@@ -7,10 +7,11 @@ import Running
 /// What a command prints.
 package struct CommandSource: RecordSource {
   package static func parts(of source: Source, http: HTTPOptions?, for parent: ParentRow, in run: RunContext)
-    -> [Part]?
+    throws -> [Part]?
   {
     guard case .command = source else { return nil }
-    return [Part(of: source, address: "", name: "the command")]
+    // Its variables may well say what it reads.
+    return [Part(of: source, address: try LastingAddress(ofVariablesIn: run).text, name: "the command")]
   }
 
   package init(http: HTTPOptions?, network: Network, in run: RunContext) {}

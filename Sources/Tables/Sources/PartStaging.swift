@@ -46,6 +46,7 @@ struct PartStaging {
   var finished: PartResult {
     var finished: PartResult = result
     finished.evidence.highest = watch.highest
+    finished.evidence.hasFutureValues = watch.hasSeenFuture
     finished.evidence.highestBeforeStart = watch.highestBeforeStart
     if let value: CursorValue = watch.highest, value.isUnreadDate {
       let text: String =

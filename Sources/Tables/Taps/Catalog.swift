@@ -6,6 +6,9 @@ package struct Catalog {
     fileprivate(set) var json: JSON
     fileprivate let isSDK: Bool
 
+    /// The one that the tap's settings name for all streams.
+    fileprivate let usualMethod: String?
+
     package var id: String { json["tap_stream_id"].string ?? json["stream"].string ?? "" }
     package var properties: [String] { json["schema"]["properties"].members.map(\.name) }
     package var isSupported: Bool { metadata["inclusion"].string != "unsupported" }
@@ -19,14 +22,20 @@ package struct Catalog {
       values(of: "replication-key").lazy.compactMap(\.string).first { !$0.isEmpty }
     }
 
-    /// Nil if neither the tap nor the job says. The SDK heeds the first method, and without one goes by the key.
+    /// Nil if neither the tap nor the job says. With no method, the SDK goes by the key.
     package var isIncremental: Bool? {
-      let forced: JSON = metadata["forced-replication-method"]
-      let methods: [String] =
-        (values(of: "replication-method").reversed() + [forced, forced["replication-method"]])
-        .compactMap(\.string).filter { !$0.isEmpty }
       guard !methods.isEmpty else { return replicationKey != nil ? true : isSDK ? false : nil }
-      return methods.prefix(isSDK ? 1 : .max).contains { $0 != "FULL_TABLE" }
+      return methods.contains { $0 != "FULL_TABLE" }
+    }
+
+    /// Whether it is read from a database's log of changes.
+    var followsLog: Bool { methods.isEmpty ? usualMethod == "LOG_BASED" : methods.contains("LOG_BASED") }
+
+    /// The SDK heeds only the first.
+    private var methods: ArraySlice<String> {
+      let forced: JSON = metadata["forced-replication-method"]
+      return (values(of: "replication-method").reversed() + [forced, forced["replication-method"]])
+        .compactMap(\.string).filter { !$0.isEmpty }.prefix(isSDK ? 1 : .max)
     }
 
     /// What its messages and its bookmark may go by.
@@ -81,7 +90,8 @@ package struct Catalog {
 
     /// Taps for databases refuse a stream that has no method.
     fileprivate mutating func assumeFullTable() {
-      guard isIncremental == nil, metadata["valid-replication-keys"].strings.isEmpty else { return }
+      guard isIncremental == nil, usualMethod == nil, metadata["valid-replication-keys"].strings.isEmpty
+      else { return }
       set("replication-method", to: .string("FULL_TABLE"), at: [])
     }
 
@@ -116,9 +126,9 @@ package struct Catalog {
   /// Whether the tap is built on Meltano's SDK.
   let isSDK: Bool
 
-  init(_ entries: [JSON], isSDK: Bool) {
+  init(_ entries: [JSON], isSDK: Bool, usualMethod: String?) {
     self.isSDK = isSDK
-    streams = entries.map { Stream(json: $0, isSDK: isSDK) }
+    streams = entries.map { Stream(json: $0, isSDK: isSDK, usualMethod: usualMethod) }
   }
 
   /// The indexes of those among `candidates` that go by this name. An id wins over other names.
@@ -146,11 +156,11 @@ package struct Catalog {
   }
 
   /// As the tap is to get it.
-  func selecting(_ chosen: Set<Int>, hasDefaultMethod: Bool) -> JSON {
+  func selecting(_ chosen: Set<Int>) -> JSON {
     let entries: [JSON] = streams.indices.map { index in
       var stream: Stream = streams[index]
       stream.select(chosen.contains(index))
-      if chosen.contains(index), !hasDefaultMethod { stream.assumeFullTable() }
+      if chosen.contains(index) { stream.assumeFullTable() }
       return stream.json
     }
     return JSON(["streams": entries])
@@ -164,9 +174,12 @@ package struct Catalog {
     throw Failure(
       .fetch, .config,
       "the tap has \(found.isEmpty ? "no stream" : "several streams named") `\(name.excerpt())`",
-      hint: near.map { "did you mean `stream: \($0.excerpt(100))`?" }
-        ?? (ids.isEmpty
-          ? "it offers none; check `config`"
-          : "set `stream` to one of \(ids.map { $0.excerpt(100) }.listed())"))
+      hint: (found.isEmpty && !ids.isEmpty
+        ? "if the source has dropped it, remove its table from the job; else " : "")
+        + (near.map { "did you mean `stream: \($0.excerpt(100))`?" }
+          ?? (ids.isEmpty
+            ? "it offers none; check `config`"
+            : "set `stream` to one of \(ids.map { $0.excerpt(100) }.listed())"))
+    )
   }
 }

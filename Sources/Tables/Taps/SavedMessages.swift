@@ -5,7 +5,8 @@ import OS
 import Running
 
 /// What a tap has sent that hasn't landed, kept in the work folder so that the next run goes on from its last
-/// STATE. It is only ever a short cut: whatever can't be trusted in it is asked for again.
+/// STATE. As a rule it is only a short cut: whatever can't be trusted in it is asked for again. But a tap that
+/// follows a log lets the database forget what it has sent, so then it stays until it lands or a full read does.
 ///
 /// The file's first line says which reading it belongs to. Then comes each run's output, after a mark.
 final class SavedMessages {
@@ -33,7 +34,8 @@ final class SavedMessages {
   }
 
   private let path: String
-  private let header: String
+  private let owner: String
+  private var header: String?
   private let run: RunContext
   private var file: File?
 
@@ -44,20 +46,27 @@ final class SavedMessages {
   /// Whether the reading that it belongs to began with no state, and when.
   let isFull: Bool
   let beganAt: Instant
+  private var followsLog: Bool
 
   private static let markType: String = "FRESHET_RUN"
 
   /// Takes up an unfinished reading that began where `stored` stands, unless a fuller one is needed.
-  init(after stored: TapState, of table: TableJob, isFull: Bool, at now: Instant, in run: RunContext) throws {
+  init(after stored: TapState, of table: TableJob, isFullDue isDue: Bool, at now: Instant, in run: RunContext)
+    throws
+  {
     self.run = run
     path = "\(run.environment.workFolder)/.freshet-\(run.job.name.signature).messages"
-    let owner: String = SHA256.hex(
+    owner = SHA256.hex(
       of: [stored.signature, table.database, run.job.name, stored.state, String(stored.commits)].json.text)
-    let old: LocalFile? =
-      run.options.isFull || run.options.allowsDelete || run.options.isDry ? nil : try? LocalFile(path: path)
+    let old: LocalFile? = try? LocalFile(path: path)
     let line: [UInt8] = try old?.prefix(1024).prefix { $0 != 10 } ?? []
-    if let old, let first = JSON(parsing: line), first["owner"].string == owner,
-      first["full"].isTrue || !isFull,
+    let first: JSON =
+      JSON(parsing: line).flatMap { [owner] in $0["owner"].string == owner ? $0 : nil } ?? .null
+    followsLog = first["log"].isTrue || stored.streams.values.contains(where: \.followsLog)
+    // Deletions from a log come only to a tap that has its state.
+    let startsOver: Bool = run.options.isFull || run.options.allowsDelete && !followsLog
+    let isFull: Bool = isDue || startsOver || followsLog && first["full"].isTrue
+    if let old, !startsOver, followsLog || !run.options.isDry, first["full"].isTrue || !isFull,
       let began: Instant = first["began"].string.flatMap({ Instant(iso: $0) }), old.size > line.count
     {
       let survey = Survey(from: first["full"].isTrue ? nil : stored.state)
@@ -65,7 +74,7 @@ final class SavedMessages {
         through: ByteRange(of: old, range: line.count + 1..<old.size), with: survey, until: run.stop)
       // A state that the tap can no longer go on from must not hold the job for ever.
       if let advancedAt: Instant = survey.advancedAt,
-        now - advancedAt < SavedPages.shelfLife + run.job.timeout
+        followsLog || now - advancedAt < SavedPages.shelfLife + run.job.timeout
       {
         header = String(utf8: line) + "\n"
         keptSize = survey.size
@@ -74,7 +83,6 @@ final class SavedMessages {
         return
       }
     }
-    header = JSON(["owner": owner, "full": isFull, "began": now]).text + "\n"
     self.isFull = isFull
     beganAt = now
   }
@@ -85,38 +93,53 @@ final class SavedMessages {
     return line["at"].string.flatMap { Instant(iso: $0) }
   }
 
-  /// Hands over what earlier runs left.
+  /// Hands over what earlier runs left, and drops it if it is at fault.
   func replay(to receiver: any SingerReceiver) throws {
-    guard keptSize > 0 else { return }
-    guard keptSize < run.job.maxSize else {
-      discard()
-      throw Failure(
-        .fetch, .data,
-        "the tap hasn't got through after \(keptSize.asByteSize), which is all that `max_size` lets be kept, so that is dropped",
-        hint: "mend what stops it, or raise `max_size` or `timeout`")
+    guard let start: Int = header?.utf8.count else { return }
+    do {
+      guard keptSize < run.job.maxSize else {
+        throw Failure(
+          .fetch, .data,
+          "the tap hasn't got through after \(keptSize.asByteSize), which is all that `max_size` lets be kept, so that is dropped",
+          hint: "mend what stops it, or raise `max_size` or `timeout`")
+      }
+      let reader = SingerReader(for: receiver)
+      try ByteRange(of: LocalFile(path: path), range: start..<start + keptSize).forEachChunk(
+        until: run.stop, reader.add)
+    } catch let error where error is FormatError || error is Failure {
+      if followsLog, !run.options.isDry { try FileSystem.write(newHeader(isFull: true), to: path) }
+      giveUp()
+      throw error
     }
-    let reader = SingerReader(for: receiver)
-    let start: Int = header.utf8.count
-    try ByteRange(of: LocalFile(path: path), range: start..<start + keptSize).forEachChunk(
-      until: run.stop, reader.add)
   }
 
   /// Cuts off what isn't worth keeping, and starts this run's output.
-  func begin(at now: Instant) throws {
-    guard !run.options.isDry else { return }
+  func begin(at now: Instant, followsLog isKnown: Bool) throws {
+    followsLog = followsLog || isKnown
+    // A log moves on in a dry run too.
+    guard !run.options.isDry || followsLog && !run.options.isFull else { return }
     try FileSystem.makeFolder(run.environment.workFolder, private: true)
     let file = try File(updating: path)
     self.file = file
-    try file.truncate(to: keptSize > 0 ? header.utf8.count + keptSize : 0)
+    try file.truncate(to: header.map { $0.utf8.count + keptSize } ?? 0)
     try file.write(
-      (keptSize > 0 ? "" : header) + JSON(["type": SavedMessages.markType, "at": now]).text + "\n")
+      (header == nil ? newHeader(isFull: isFull) : "")
+        + JSON(["type": SavedMessages.markType, "at": now]).text + "\n")
     outputStart = try file.status().size
+    if followsLog { try file.sync() }
+  }
+
+  private func newHeader(isFull: Bool) -> String {
+    JSON(["owner": owner, "full": isFull, "began": beganAt, "log": followsLog]).text + "\n"
   }
 
   func append(_ chunk: UnsafeRawBufferPointer) throws { try file?.write(chunk) }
 
   /// Keeps only so much of this run's output.
   func cut(to size: Int) { try? file?.truncate(to: outputStart + size) }
+
+  /// For messages that don't fit their tables, and would fail every run that went on from them.
+  func giveUp() { if !followsLog { discard() } }
 
   func discard() { if !run.options.isDry { FileSystem.remove(path) } }
 

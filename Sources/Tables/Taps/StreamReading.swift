@@ -4,6 +4,22 @@ import Running
 
 /// One stream of a tap, from its messages to the loads of its tables.
 final class StreamReading {
+  /// What holds for all streams of a reading.
+  struct Circumstances {
+    /// The state of each attempt.
+    let given: [Bookmarks]
+    let isFull: Bool
+
+    /// What the last commit left.
+    let stored: TapState
+    let filledTables: Set<String>
+
+    /// Whether any stream shows one. An empty table's doesn't.
+    let hasSnapshots: Bool
+  }
+
+  private final class Sighting { var hasHappened: Bool = false }
+
   let name: String
   let tables: [TableJob]
   let stagings: [RecordStaging]
@@ -13,9 +29,14 @@ final class StreamReading {
   var seemsNested: Bool = false
   private let entry: Catalog.Stream?
   private var schema: SingerMessage.Schema
+  private let followsLog: Bool
+  private let rowFromNoLog: Sighting = Sighting()
 
   /// Set in a record that stands for a deletion, as taps that read a database's log send them.
   private static let deletionMark: String = "_sdc_deleted_at"
+
+  /// A record's place in the log. It is null in one that was read from the table itself.
+  private static let logMark: String = "_sdc_lsn"
 
   init(
     _ schema: SingerMessage.Schema, listedAs entry: Catalog.Stream?, into given: [TableJob],
@@ -24,19 +45,23 @@ final class StreamReading {
     name = schema.stream
     self.schema = schema
     self.entry = entry
+    followsLog = entry?.followsLog == true
+    let mark: String = StreamReading.deletionMark
+    let mayHaveMark: Bool = followsLog || schema.properties.contains(mark)
     tables = given.map { table in
       var table: TableJob = table
-      let mark: String = StreamReading.deletionMark
-      if schema.properties.contains(mark),
-        table.reading.columns?.contains(where: { $0.name == mark }) == false
-      {
+      if mayHaveMark, table.reading.columns?.contains(where: { $0.name == mark }) == false {
         table.reading.columns?.append(ReadingOptions.Selection(name: mark, path: mark))
       }
       return table
     }
+    let probe = Probe(path: StreamReading.logMark) { [rowFromNoLog] cell, _ in
+      if cell.kind == .null { rowFromNoLog.hasHappened = true }
+    }
     stagings = try tables.map { table in
       var order = ReadingOrder(options: table.reading)
       order.nested = table.nested
+      order.probes = schema.properties.contains(probe.path) ? [probe] : []
       return try RecordStaging(as: order, workFolder: run.environment.workFolder, stop: run.rootStop)
     }
     try take(schema)
@@ -44,26 +69,26 @@ final class StreamReading {
 
   var recordCount: Int { stagings[0].count }
 
+  /// Whether it follows a log, and has sent the rows that were there before.
+  var showsSnapshot: Bool { followsLog && (evidence.hasVersion || rowFromNoLog.hasHappened) }
+
   func take(_ schema: SingerMessage.Schema) throws {
     self.schema = schema
-    for staging in stagings { try staging.declare(schema.properties) }
+    for staging in stagings {
+      try staging.declare(schema.properties)
+      // A store of documents lists no fields beforehand, and a field that its record lacks is gone.
+      if let entry, schema.properties.contains(StreamReading.deletionMark) {
+        try staging.noteOmissions(among: entry.properties.filter { !$0.hasPrefix("_sdc_") })
+      }
+    }
   }
 
-  /// `given` has the state of each attempt, and `stored` is what the last commit left.
-  func loads(given: [Bookmarks], isFull: Bool, after stored: TapState, in run: RunContext) throws -> [(
+  func loads(under circumstances: Circumstances, in run: RunContext) throws -> [(
     load: TableLoad, state: StreamState
   )] {
     try zip(tables, stagings).map { written, staging in
       var table: TableJob = try keyed(written)
-      let earlier: StreamState? = stored.streams[table.table]
-      let isNested: Bool = seemsNested || entry?.isNested == true || earlier?.isNested == true
-      let isIncremental: Bool? = entry?.isIncremental ?? (schema.isIncremental ? true : nil)
-      var verdict: StreamEvidence.Verdict = evidence.verdict(
-        records: recordCount,
-        scopes: given.map {
-          $0.scope(of: [name] + (entry?.names ?? []), isIncremental: isIncremental, isNested: isNested)
-        },
-        hasKey: !table.key.isEmpty, isFull: isFull, after: earlier)
+      var verdict: StreamEvidence.Verdict = verdict(for: table, under: circumstances)
       let (rows, warnings) = try staging.finish(keeping: verdict.kept)
       let mark: Int? = rows.fields.firstIndex {
         $0.identity == Field.Identity(path: [StreamReading.deletionMark])
@@ -72,13 +97,37 @@ final class StreamReading {
         table.condition =
           (table.condition.map { "(\n\($0)\n) AND " } ?? "") + StreamReading.deletionMark + " IS NULL"
       }
-      verdict.state.isNested = isNested
-      verdict.state.marksDeletions = mark != nil
-      for warning in warnings + doubts(about: table, verdict: verdict, isIncremental: isIncremental == true) {
+      verdict.state.followsLog = followsLog || mark != nil
+      for warning in warnings
+        + verdict.doubts(about: table, isIncremental: isIncremental == true, isFull: circumstances.isFull)
+      {
         run.warn(warning.about(table: table.label))
       }
-      return (load(of: rows, into: table, verdict: verdict), verdict.state)
+      var load: TableLoad = load(of: rows, into: table, verdict: verdict)
+      load.omissions = staging.omissions(in: rows)
+      return (load, verdict.state)
     }
+  }
+
+  private var isIncremental: Bool? { entry?.isIncremental ?? (schema.isIncremental ? true : nil) }
+
+  private func verdict(for table: TableJob, under circumstances: Circumstances) -> StreamEvidence.Verdict {
+    let earlier: StreamState? = circumstances.stored.streams[table.table]
+    let isNested: Bool = seemsNested || entry?.isNested == true || earlier?.isNested == true
+    let hasRows: Bool = circumstances.filledTables.contains(table.table)
+    let scopes: [Bookmarks.Scope] = circumstances.given.map {
+      let scope: Bookmarks.Scope = $0.scope(
+        of: [name] + (entry?.names ?? []), isIncremental: isIncremental, isNested: isNested)
+      // With no state, a tap may still send only what is in the log.
+      return scope == .whole && followsLog && !showsSnapshot ? .unknown : scope
+    }
+    var verdict: StreamEvidence.Verdict = evidence.verdict(
+      records: recordCount, scopes: scopes, hasKey: !table.key.isEmpty,
+      hasRowsToLose: hasRows && table.removesMissingRows, isFull: circumstances.isFull, after: earlier)
+    verdict.state.isNested = isNested
+    verdict.state.lacksSnapshot =
+      followsLog && !circumstances.hasSnapshots && (earlier?.lacksSnapshot ?? !hasRows)
+    return verdict
   }
 
   /// A tap may send a row as often as it changes, so only a key of the job's own choosing is doubted for that.
@@ -93,25 +142,6 @@ final class StreamReading {
     throw Failure(
       .validate, .config, "the stream `\(name.excerpt())` has no key, which `history` needs",
       hint: "give its table a `key`")
-  }
-
-  private func doubts(about table: TableJob, verdict: StreamEvidence.Verdict, isIncremental: Bool)
-    -> [Warning]
-  {
-    var warnings: [Warning] = []
-    if table.key.isEmpty, table.appendColumn == nil, isIncremental || !verdict.isComplete {
-      warnings.append(
-        Warning(
-          "the stream has no key and may send only some of its rows, so none is removed, and one that changes lands beside its old self; set `key`, or `append`",
-          topic: "key"))
-    }
-    if verdict.state.owesRemoval, !table.stream.keepsRows {
-      warnings.append(
-        Warning(
-          "the tap spread a new version of the stream over several runs, so the rows that it lacks are still there; run it with `--full`, or keep them with `delete_missing: false`",
-          topic: "version"))
-    }
-    return warnings
   }
 
   private func load(of rows: StagedRows, into table: TableJob, verdict: StreamEvidence.Verdict) -> TableLoad {

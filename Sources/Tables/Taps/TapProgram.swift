@@ -9,6 +9,25 @@ struct TapProgram {
   /// It takes no notice of the option, and has begun to send its data.
   private struct SendsMessages: Detour {}
 
+  /// What it prints when it is asked about itself.
+  private struct Answer {
+    private(set) var bytes: [UInt8] = []
+    private var hasLine: Bool = false
+
+    mutating func add(_ chunk: UnsafeRawBufferPointer) throws {
+      bytes += chunk
+      if !hasLine, chunk.contains(10) {
+        hasLine = true
+        if JSON(parsing: bytes.prefix { $0 != 10 })?["type"].string != nil { throw SendsMessages() }
+      }
+      guard bytes.count <= catalogLimit else {
+        throw Failure(
+          .fetch, .data, "the tap's catalog is larger than \(catalogLimit.asByteSize)",
+          hint: "have it offer fewer streams, by its `config`")
+      }
+    }
+  }
+
   let command: Command
   let settings: TapSettings
   let run: RunContext
@@ -32,19 +51,19 @@ struct TapProgram {
         "the tap's discovery gave no catalog, or one of over a million values; it begins `\(String(utf8: output.prefix(400)).excerpt())`",
         hint: "`tap` must be a Singer tap, which prints nothing else to stdout")
     }
-    return Catalog(entries, isSDK: try isSDK())
+    return Catalog(entries, isSDK: try isSDK(), usualMethod: settings["default_replication_method"].string)
   }
 
   /// Only taps that are built on Meltano's SDK answer `--about`.
   private func isSDK() throws -> Bool {
-    var output: [UInt8] = []
+    var output = Answer()
     do {
       let ending: Subprocess.Ending = try CommandRun.start(
         adding(["--about"]), stage: .fetch, adding: [:], in: run
       ) {
-        if $0 == .output { try TapProgram.collect($1, in: &output) }
+        if $0 == .output { try output.add($1) }
       }
-      return ending.fault == nil && !output.isEmpty
+      return ending.fault == nil && !output.bytes.isEmpty
     } catch is SendsMessages {
       return false
     }
@@ -79,24 +98,11 @@ struct TapProgram {
   }
 
   private func ask(_ arguments: [String], named name: String) throws -> [UInt8] {
-    var output: [UInt8] = []
+    var output = Answer()
     try CommandRun.execute(adding(arguments), named: name, stage: .fetch, in: run) {
-      try TapProgram.collect($0, in: &output)
+      try output.add($0)
     }
-    return output
-  }
-
-  private static func collect(_ chunk: UnsafeRawBufferPointer, in output: inout [UInt8]) throws {
-    let hasLine: Bool = output.contains(10)
-    output += chunk
-    if !hasLine, chunk.contains(10), JSON(parsing: output.prefix { $0 != 10 })?["type"].string != nil {
-      throw SendsMessages()
-    }
-    guard output.count <= catalogLimit else {
-      throw Failure(
-        .fetch, .data, "the tap's catalog is larger than \(catalogLimit.asByteSize)",
-        hint: "have it offer fewer streams, by its `config`")
-    }
+    return output.bytes
   }
 
   /// In the words of argparse and of click.

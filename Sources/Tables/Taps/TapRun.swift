@@ -39,7 +39,7 @@ package struct TapRun {
       }
       let saved = try run.stage(.fetch) {
         try SavedMessages(
-          after: memory.tap, of: job, isFull: wantsFull(after: memory), at: startedAt, in: run)
+          after: memory.tap, of: job, isFullDue: isFullDue(after: memory), at: startedAt, in: run)
       }
       let program = TapProgram(command: tap.command, settings: settings, run: run)
       return (memory, saved, try read(program, from: saved.isFull ? nil : memory.tap.state, keeping: saved))
@@ -47,8 +47,7 @@ package struct TapRun {
     do {
       try commit(streams, of: saved, after: memory)
     } catch let failure as Failure where failure.kind != .storage && failure.kind != .timeout {
-      // If the messages themselves are at fault, going on from them would fail for ever.
-      saved.discard()
+      saved.giveUp()
       throw failure
     }
     saved.discard()
@@ -64,13 +63,11 @@ package struct TapRun {
     return memory
   }
 
-  private func wantsFull(after memory: Memory) -> Bool {
-    // Deletions from a database's log come only to a tap that has its state.
-    let followsLog: Bool = memory.tap.streams.values.contains(where: \.marksDeletions)
+  private func isFullDue(after memory: Memory) -> Bool {
     let landed: [TableMemory?] = memory.tables.filter {
       $0.memory != nil || memory.tap.streams[$0.table.table] != nil
     }.map(\.memory)
-    return run.options.isFull || run.options.allowsDelete && !followsLog || memory.tap.commits == 0
+    return memory.tap.commits == 0
       || job.refresh.isDue(since: memory.tap.fullReadAt, at: startedAt)
       || landed.contains { $0?.isIntact != true || run.job.isStrict && $0?.mayBeDoubtful == true }
   }
@@ -82,14 +79,9 @@ package struct TapRun {
 
     let streams = try TapStreams(of: job, offered: catalog, from: state, in: run)
     defer { hideCredentials(in: streams.state) }
-    do {
-      try saved.replay(to: streams)
-    } catch let error where error is FormatError || error is Failure {
-      saved.discard()
-      throw error
-    }
+    try saved.replay(to: streams)
     hideCredentials(in: streams.state)
-    try saved.begin(at: startedAt)
+    try saved.begin(at: startedAt, followsLog: streams.followsLog)
     streams.beginAttempt()
     let reader = SingerReader(for: streams)
     var fault: (any Error)?
@@ -104,9 +96,8 @@ package struct TapRun {
         throw fault ?? error
       }
     }
-    let selection: JSON? = streams.selection(
-      hasDefaultMethod: program.settings["default_replication_method"] != .null)
-    try program.sync(catalog: selection, isSDK: catalog?.isSDK == true, state: streams.state) { chunk in
+    try program.sync(catalog: streams.selection, isSDK: catalog?.isSDK == true, state: streams.state) {
+      chunk in
       try take {
         try saved.append(chunk)
         try reader.add(chunk)
@@ -128,10 +119,14 @@ package struct TapRun {
 
   private func commit(_ streams: TapStreams, of saved: SavedMessages, after memory: Memory) throws {
     try streams.checkAllCame(after: memory.tap)
+    let filled: [TableJob] = try run.stage(.persist) {
+      try streams.streams.flatMap(\.tables).filter { try store.holdsRows(of: $0, in: run) }
+    }
+    let circumstances = StreamReading.Circumstances(
+      given: streams.given, isFull: saved.isFull, stored: memory.tap, filledTables: Set(filled.map(\.table)),
+      hasSnapshots: streams.streams.contains(where: \.showsSnapshot))
     let loads: [(load: TableLoad, state: StreamState)] = try run.stage(.validate) {
-      try streams.streams.flatMap {
-        try $0.loads(given: streams.given, isFull: saved.isFull, after: memory.tap, in: run)
-      }
+      try streams.streams.flatMap { try $0.loads(under: circumstances, in: run) }
     }
     for (load, _) in loads { try checkKey(of: load, after: memory) }
     let sent: Set<String> = Set(loads.map(\.load.table.table))
@@ -141,7 +136,8 @@ package struct TapRun {
     var state: TapState = memory.tap
     state.state = streams.state
     state.commits &+= 1
-    if saved.isFull { state.fullReadAt = saved.beganAt }
+    let owesRemoval: Bool = loads.contains { $0.state.owesRemoval && $0.load.table.deletion.deletesMissing }
+    if saved.isFull, !owesRemoval { state.fullReadAt = saved.beganAt }
     for (load, stream) in loads { state.streams[load.table.table] = stream }
     for (table, memory) in absent {
       if memory?.isIntact != true { state.streams[table.table] = nil }

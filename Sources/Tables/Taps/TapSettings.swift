@@ -38,7 +38,7 @@ final class TapSettings {
         if case .date = $0 { "" } else { try run.placeholders.value(of: $0) }
       }.joined().withUserOnly
     }
-    identity = SHA256.hex(of: lasting.text)
+    identity = SHA256.hex(of: lasting.text + (try LastingAddress(ofVariablesIn: run).text))
   }
 
   subscript(name: String) -> JSON { configured[name] }
@@ -105,7 +105,7 @@ final class TapSettings {
   private static func withoutCredentials(_ json: JSON) -> JSON {
     guard case .object(let members) = json else { return json }
     return .object(
-      members.filter { !$0.name.namesOnlyCredential }.map {
+      members.filter { !$0.name.namesSecretSetting }.map {
         JSON.Member($0.name, withoutCredentials($0.value))
       })
   }
@@ -114,8 +114,8 @@ final class TapSettings {
 extension JSON {
   /// The strings under the name of a credential, and the passwords in URLs, at any depth.
   var credentials: [String] {
-    if let string { return string.password.map { [$0] } ?? [] }
-    return members.flatMap { $0.name.namesOnlyCredential ? $0.value.strings : $0.value.credentials }
+    if let string { return string.passwords }
+    return members.flatMap { $0.name.namesSecretSetting ? $0.value.strings : $0.value.credentials }
       + elements.flatMap(\.credentials)
   }
 }

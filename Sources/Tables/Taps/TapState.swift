@@ -22,12 +22,17 @@ package struct StreamState: Equatable, Sendable {
   /// Whether the table may also hold rows of an earlier version.
   var isMixed: Bool = false
 
-  /// Whether the tap has said that those are gone, though nothing tells which they are.
+  /// Whether rows are there that a read would have removed, if it hadn't been spread over several runs.
   var owesRemoval: Bool = false
 
   /// Whether it is sent once for each record of another stream.
   var isNested: Bool = false
-  var marksDeletions: Bool = false
+
+  /// Whether it is read from a database's log, or tells of deletions as if it were.
+  var followsLog: Bool = false
+
+  /// Whether the table has only ever had that log's changes.
+  var lacksSnapshot: Bool = false
 }
 
 extension StreamState: JSONConvertible {
@@ -35,13 +40,14 @@ extension StreamState: JSONConvertible {
     self.init(
       version: json["version"].string, isMixed: json["mixed"].isTrue,
       owesRemoval: json["owes_removal"].isTrue,
-      isNested: json["nested"].isTrue, marksDeletions: json["marks_deletions"].isTrue)
+      isNested: json["nested"].isTrue, followsLog: json["follows_log"].isTrue,
+      lacksSnapshot: json["lacks_snapshot"].isTrue)
   }
 
   package var json: JSON {
     JSON([
       "version": version, "mixed": isMixed, "owes_removal": owesRemoval, "nested": isNested,
-      "marks_deletions": marksDeletions,
+      "follows_log": followsLog, "lacks_snapshot": lacksSnapshot,
     ])
   }
 }

@@ -38,9 +38,8 @@ final class TapStreams: SingerReceiver {
     guard chosen.count <= TapStreams.limit else { throw TapStreams.tooMany }
   }
 
-  func selection(hasDefaultMethod: Bool) -> JSON? {
-    catalog?.selecting(Set(chosen.keys), hasDefaultMethod: hasDefaultMethod)
-  }
+  var selection: JSON? { catalog?.selecting(Set(chosen.keys)) }
+  var followsLog: Bool { chosen.keys.contains { catalog?.streams[$0].followsLog == true } }
 
   func beginAttempt() {
     given.append(Bookmarks(of: state))

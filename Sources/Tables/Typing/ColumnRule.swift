@@ -17,6 +17,9 @@ package struct ColumnRule {
   let isAmbiguous: Bool
   private let isUnclear: Bool
 
+  /// Set where numbers come from a database, which may write one key as both `2.50` and `2.5`.
+  var trimsKey: Bool = false
+
   /// The kinds whose marks, in this column, all lie between thousands, and those that have decimals.
   private let grouped: KindSet
   private let plainReals: KindSet
@@ -118,7 +121,8 @@ package struct ColumnRule {
       if grouped.contains(cell.kind) { return Numbers.ungrouped(cell.bytes.unpadded, hasDecimals: false) }
       guard isKey else { return .real(Numbers.real(cell.bytes.unpadded)) }
       // In JSON, 5.0 is the number 5, and so the same key.
-      return ColumnRule.number(cell.bytes, as: .integer) ?? .text(cell.bytes)
+      return ColumnRule.number(cell.bytes, as: .integer)
+        ?? .text(trimsKey ? ColumnRule.trimmed(cell.bytes) : cell.bytes)
     case .groupedInteger, .pointGroups, .commaGroups, .groupedPointReal, .groupedCommaReal:
       return Numbers.ungrouped(cell.bytes.unpadded, hasDecimals: !grouped.contains(cell.kind))
     }
@@ -151,6 +155,13 @@ package struct ColumnRule {
       return KindSet.plainNumbers.contains(kind) || Numbers.isNumber(bytes)
         ? ColumnRule.number(bytes, as: type) : nil
     }
+  }
+
+  private static func trimmed(_ real: UnsafeBufferPointer<UInt8>) -> UnsafeBufferPointer<UInt8> {
+    guard real.contains(UInt8(ascii: ".")), !real.contains(where: \.isLetter),
+      let last: Int = real.lastIndex(where: { $0 != UInt8(ascii: "0") })
+    else { return real }
+    return UnsafeBufferPointer(rebasing: real.prefix(real[last] == UInt8(ascii: ".") ? last : last + 1))
   }
 
   /// Text that is known to be a number, as that type; nil if it would have to be rounded.

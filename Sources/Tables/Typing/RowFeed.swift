@@ -21,6 +21,7 @@ package final class RowFeed {
   package let layout: TableLayout
   private let table: TableJob
   private let combined: CombinedRows
+  private let omissions: Omissions?
   private let condition: Condition?
   private let sources: [Source]
   private let storage: UnsafeMutableBufferPointer<Value>
@@ -34,6 +35,7 @@ package final class RowFeed {
     cursor = try load.rows.cursor()
     table = load.table
     combined = load.combined
+    omissions = load.omissions
     self.layout = layout
     self.condition = condition
     sources = layout.columns.map { Source(field: $0.field ?? -1, rule: $0.rule) }
@@ -67,6 +69,16 @@ package final class RowFeed {
 
   /// As it was staged, for a field that has no column.
   func cell(ofField index: Int) -> Cell { cursor.cells[index] }
+
+  /// Adds the current row as it was staged.
+  func copyRow(to rows: StagedRows, with extras: [(field: Int, kind: CellKind, text: [UInt8])]) throws {
+    try rows.add(cursor, with: extras)
+  }
+
+  /// Whether the current record leaves out one of the properties in its load's `omissions`.
+  package func omits(_ property: Int) -> Bool {
+    omissions.map { $0.says(cursor.cells[$0.field], lacks: property) } ?? false
+  }
 
   package func rewind() throws { cursor = try combined.rows.cursor() }
 

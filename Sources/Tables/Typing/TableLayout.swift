@@ -67,10 +67,11 @@ package struct TableLayout {
       let forced: ForcedType? =
         isTime ? nil : table.reading.types.last { $0.column.folded == entry.name.folded }
       let stored: Affinity? = affinity(entry.name)
-      let rule = ColumnRule(
+      var rule = ColumnRule(
         kinds: isTime ? [.text] : entry.field.map(rows.kinds) ?? [], forced: forced?.type,
         isDate: forced?.datePattern != nil && entry.identity.isPath, isKey: key.contains(index),
         stored: stored, notation: notation)
+      rule.trimsKey = table.tap != nil || table.query != nil
       return Column(
         name: entry.name, field: entry.field, rule: rule, isTime: isTime,
         wasNumeric: stored == .integer || stored == .real)

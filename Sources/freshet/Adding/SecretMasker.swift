@@ -58,14 +58,17 @@ struct SecretMasker {
         members.map {
           JSON.Member(
             $0.name,
-            mask(settings: $0.value, named: $0.name, isSecret: isSecret || $0.name.namesOnlyCredential))
+            mask(settings: $0.value, named: $0.name, isSecret: isSecret || $0.name.namesSecretSetting))
         })
     case .array(let elements):
       return .array(elements.map { mask(settings: $0, named: name, isSecret: isSecret) })
     case .string(let text) where (try? Template(parsing: text)) == nil && !isSecret:
       return .string(text.replacing("${", with: "$${"))
-    case .string(let text) where !text.isEmpty && (isSecret || text.password != nil):
+    case .string(let text)
+    where !text.isEmpty && (isSecret || !text.passwords.isEmpty || text.contains("PRIVATE KEY")):
       return .string(placeholder(for: text, named: name))
+    case .number(let digits) where name.lowercased().hasSuffix("password"):
+      return .string(placeholder(for: digits, named: name))
     default: return settings
     }
   }

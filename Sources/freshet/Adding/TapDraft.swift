@@ -93,7 +93,7 @@ struct TapDraft {
       keys = keys.adding(["delete_missing": true])
     }
     let note: String =
-      keys["delete_missing"].isTrue ? "  # it is read whole, so rows that leave it are removed" : ""
+      keys["delete_missing"].isTrue ? "  # a run that reads it whole removes the rows that it lacks" : ""
     return "\(table.json.yaml): \(keys.yaml)" + note
   }
 }

@@ -44,7 +44,7 @@ CREATE TABLE _freshet_taps (
   full_read_at TEXT,
   commits      INTEGER NOT NULL   -- tells kept messages that have landed from those that haven't
 ) WITHOUT ROWID;
-INSERT INTO _freshet_taps VALUES('j','22f70621ea0ccf54','{"bookmarks":{"t":{"at":2}}}','{"t":{"version":"7","mixed":false,"owes_removal":false,"nested":false,"marks_deletions":false}}','2026-12-27T00:21:36.763Z',1);
+INSERT INTO _freshet_taps VALUES('j','22f70621ea0ccf54','{"bookmarks":{"t":{"at":2}}}','{"t":{"version":"7","mixed":false,"owes_removal":false,"nested":false,"follows_log":false,"lacks_snapshot":false}}','2026-12-27T00:21:36.763Z',1);
 CREATE TABLE IF NOT EXISTS "t" (
   "id" INTEGER,
   "v" INTEGER

@@ -1,0 +1,67 @@
+import Formats
+import Model
+import OS
+import Running
+
+/// The values that some columns have under each key, as a load's records are gone through.
+package protocol ValuesByKey {
+  /// Call it first. With `startsStored`, a key that no record has had yet has the values of its stored row.
+  func open(key: [String], columns: [String], startsStored: Bool) throws
+  func values(under key: [Stored]) throws -> [Stored]?
+  func set(_ values: [Stored], under key: [Stored]) throws
+}
+
+extension TableLoad {
+  /// With each value that a record omits taken from the record before it of that key, or else from its row.
+  /// The fields keep their indexes.
+  package func completed(mapped: [MappedColumn], from earlier: some ValuesByKey, in run: RunContext) throws
+    -> TableLoad
+  {
+    let notation = Notation(of: rows, options: table.reading, remembered: nil)
+    let layout = try TableLayout(table, mapped: mapped, rows: rows, notation: notation) { _ in nil }
+    let completed: StagedRows = try rows.emptyCopy()
+    let open: [(column: Int, property: Int, field: Int)] = try mapped.enumerated().compactMap {
+      column, entry in
+      // In a whole stream, a field that no record has is one that is no longer sent.
+      guard !layout.key.contains(column), !coverage.isFull || layout.columns[column].rule.hasValues,
+        let property: Int = path(of: entry.identity).flatMap({ omissions?.property(at: $0) })
+      else { return nil }
+      return (column, property, try completed.index(of: Field(identity: entry.identity, name: entry.name)))
+    }
+    guard !open.isEmpty else { return self }
+    try earlier.open(
+      key: layout.keyNames, columns: open.map { mapped[$0.column].name }, startsStored: !coverage.isFull)
+    // No row is wanted yet, so none is judged.
+    let feed = try RowFeed(self, layout: layout, condition: { _ in false }, time: SystemClock.now())
+    while try feed.next() {
+      let key: [Stored] = layout.key.map { Stored(feed.values[$0]) }
+      var values: [Stored] = open.map { Stored(feed.values[$0.column]) }
+      var gaps: [Int] = open.indices.filter { feed.omits(open[$0].property) }
+      if feed.hasWholeKey {
+        if !gaps.isEmpty, let before: [Stored] = try earlier.values(under: key) {
+          for gap in gaps { values[gap] = before[gap] }
+        }
+        try earlier.set(values, under: key)
+      }
+      gaps.removeAll { values[$0] == .null }
+      try feed.copyRow(
+        to: completed,
+        with: gaps.map { gap in
+          let kind: CellKind =
+            layout.columns[open[gap].column].rule.isDate ? .date : CellKind(of: values[gap])
+          return (open[gap].field, kind, Array((values[gap].json.scalarText ?? "").utf8))
+        })
+    }
+    var load: TableLoad = self
+    load.combined = CombinedRows(completed)
+    return load
+  }
+
+  /// Where in a record a field's value is.
+  private func path(of field: Field.Identity) -> String? {
+    guard field.isPath, let steps: [String] = JSON(parsing: field.text.utf8)?.strings,
+      let first: String = steps.first
+    else { return nil }
+    return table.reading.columns == nil ? first : table.reading.path(of: first)
+  }
+}
