@@ -36,6 +36,10 @@ def postgres():
         options = ["-D", "data", "-U", "shop", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "--no-locale"]
         subprocess.run([programs / "initdb", *options], cwd=folder, stdout=subprocess.DEVNULL, check=True, **user)
         settings = ["-h", "127.0.0.1", "-p", str(port), "-k", "", "-c", "wal_level=logical", "-c", "fsync=off"]
+        # Newer releases take only the log plugins that are listed, and older ones refuse the setting.
+        known = subprocess.run([programs / "postgres", "--describe-config"], stdout=-1, text=True, check=True).stdout
+        if "output_plugin_libraries" in known:
+            settings += ["-c", "output_plugin_libraries=wal2json"]
         server = subprocess.Popen(
             [programs / "postgres", "-D", "data", *settings], cwd=folder, stderr=subprocess.DEVNULL, **user
         )

@@ -87,7 +87,7 @@ def main(binary: Path) -> None:
         dice = random.Random(1)
         for number in range(30):
             (site / "spent").unlink(missing_ok=True)
-            agent = subprocess.Popen([binary, "agent"], cwd=folder, stderr=subprocess.DEVNULL)
+            agent = subprocess.Popen([binary, "agent"], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.STDOUT)
             while not (site / "spent").exists():
                 time.sleep(0.002)
             # Every other one is killed with the new token on its way.

@@ -24,6 +24,7 @@ final class SingerTranscript: SingerReceiver {
   private init() throws {
     staging = try RecordStaging(
       as: ReadingOrder(options: ReadingOptions()), workFolder: "/tmp", stop: StopSignal())
+    try staging.noteOmissions(among: ["id", "v"])
   }
 
   func take(_ message: SingerMessage) { lines.append(Array("\(message)".utf8)) }

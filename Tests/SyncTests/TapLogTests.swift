@@ -52,13 +52,14 @@ private func deletion(_ id: Int) -> [String] {
 
   /// The database forgets what the tap has been told is safe, and some taps don't wait for that.
   @Test(arguments: ["guard", "dry run", "age"]) func whatItHasSentIsKeptUntilItLands(cause: String) throws {
-    let project = try Project(tap: "max_delete: 1", streams: ["t": log])
-    try project.tap(S.schema("t"), S.records("t", 1...3), S.activate("t", 1), S.bookmark("t", 1))
-    try project.tap(
-      schema, S.records("t", [4]), (1...3).flatMap(deletion), S.bookmark("t", 2),
+    let project = try Project(streams: ["t": log])
+    try project.tap(S.schema("t"), S.records("t", 1...20), S.activate("t", 1), S.bookmark("t", 1))
+    let refused = try project.tap(
+      schema, S.records("t", [21]), (1...15).flatMap(deletion), S.bookmark("t", 2),
       options: RunOptions(isDry: cause == "dry run"))
+    #expect(refused.summary == "failed persist/guard")
     if cause == "age" { try project.shell(#"sed -i 's/"at":"20/"at":"19/' .freshet/work/.*.messages"#) }
-    #expect(try project.tap(schema, options: RunOptions(allowsDelete: true)).summary == "changed +1 ~0 -3")
+    #expect(try project.tap(schema, options: RunOptions(allowsDelete: true)).summary == "changed +1 ~0 -15")
     #expect(FileSystem.names(in: project.path(".freshet/work")) == [])
   }
 
