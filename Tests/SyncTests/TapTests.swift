@@ -105,6 +105,11 @@ private let incremental = #""replication_key":"v""#
       S.schema("t") + S.schema("u") + [#"{"type":"BATCH","stream":"t"}"#], "failed validate/data",
       "batch_config"
     ),
+    (
+      S.schema("t") + S.schema("u") + [#"{"type":"UPSERT","stream":"t","record":{"id":2}}"#],
+      "failed validate/data", "`UPSERT` messages"
+    ),
+    (S.schema("t") + S.schema("u") + [#"{"type":"DELETED","stream":"t"}"#], "failed validate/data", "`DELETED`"),
     (S.schema("t") + S.schema("u") + S.record("t", "[2]"), "failed validate/data", "an object"),
     (
       S.schema("t") + S.records("t", [2]) + S.schema("u") + S.record("u", #"{"id":null}"#)

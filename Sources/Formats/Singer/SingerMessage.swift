@@ -41,10 +41,10 @@ package enum SingerMessage: Equatable {
       throw FormatError(
         "the tap sends its records in BATCH files, which freshet doesn't read",
         hint: "remove `batch_config` from `config`")
-    case "DELETED_RECORD", "DELETED":
+    case "DELETED_RECORD", "DELETED", _ where line["record"] != .null:
       throw FormatError(
-        "the tap sends \(type) messages, which freshet doesn't read", hint: "have it read that stream in full"
-      )
+        "the tap sends `\(type.excerpt(40))` messages about its records, which freshet doesn't read",
+        hint: "have it read that stream in full")
     default: self = .other(line)
     }
   }
