@@ -10,6 +10,9 @@ package final class HTTPClient {
   private let errorText: UnsafeMutablePointer<CChar> = .allocate(capacity: Int(CURL_ERROR_SIZE))
   private let silenceLimit: TimeSpan
 
+  /// The stamps of the files of the certificate that was last shown.
+  private var identity: [String?] = []
+
   /// libcurl has no code for these alerts of TLS.
   private static let identityAlerts: [String] = [
     "alert certificate", "alert bad certificate", "alert unknown ca", "alert unsupported certificate",
@@ -124,6 +127,13 @@ package final class HTTPClient {
     if let certificate: String = connection.clientCertificate {
       freshet_curl_set_text(easy, CURLOPT_SSLCERT, certificate)
       freshet_curl_set_text(easy, CURLOPT_SSLKEY, connection.clientKey ?? certificate)
+      // An open connection, and a resumed session, go on as whoever the files named then.
+      let stamps: [String?] = [certificate, connection.clientKey ?? certificate].map {
+        FileSystem.status(of: $0)?.stamp
+      }
+      if stamps != identity { dropConnections() }
+      identity = stamps
+      freshet_curl_set_number(easy, CURLOPT_SSL_SESSIONID_CACHE, 0)
       // Without one, OpenSSL would ask the terminal for a passphrase.
       freshet_curl_set_text(easy, CURLOPT_KEYPASSWD, "")
     }

@@ -17,7 +17,9 @@ package final class Statement {
       return sqlite3_prepare_v2(database.handle, text, -1, &prepared, &tail)
     }
     guard code == SQLITE_OK else { throw SQLiteError(connection: database.handle, path: database.path) }
-    guard let prepared, rest.isEmpty else {
+    guard let prepared,
+      rest.split(whereSeparator: \.isNewline).allSatisfy({ $0.drop(while: \.isWhitespace).hasPrefix("--") })
+    else {
       sqlite3_finalize(prepared)
       throw SQLiteError(message: "exactly one SQL statement is needed", path: database.path)
     }

@@ -58,6 +58,9 @@ final class TableWriter {
         _ = map.match(load.rows)
       }
       changes = try writeRows(map: map)
+      if load.omissions != nil, let doubt: Warning = try feed.flatMap(load.doubtAboutUnfilled) {
+        warnings.append(doubt)
+      }
       // What is made from the table must hear of a new type too.
       if changes.isEmpty { changes.updated = schema.rewrittenRows.count }
     } else if load.rows.count > 0 {
@@ -289,8 +292,8 @@ final class TableWriter {
       rows: load.rows, columns: layout.columns, nulls: table.reading.nulls, hasStrayRows: hasStrayRows
     ).warnings()
     warnings += [try load.borrowedNotation(in: layout)].compactMap { $0 }
-    // After an edit, other fields are to be expected.
-    guard !isEdited, !run.options.allowsDelete else { return }
+    // After an edit, other fields are to be expected. A log's stream is judged by its schema.
+    guard !isEdited, !run.options.allowsDelete, !coverage.isChangeLog else { return }
     warnings += try VanishedFields(table: table, load: load, map: map, schema: schema).warnings(
       after: previous?.warnings ?? [], within: scope)
   }

@@ -38,7 +38,7 @@ package struct SharedResources: Sendable {
   package func removeAbandonedWork() {
     // `state` may be a folder that the user has files in too.
     FileSystem.removeFiles(in: environment.workFolder, olderThan: SavedPages.shelfLife) {
-      $0.hasPrefix(".freshet-")
+      $0.hasPrefix(".freshet-") && !SavedMessages.isOfALog(at: environment.workFolder + "/" + $0)
     }
   }
 

@@ -12,12 +12,13 @@ from pathlib import Path
 from harness import SCRATCH, check, empty
 from postgres import PASSWORD, postgres
 
-SCHEMA = """
+LONG_PRICE = "12345678901234567890.123456789"
+SCHEMA = f"""
 SET client_min_messages = warning; DROP SCHEMA public CASCADE; CREATE SCHEMA public;
 CREATE TABLE things (id int PRIMARY KEY, code text, price numeric(38, 9), updated timestamptz NOT NULL DEFAULT now());
 INSERT INTO things SELECT n, lpad(n::text, 5, '0'), n / 8.0, now() - n * interval '1 hour'
   FROM generate_series(1, 1200) AS n;
-UPDATE things SET price = 12345678901234567890.123456789 WHERE id = 7;
+UPDATE things SET price = {LONG_PRICE} WHERE id = 7;
 -- Too large for the log to repeat when the rest of its row changes.
 UPDATE things SET code = (SELECT string_agg(md5(n::text), '') FROM generate_series(1, 300) AS n) WHERE id = 97;
 CREATE TABLE notes AS SELECT n AS id, 'note' AS code, 1.5 AS price FROM generate_series(1, 40) AS n;
@@ -62,7 +63,8 @@ def freshet(binary: Path, folder: Path, *words: str) -> str:
 def sync(binary: Path, folder: Path, title: str, *words: str) -> dict:
     run = json.loads(freshet(binary, folder, "sync", "--json", *words))[0]
     print(f"{title}: {run['state']}, +{run['added']} ~{run['updated']} -{run['removed']}, {run['bytes']:,} bytes")
-    check(not run["warnings"], f"there is no warning: {run['warnings']}")
+    others = [warning for warning in run["warnings"] if f"`price` has {LONG_PRICE}" not in str(warning)]
+    check(not others, f"there is no warning but for the long price: {others}")
     return run
 
 
@@ -107,7 +109,8 @@ def meltanolabs(binary: Path, server) -> None:
     server.sql("SELECT pg_create_logical_replication_slot('tappostgres', 'wal2json')")
     config |= {"log_based_single_connection": True, "auto_bootstrap_log_based": True}
     config |= {"replication_idle_exit_seconds": 2}
-    tables = {"things": things | {"metadata": {"replication-method": "LOG_BASED"}}}
+    log = {"replication-method": "LOG_BASED", "replication-key": "_sdc_lsn"}
+    tables = {"things": {"stream": "public-things", "metadata": log}}
     follow(binary, server, "from the log", {"tap": tap, "config": config, "tables": tables}, {"things": "things"})
 
 

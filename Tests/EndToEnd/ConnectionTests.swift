@@ -26,6 +26,7 @@ import Testing
       "serve.py": """
       import http.server, json, ssl, threading
       class Handler(http.server.BaseHTTPRequestHandler):
+          protocol_version = "HTTP/1.1"
           def do_GET(self):
               self.send_response(302 if self.path == "/away" else 200)
               self.send_header("Location", f"https://127.0.0.1:{ports[1]}/")
@@ -33,13 +34,19 @@ import Testing
               self.send_header("Content-Length", len(body))
               self.end_headers()
               self.wfile.write(body)
-      ports = []
+      class Server(http.server.ThreadingHTTPServer):
+          def get_request(self):
+              plain, address = self.socket.accept()
+              # Closing on an unread request would send a reset, which can overtake the alert.
+              held.append(plain.dup())
+              return self.context.wrap_socket(plain, server_side=True), address
+      ports, held = [], []
       for mode in ssl.CERT_REQUIRED, ssl.CERT_OPTIONAL:
           context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile="client.pem")
           context.load_cert_chain("server.pem", "server.key")
           context.verify_mode = mode
-          server = http.server.HTTPServer(("127.0.0.1", 0), Handler)
-          server.socket = context.wrap_socket(server.socket, server_side=True)
+          server = Server(("127.0.0.1", 0), Handler)
+          server.context = context
           ports.append(server.server_port)
           threading.Thread(target=server.serve_forever).start()
       print(ports[0], flush=True)
@@ -62,8 +69,14 @@ import Testing
       try sync("/", "client_cert: client.pem, client_key: client.key").state == .changed
         && project.rows() == ["1"])
     #expect(try sync("/away", "client_cert: both.pem").state == .changed && project.rows() == ["0"])
-    #expect(try sync("/", "").complaint.contains("check `client_cert`"))
+    let refusal = try sync("/", "").complaint
+    #expect(refusal.contains("check `client_cert`"))
+    // Not even a connection that is still open hides a change of the files.
+    #expect(try sync("/", "client_cert: both.pem").state.isSuccess)
+    try project.shell("cat server.pem server.key > both.pem")
+    #expect(try sync("/", "client_cert: both.pem").complaint.contains("check `client_cert`"))
     for key in ["locked.key", "server.key", "absent.key"] {
+      #expect(try sync("/", "client_cert: client.pem, client_key: client.key").state.isSuccess)
       let outcome = try sync("/", "client_cert: client.pem, client_key: \(key)")
       #expect(outcome.summary == "failed fetch/config", "\(outcome.complaint)")
     }

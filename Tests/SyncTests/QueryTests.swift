@@ -19,7 +19,7 @@ extension Project {
   @Test func aDerivedTableFollowsItsOwnDatabase() throws {
     let project = try Project()
     try project.define(
-      sql: "SELECT k, sum(n) AS n, k FROM sales GROUP BY k; ", "key: k, delete_missing: true")
+      sql: "SELECT k, sum(n) AS n, k FROM sales GROUP BY k; -- all\n", "key: k, delete_missing: true")
     #expect(try project.sync().complaint.contains("name it in `after`") && !project.has("data.db"))
     try project.execute("CREATE TABLE sales (k, n); INSERT INTO sales VALUES ('a', 1), ('a', 2), ('b', 5)")
     #expect(
@@ -65,7 +65,8 @@ extension Project {
   @Test(arguments: [
     ("'00008'", "'00009'", "lookback: 1"), ("'10000'", "'10001'", "lookback: 1"),
     ("20260101", "20260102", "format: '%Y%m%d', lookback: 1d"),
-    ("'2026-01-01'), (9, '2999-01-01'", "'2026-01-02'", ""),
+    ("'2026-01-01'), (9, '2999-01-01'", "'2026-01-02'", ""), ("'infinity'", "'2026-01-02'", ""),
+    ("1767225600), (9, 32503680000", "1767225601", "format: unix"),
   ])
   func theCursorDoesNotPassANewRow(old: String, new: String, keys: String) throws {
     let project = try Project()
@@ -189,6 +190,15 @@ extension Project {
           "SELECT c\(index) IS \(expected) AND typeof(c\(index)) = typeof(\(expected)) FROM t") == 1,
         "\(expected)")
     }
+  }
+
+  @Test(arguments: ["(40), (180)", "(40)"]) func aDecimalThatStaysTextIsInDoubt(values: String) throws {
+    let server = try PostgresServer()
+    let sql = "SELECT n / 3.0 AS a, '1.5' AS code FROM (VALUES \(values)) v (n)"
+    let project = try project(on: server, sql)
+    #expect(try project.sync().warnings.map { $0.contains("doesn't compare or sort") } == [true])
+    try project.define(sql: sql, "from: \"\(server.url)\", types: {a: real}")
+    #expect(try project.sync().warnings == [] && project.number("SELECT count(*) FROM t WHERE a < 14") == 1)
   }
 
   @Test func aCursorFollowsChangesAndOutlivesANewPassword() throws {

@@ -26,14 +26,17 @@ private func deletion(_ id: Int) -> [String] {
   }
 
   @Test(arguments: [
-    "metadata: {replication-method: log_based}", "config: {default_replication_method: LOG_BASED}",
+    ("metadata: {replication-method: log_based, replication-key: _sdc_lsn}", []),
+    ("config: {default_replication_method: LOG_BASED}", [true]),
   ])
-  func itsChangesAreNeverTakenForTheWholeStream(method: String) throws {
+  func itsChangesAreNeverTakenForTheWholeStream(method: String, lacksKey: [Bool]) throws {
     let project = try Project(tap: "table: t, delete_missing: true", streams: ["t": ""], isSDK: true)
     try project.tap(S.schema("t"), S.records("t", 1...3))
     try project.define(tap: "table: t, delete_missing: true, " + method)
     let first = try project.tap(schema, S.record("t", #"{"id":1,"v":1,"_sdc_lsn":7}"#), S.bookmark("t", 7))
-    #expect(first.summary == "changed +0 ~1 -0" && first.standingWarnings == [])
+    #expect(
+      first.summary == "changed +0 ~1 -0"
+        && first.standingWarnings?.map { $0.contains("keeps no place") } == lacksKey)
     let snapshot = [1, 2].flatMap { S.record("t", #"{"id":\#($0),"v":0,"_sdc_lsn":null}"#) }
     #expect(
       try project.tap(schema, snapshot, options: RunOptions(isFull: true)).summary == "changed +0 ~1 -1")
@@ -44,7 +47,7 @@ private func deletion(_ id: Int) -> [String] {
     for isFull in [false, false, true] {
       let outcome = try project.tap(
         schema, S.records("t", [1]), S.bookmark("t", 1), options: RunOptions(isFull: isFull))
-      #expect(outcome.standingWarnings?.map { $0.contains("older rows are missing") } == [true])
+      #expect(outcome.standingWarnings?.map { $0.contains("older rows may be missing") } == [true])
     }
     try project.tap(schema, S.records("t", [1]), S.activate("t", 1), options: RunOptions(isFull: true))
     #expect(try project.tap(schema).standingWarnings == [])
@@ -58,9 +61,77 @@ private func deletion(_ id: Int) -> [String] {
       schema, S.records("t", [21]), (1...15).flatMap(deletion), S.bookmark("t", 2),
       options: RunOptions(isDry: cause == "dry run"))
     #expect(refused.summary == "failed persist/guard")
-    if cause == "age" { try project.shell(#"sed -i 's/"at":"20/"at":"19/' .freshet/work/.*.messages"#) }
+    if cause == "age" {
+      try project.shell(
+        #"cd .freshet/work; sed -i 's/"at":"20/"at":"19/' .*.messages; touch -d 2020-01-01 .*.messages"#)
+      #expect(try project.freshet("sync").exitCode == 1)
+    }
     #expect(try project.tap(schema, options: RunOptions(allowsDelete: true)).summary == "changed +1 ~0 -15")
-    #expect(FileSystem.names(in: project.path(".freshet/work")) == [])
+    #expect(try project.shell("cat .freshet/work/.*.messages | wc -l").trimmed == "1")
+  }
+
+  @Test(arguments: ["edit", "backup", "state folder"]) func afterAGapItIsReadInFull(cause: String) throws {
+    let project = try Project(streams: ["t": log])
+    func snapshot(_ ids: Int...) -> [String] {
+      ids.flatMap { S.record("t", #"{"id":\#($0),"v":0,"_sdc_lsn":null}"#) }
+    }
+    try project.tap(schema, snapshot(1, 2, 3), S.bookmark("t", 1))
+    try project.shell("sqlite3 data.db '.backup old.db'")
+    try project.tap(schema, deletion(1), S.bookmark("t", 2), options: RunOptions(isDry: cause != "backup"))
+    #expect(project.given("state") != .null)
+    switch cause {
+    case "backup": try project.shell("sqlite3 data.db '.restore old.db'")
+    case "state folder": try project.shell("rm -r .freshet/work")
+    default:
+      try project.define(tap: "history: true")
+      try project.tap(schema, snapshot(2, 3), S.bookmark("t", 3), options: RunOptions(isDry: true))
+      try project.define(tap: "")
+    }
+    #expect(try project.tap(schema, snapshot(2, 3), S.bookmark("t", 3)).summary == "changed +0 ~0 -1")
+    #expect(project.given("state") == .null)
+    #expect(try project.tap(schema).standingWarnings == [] && project.given("state") != .null)
+    // With no snapshot, a full read mends nothing.
+    try project.tap(schema, S.bookmark("t", 4), options: RunOptions(isFull: true))
+    #expect(try project.tap(schema).standingWarnings?.map { $0.contains("missing or stale") } == [true])
+  }
+
+  @Test(arguments: [
+    (#"{"id":3}"#, "", "left values out of the row id = 3"),
+    (#"{"id":1,"v":1,"w":1}"#, #","w":{}"#, "gained or lost `w`"),
+  ])
+  func whatTheLogDoesNotTellIsInDoubtUntilAFullRead(record: String, field: String, words: String) throws {
+    let project = try Project(tap: "where: id < 9", streams: ["t": log])
+    let later = S.schema("t", more: field + #","_sdc_deleted_at":{},"_sdc_lsn":{}"#)
+    try project.tap(schema, S.records("t", 1...2), S.activate("t", 1), S.bookmark("t", 1))
+    #expect(try project.tap(schema, S.record("t", #"{"id":9}"#), deletion(5)).standingWarnings == [])
+    for records in [S.record("t", record), S.records("t", [2], v: 2)] {
+      #expect(try project.tap(later, records).standingWarnings?.map { $0.contains(words) } == [true])
+    }
+    let full = try project.tap(
+      later, S.records("t", 1...3), S.activate("t", 2), options: RunOptions(isFull: true))
+    #expect(full.standingWarnings == [])
+  }
+
+  @Test(arguments: ["flatten: true", "tables: {t: {key: id}, c: {parent: t, records: v.list}}"])
+  func aValueThatIsSetToNullIsNoVanishedField(keys: String) throws {
+    let project = try Project(tap: "strict: true, " + keys, streams: ["t": log])
+    let rows = (1...5).flatMap { S.record("t", #"{"id":\#($0),"v":{"n":1,"list":[1]}}"#) }
+    try project.tap(schema, rows, S.activate("t", 1), S.bookmark("t", 1))
+    #expect(try project.tap(schema, S.record("t", #"{"id":1,"v":null}"#)).state == .changed)
+  }
+
+  @Test(arguments: [
+    ("2024-01-02T03:04:05.000000+00:00", "2024-01-02 03:04:05+00"),
+    ("2024-01-02T03:04:05.250000+00:00", "2024-01-02 03:04:05.25"),
+    ("2024-01-02T03:04:05.123456+05:30", "2024-01-02 03:04:05.123456+05:30"),
+  ])
+  func aTimeIsOneKeyInTheSnapshotAndTheLog(snapshot: String, change: String) throws {
+    let project = try Project(streams: ["t": log])
+    let timed = S.schema("t", key: "at", more: #","at":{"format":"date-time"}"#)
+    try project.tap(
+      timed, S.record("t", #"{"at":"\#(snapshot)","v":1}"#), S.activate("t", 1), S.bookmark("t", 1))
+    try project.tap(timed, S.record("t", #"{"at":"\#(change)","v":2}"#))
+    #expect(try project.query("SELECT at, v FROM t") == [snapshot.json.text + ",2"])
   }
 
   @Test(arguments: [true, false]) func orUntilAFullReadDoes(isTooLarge: Bool) throws {

@@ -14,7 +14,8 @@ private let incremental = #""replication_key":"v""#
       S.state("{}"), S.schema("t"), S.schema("empty one"), S.records("t", 1...2), S.records("t", [2], v: 7),
       S.record("t", #"{"id":3,"v":12345678901234567890.123456789}"#), [""], [#"{"type":"METRIC"}"#],
       S.bookmark("t", 5))
-    #expect(first.summary == "changed +3 ~0 -0" && first.warnings == [] && project.given("state") == .null)
+    #expect(first.summary == "changed +3 ~0 -0" && project.given("state") == .null)
+    #expect(first.warnings.map { $0.contains("doesn't compare or sort") } == [true])
     #expect(try project.rows() == ["1,0", "2,7", #"3,"12345678901234567890.123456789""#])
     #expect(try project.columns(of: "empty one") == ["id", "v"])
 
@@ -109,7 +110,10 @@ private let incremental = #""replication_key":"v""#
       S.schema("t") + S.schema("u") + [#"{"type":"UPSERT","stream":"t","record":{"id":2}}"#],
       "failed validate/data", "`UPSERT` messages"
     ),
-    (S.schema("t") + S.schema("u") + [#"{"type":"DELETED","stream":"t"}"#], "failed validate/data", "`DELETED`"),
+    (
+      S.schema("t") + S.schema("u") + [#"{"type":"DELETED","stream":"t"}"#], "failed validate/data",
+      "`DELETED`"
+    ),
     (S.schema("t") + S.schema("u") + S.record("t", "[2]"), "failed validate/data", "an object"),
     (
       S.schema("t") + S.records("t", [2]) + S.schema("u") + S.record("u", #"{"id":null}"#)

@@ -50,6 +50,13 @@ import Testing
       (#"format: "%d/%m/%Y", lookback: 1d"#, #""01/01/2026""#, #""31/12/2025""#),
       (#"format: "%F %H:%M", timezone: Europe/Berlin"#, #""2026-07-01T10:00:00Z""#, #""2026-07-01 12:00""#),
       (#"format: "%F %H:%M", timezone: Europe/Berlin"#, #""2026-07-01 10:00""#, #""2026-07-01 10:00""#),
+      ("lookback: 5m, timezone: Europe/Berlin", #""2026-03-29 03:02:00""#, #""2026-03-29 01:57:00""#),
+      (
+        #"format: "%F %R", lookback: 5m, timezone: Europe/Berlin"#, #""2026-03-29 03:02""#,
+        #""2026-03-29 01:57""#
+      ),
+      ("timezone: America/New_York", #""2026-11-01T01:50:00""#, #""2026-11-01T00:50:00""#),
+      ("timezone: America/New_York", #""2026-11-02T01:50:00""#, #""2026-11-02T01:50:00""#),
       (#"template: "updated>{}""#, "5", #""updated>5""#), ("lookback: 1h", #""abc""#, "fails"),
     ] as [(String, String?, String?)])
   func whatIsSent(keys: String, highest: String?, expected: String?) throws {
@@ -63,6 +70,16 @@ import Testing
     } catch let failure as Failure {
       #expect(expected == "fails" && failure.kind == .config)
     }
+  }
+
+  @Test(arguments: [
+    ("12:00:05Z", true), ("07:00:05Z", false), ("12:00:05", true), ("07:00:05", true), ("17:45:10", true),
+    ("07:00:11", false), ("11:59:59", false),
+  ])
+  func aTimeWithNoOffsetMayBeFromARunInAnyZone(time: String, mayLie: Bool) throws {
+    let noon = try #require(Instant(iso: "2026-01-01T12:00:00Z"))
+    #expect(CursorValue("2026-01-01T\(time)".json)?.mayLie(in: noon...noon + .seconds(10)) == mayLie)
+    #expect(CursorValue("2025-12-30T\(time)".json)?.mayLie(in: noon...noon + .seconds(10)) == false)
   }
 
   /// The read began at noon. Pages are between bars, and the values are hours of that day.

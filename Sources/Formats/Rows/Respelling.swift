@@ -6,10 +6,14 @@ package struct Respelling {
   private struct Rule {
     let nulls: [[UInt8]]
     let pattern: DatePattern?
+    let isTime: Bool
   }
 
   private let nulls: ReadingOptions.Nulls?
   private let types: [ForcedType]
+
+  /// The fields whose times in SQL's spelling become RFC 3339.
+  var times: Set<String> = []
 
   package init(nulls: ReadingOptions.Nulls?, types: [ForcedType]) {
     self.nulls = nulls
@@ -21,9 +25,10 @@ package struct Respelling {
     let rules: [Rule] = rows.fields.map { field in
       Rule(
         nulls: nulls?.texts(in: field.name)?.map { Array($0.trimmed.utf8) } ?? [],
-        pattern: types.first { $0.column.folded == field.name.folded }?.datePattern.map(DatePattern.init))
+        pattern: types.first { $0.column.folded == field.name.folded }?.datePattern.map(DatePattern.init),
+        isTime: times.contains(field.name))
     }
-    guard rules.contains(where: { !$0.nulls.isEmpty || $0.pattern != nil }) else { return rows }
+    guard rules.contains(where: { !$0.nulls.isEmpty || $0.pattern != nil || $0.isTime }) else { return rows }
     let result = StagedRows(workFolder: rows.workFolder, stop: rows.stop)
     for field in rows.fields { _ = try result.index(of: field) }
     let cursor: RowCursor = try rows.cursor()
@@ -46,8 +51,21 @@ package struct Respelling {
       rows.add(Cell.null.bytes, as: .null, to: field)
     } else if var date: String = rule.pattern?.iso(from: String(utf8: bare)) {
       date.withUTF8 { rows.add($0, as: .date, to: field) }
+    } else if rule.isTime, var time: String = Respelling.rfc3339(ofSQL: cell.bytes) {
+      time.withUTF8 { rows.add($0, as: .text, to: field) }
     } else {
       rows.add(cell.bytes, as: cell.kind, to: field)
     }
+  }
+
+  /// As Meltano's SDK writes the same time in a snapshot: with microseconds, and in UTC if it has no offset.
+  private static func rfc3339(ofSQL bytes: UnsafeBufferPointer<UInt8>) -> String? {
+    guard bytes.count >= 19, bytes[10] == 32, bytes.last?.isDigit == true else { return nil }
+    let fraction = String(utf8: bytes[19...].prefix { $0.isDigit || $0 == UInt8(ascii: ".") })
+    let zone = String(utf8: bytes[(19 + fraction.utf8.count)...])
+    guard fraction.count <= 7, zone.isEmpty || zone.hasPrefix("+") || zone.hasPrefix("-") else { return nil }
+    return String(utf8: bytes[..<10]) + "T" + String(utf8: bytes[11..<19]) + "."
+      + (fraction.dropFirst() + "000000").prefix(6)
+      + (zone.isEmpty ? "+00:00" : zone.count == 3 ? zone + ":00" : zone)
   }
 }

@@ -66,10 +66,14 @@ package final class RecordStaging {
     parser.note = lacks.contains(1) ? (watched.field, lacks) : nil
   }
 
-  /// The records with these ordinals, with the job's `nulls` and dates applied.
-  package func finish(keeping ranges: [Range<Int>]) throws -> (rows: StagedRows, warnings: [Warning]) {
-    let all: StagedRows = try nesting.adding(
-      to: Respelling(nulls: options.nulls, types: options.types).apply(to: rows))
+  /// The records with these ordinals, with the job's `nulls` and dates applied. `times` are properties
+  /// whose values may come as a database writes them.
+  package func finish(keeping ranges: [Range<Int>], times: [String] = []) throws -> (
+    rows: StagedRows, warnings: [Warning]
+  ) {
+    var respelling = Respelling(nulls: options.nulls, types: options.types)
+    respelling.times = Set(options.columns?.filter { times.contains($0.path) }.map(\.name) ?? times)
+    let all: StagedRows = try nesting.adding(to: respelling.apply(to: rows))
     guard ranges.reduce(0, { $0 + $1.count }) < all.count else { return (all, nesting.warnings) }
     let kept: StagedRows = try all.emptyCopy()
     let cursor: RowCursor = try all.cursor()

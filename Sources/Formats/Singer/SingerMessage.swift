@@ -5,6 +5,9 @@ package enum SingerMessage: Equatable {
   package struct Schema: Equatable {
     package let stream: String
     package let properties: [String]
+
+    /// Those of `properties` whose format is `date-time`.
+    package let times: [String]
     package let key: [String]
 
     /// Whether it names fields that a bookmark goes by.
@@ -31,9 +34,11 @@ package enum SingerMessage: Equatable {
     func names(_ list: JSON) -> [String] { list.string.map { [$0] } ?? list.elements.compactMap(\.string) }
     switch type {
     case "SCHEMA":
+      let properties: [JSON.Member] = line["schema"]["properties"].members
       self = .schema(
         Schema(
-          stream: try required("stream"), properties: line["schema"]["properties"].members.map(\.name),
+          stream: try required("stream"), properties: properties.map(\.name),
+          times: properties.filter { $0.value["format"].string == "date-time" }.map(\.name),
           key: names(line["key_properties"]), isIncremental: !names(line["bookmark_properties"]).isEmpty))
     case "ACTIVATE_VERSION":
       self = .activation(stream: try required("stream"), version: try required("version"))
@@ -41,7 +46,8 @@ package enum SingerMessage: Equatable {
       throw FormatError(
         "the tap sends its records in BATCH files, which freshet doesn't read",
         hint: "remove `batch_config` from `config`")
-    case "DELETED_RECORD", "DELETED", _ where line["record"] != .null:
+    case "DELETED_RECORD", "DELETED",
+      _ where line["record"] != .null:
       throw FormatError(
         "the tap sends `\(type.excerpt(40))` messages about its records, which freshet doesn't read",
         hint: "have it read that stream in full")

@@ -35,7 +35,7 @@ struct VanishedFields {
       let wasUsual: Bool = share >= 0.5 && (size > 1 || load.shape?.isListed == false)
       guard hasHeader || chance < 0.01 && (wasUsual || !newNames.isEmpty) else { return nil }
       return Warning(
-        "no record has `\(entry.name.excerpt())` any longer, so it is NULL in the rows that are read\(newNames.isEmpty ? "" : " (new: \(newNames.listed(limit: 3)))"); name the fields to keep in `columns`, or drop the column",
+        "no record has `\(entry.name.excerpt())` any longer, so it is NULL in the rows that are read\(newNames.isEmpty ? "" : " (new: \(newNames.listed(limit: 3)))"); \(table.query == nil ? "name the fields to keep in `columns`" : "select it in `sql`"), or drop the column",
         topic: VanishedFields.topic + entry.name)
     }
   }

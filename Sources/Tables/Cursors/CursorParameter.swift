@@ -11,7 +11,7 @@ struct CursorParameter {
   func value(after highest: CursorValue?) throws -> JSON? {
     guard let value: CursorValue = highest ?? rule.start.flatMap({ CursorValue($0, patterns: patterns) })
     else { return nil }
-    let written: JSON? = try written(value, less: highest == nil ? nil : rule.lookback)
+    let written: JSON? = try written(value, less: highest.flatMap(lookback))
     guard let sent: JSON = written ?? (highest == nil ? value.json : nil) else {
       throw Failure(
         .fetch, .config, "the cursor's value \(value.json.text.excerpt()) is neither a time nor a number",
@@ -24,6 +24,20 @@ struct CursorParameter {
     try checkZone(of: value)
     // To SQLite, any number is below any text.
     return value.json.string == nil ? sent.string.flatMap { Int($0) }?.json ?? sent : sent
+  }
+
+  /// Around a change of the clocks, a time with no offset goes back by that change too. Else it could land
+  /// in the hour that is left out, or pass rows of the hour that comes twice.
+  private func lookback(from value: CursorValue) throws -> TimeSpan? {
+    guard value.isLocalTime, let wall: Instant = value.time,
+      let zone: NamedZone = rule.timezone.flatMap(NamedZone.init)
+    else { return rule.lookback }
+    let back: TimeSpan = rule.lookback ?? .zero
+    let time: Instant = try wall - zone.offset(at: wall, until: stop)
+    let after: TimeSpan = try zone.offset(at: time + .hours(2), until: stop)
+    let before: TimeSpan = try zone.offset(at: time - back - .hours(2), until: stop)
+    let change = TimeSpan(milliseconds: abs(after.milliseconds - before.milliseconds))
+    return change == .zero ? rule.lookback : back + change
   }
 
   /// A database reads a time with no offset in a zone of its own.

@@ -29,6 +29,8 @@ package struct CursorValue: Equatable, Sendable {
   /// Whether it is a time with no offset, which `rank` takes for UTC.
   private(set) var isLocalTime: Bool = false
 
+  private static let widestOffset: TimeSpan = .hours(14)
+
   /// `patterns` are the ways in which the job says that dates are written.
   package init?(_ json: JSON, patterns: [DatePattern] = []) {
     guard let text: String = json.scalarText, !text.isEmpty, json.string != nil || json.real != nil,
@@ -76,10 +78,23 @@ package struct CursorValue: Equatable, Sendable {
     return time.map { $0 <= moment } ?? false
   }
 
+  /// Whether it may be a time in that span. With no offset it may be in any zone, and those lie quarters of an hour apart.
+  func mayLie(in span: ClosedRange<Instant>) -> Bool {
+    guard let time else { return false }
+    guard isLocalTime, time >= span.lowerBound - CursorValue.widestOffset else { return span.contains(time) }
+    let lead: TimeSpan = time - (span.lowerBound - CursorValue.widestOffset)
+    return time <= span.upperBound + CursorValue.widestOffset
+      && lead.milliseconds % TimeSpan.minutes(15).milliseconds
+        <= (span.upperBound - span.lowerBound).milliseconds
+  }
+
   /// With room for a clock that is a little fast, and for any zone where it names none.
-  func isYetToCome(at now: Instant) -> Bool {
-    guard case .instant(let time) = rank else { return false }
-    return time > now + .minutes(10) + (isLocalTime ? .hours(14) : .zero)
+  func isYetToCome(at now: Instant, ifNumber numberIsTime: Bool) -> Bool {
+    switch rank {
+    case .text: ["infinity", "Infinity", "NaN"].contains(text)
+    case .number where !numberIsTime: false
+    default: time.map { $0 > now + .minutes(10) + (isLocalTime ? CursorValue.widestOffset : .zero) } == true
+    }
   }
 
   /// Whether it is a date in some spelling that doesn't sort, such as `28/12/2025`.

@@ -22,6 +22,7 @@ struct CursorWatch {
   private var proven: CursorValue?
   private var hasOnlyRisen: Bool = true
   private let patterns: [DatePattern]
+  private let numbersAreTimes: Bool
   private let now: () -> Instant
 
   /// Whether it has passed over a time that is yet to come. No change would reach a cursor that stood there.
@@ -31,7 +32,11 @@ struct CursorWatch {
   /// can come to lie on a page that is past.
   private let isOrder: Bool
 
-  init(patterns: [DatePattern], isOrder: Bool, now: @escaping () -> Instant = SystemClock.now) {
+  init(
+    patterns: [DatePattern], isOrder: Bool, numbersAreTimes: Bool = false,
+    now: @escaping () -> Instant = SystemClock.now
+  ) {
+    self.numbersAreTimes = numbersAreTimes
     self.now = now
     self.patterns = patterns
     self.isOrder = isOrder
@@ -49,7 +54,7 @@ struct CursorWatch {
 
   mutating func observe(_ cell: Cell) {
     guard let value = CursorValue(cell.json, patterns: patterns) else { return }
-    if highest?.isBelow(value) != false, value.isYetToCome(at: now()) {
+    if highest?.isBelow(value) != false, value.isYetToCome(at: now(), ifNumber: numbersAreTimes) {
       hasSeenFuture = true
       return
     }
@@ -59,7 +64,7 @@ struct CursorWatch {
     case .firstPage: proven = highest
     case .clock(let utc, let local) where value.isStamped(by: value.isLocalTime ? local : utc):
       proven = CursorValue.higher(proven, value)
-    case .outside(let run) where value.time.map(run.contains) != true:
+    case .outside(let run) where !value.mayLie(in: run):
       proven = CursorValue.higher(proven, value)
     case .clock, .outside, .none: break
     }

@@ -38,7 +38,7 @@ extension TableLoad {
       lacksCursor: false)
     return ChildLoad(
       load: load, parentKey: key.map(\.identity), warnings: warnings,
-      isListMissing: nested == nil && landed.count > 0)
+      isListMissing: nested == nil && landed.count > 0 && !coverage.isChangeLog)
   }
 }
 

@@ -73,6 +73,9 @@ package struct Coverage: Equatable {
   /// Set for a child table. A parent's record holds all of its children, however the parents were read.
   var isNested: Bool = false
 
+  /// Set if the records are the changes in a database's log, which show nothing of the other rows.
+  package var isChangeLog: Bool = false
+
   var removal: Removal {
     guard isRemovalDue, !isUnconfirmed, !reads.isEmpty else { return .noRow }
     let complete: [Int] = reads.indices.filter { reads[$0].isComplete }

@@ -52,6 +52,9 @@ package struct TableLoad {
   /// Set if some records leave out values that are to stay as they were.
   package var omissions: Omissions?
 
+  /// The ordinals of those that have no earlier values to keep.
+  var unfilled: RowSet = RowSet()
+
   package var rows: StagedRows { combined.rows }
 }
 

@@ -31,6 +31,7 @@ extension TableLoad {
     guard !open.isEmpty else { return self }
     try earlier.open(
       key: layout.keyNames, columns: open.map { mapped[$0.column].name }, startsStored: !coverage.isFull)
+    var load: TableLoad = self
     // No row is wanted yet, so none is judged.
     let feed = try RowFeed(self, layout: layout, condition: { _ in false }, time: SystemClock.now())
     while try feed.next() {
@@ -38,10 +39,15 @@ extension TableLoad {
       var values: [Stored] = open.map { Stored(feed.values[$0.column]) }
       var gaps: [Int] = open.indices.filter { feed.omits(open[$0].property) }
       if feed.hasWholeKey {
-        if !gaps.isEmpty, let before: [Stored] = try earlier.values(under: key) {
+        let before: [Stored]? = gaps.isEmpty ? values : try earlier.values(under: key)
+        if let before {
           for gap in gaps { values[gap] = before[gap] }
         }
-        try earlier.set(values, under: key)
+        if before == nil, coverage.isChangeLog {
+          load.unfilled.insert(Int64(feed.ordinal))
+        } else {
+          try earlier.set(values, under: key)
+        }
       }
       gaps.removeAll { values[$0] == .null }
       try feed.copyRow(
@@ -52,9 +58,22 @@ extension TableLoad {
           return (open[gap].field, kind, Array((values[gap].json.scalarText ?? "").utf8))
         })
     }
-    var load: TableLoad = self
     load.combined = CombinedRows(completed)
     return load
+  }
+
+  /// Set if a record has landed without values that nothing could supply.
+  package func doubtAboutUnfilled(in feed: RowFeed) throws -> Warning? {
+    var first: String?
+    try feed.rewind()
+    try unfilled.forEachRow { ordinal in
+      if first == nil, try feed.advance(to: Int(ordinal)), feed.isWanted { first = feed.keyText }
+    }
+    return first.map {
+      Warning(
+        "the log left values out of the row \($0), which is new to the table, so they are NULL; run it with `--full`",
+        topic: "omitted")
+    }
   }
 
   /// Where in a record a field's value is.

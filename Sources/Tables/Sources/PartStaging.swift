@@ -27,7 +27,8 @@ struct PartStaging {
     let field: String? = plan.table.cursor?.field
     watch = CursorWatch(
       patterns: plan.table.cursorPatterns,
-      isOrder: plan.tables[0].ownKey == [field] || plan.table.paging.lastPath == field)
+      isOrder: plan.tables[0].ownKey == [field] || plan.table.paging.lastPath == field,
+      numbersAreTimes: plan.table.cursor?.format?.hasPrefix("unix") == true)
     storedDigest = plan.maySkip ? saved.contentDigest : nil
     result = PartResult(
       tables: zip(saved.states, plan.tables).map { TableRead(shape: $0?.shape ?? $1.usualShape) })

@@ -31,6 +31,9 @@ package struct Catalog {
     /// Whether it is read from a database's log of changes.
     var followsLog: Bool { methods.isEmpty ? usualMethod == "LOG_BASED" : methods.contains("LOG_BASED") }
 
+    /// The SDK keeps a bookmark only by a key.
+    var keepsNoPlace: Bool { isSDK && replicationKey == nil }
+
     /// The SDK heeds only the first.
     private var methods: ArraySlice<String> {
       let forced: JSON = metadata["forced-replication-method"]
@@ -112,7 +115,8 @@ package struct Catalog {
     }
 
     private func checkField(_ name: String) throws(Failure) {
-      guard !properties.isEmpty, !properties.contains(name) else { return }
+      // A tap may add fields of its own only once it reads.
+      guard !properties.isEmpty, !properties.contains(name), !name.hasPrefix("_sdc_") else { return }
       throw Failure(
         .fetch, .config,
         "`metadata` names `\(name.excerpt())`, which is no field of the stream `\(id.excerpt())`",

@@ -8,8 +8,9 @@ import Running
 /// STATE. As a rule it is only a short cut: whatever can't be trusted in it is asked for again. But a tap that
 /// follows a log lets the database forget what it has sent, so then it stays until it lands or a full read does.
 ///
-/// The file's first line says which reading it belongs to. Then comes each run's output, after a mark.
-final class SavedMessages {
+/// The file's first line says which reading it belongs to. Then comes each run's output, after a mark. For a log
+/// that line always stays, as the proof that no run has read past the stored state.
+package final class SavedMessages {
   /// Finds how much of a file is worth keeping.
   private final class Survey: SingerReceiver {
     weak var reader: SingerReader?
@@ -34,7 +35,8 @@ final class SavedMessages {
   }
 
   private let path: String
-  private let owner: String
+  private let database: String
+  private var owner: String
   private var header: String?
   private let run: RunContext
   private var file: File?
@@ -56,16 +58,18 @@ final class SavedMessages {
   {
     self.run = run
     path = "\(run.environment.workFolder)/.freshet-\(run.job.name.signature).messages"
-    owner = SHA256.hex(
-      of: [stored.signature, table.database, run.job.name, stored.state, String(stored.commits)].json.text)
+    database = table.database
+    owner = SavedMessages.owner(after: stored, in: database, of: run)
     let old: LocalFile? = try? LocalFile(path: path)
-    let line: [UInt8] = try old?.prefix(1024).prefix { $0 != 10 } ?? []
-    let first: JSON =
-      JSON(parsing: line).flatMap { [owner] in $0["owner"].string == owner ? $0 : nil } ?? .null
-    followsLog = first["log"].isTrue || stored.streams.values.contains(where: \.followsLog)
+    let line: [UInt8] = try old.map(SavedMessages.firstLine) ?? []
+    let found: JSON = JSON(parsing: line) ?? .null
+    let first: JSON = found["owner"].string == owner ? found : .null
+    followsLog = found["log"].isTrue || stored.followsLog
     // Deletions from a log come only to a tap that has its state.
     let startsOver: Bool = run.options.isFull || run.options.allowsDelete && !followsLog
-    let isFull: Bool = isDue || startsOver || followsLog && first["full"].isTrue
+    // As after a restored backup, an edit that was undone, or the loss of the state folder.
+    let mayHaveGap: Bool = followsLog && (first == .null || first["full"].isTrue)
+    let isFull: Bool = isDue || startsOver || mayHaveGap
     if let old, !startsOver, followsLog || !run.options.isDry, first["full"].isTrue || !isFull,
       let began: Instant = first["began"].string.flatMap({ Instant(iso: $0) }), old.size > line.count
     {
@@ -85,6 +89,21 @@ final class SavedMessages {
     }
     self.isFull = isFull
     beganAt = now
+  }
+
+  private static func owner(after stored: TapState, in database: String, of run: RunContext) -> String {
+    SHA256.hex(
+      of: [stored.signature, database, run.job.name, stored.state, String(stored.commits)].json.text)
+  }
+
+  private static func firstLine(of file: LocalFile) throws -> [UInt8] {
+    try file.prefix(1024).prefix { $0 != 10 }
+  }
+
+  /// Whether a file in the work folder is one that must stay however old it is.
+  package static func isOfALog(at path: String) -> Bool {
+    path.hasSuffix(".messages")
+      && (try? JSON(parsing: firstLine(of: LocalFile(path: path))))?["log"].isTrue == true
   }
 
   /// Set if the message stands before one run's output.
@@ -139,9 +158,16 @@ final class SavedMessages {
   func cut(to size: Int) { try? file?.truncate(to: outputStart + size) }
 
   /// For messages that don't fit their tables, and would fail every run that went on from them.
-  func giveUp() { if !followsLog { discard() } }
+  func giveUp() { if !followsLog, !run.options.isDry { FileSystem.remove(path) } }
 
-  func discard() { if !run.options.isDry { FileSystem.remove(path) } }
+  /// Call it once the messages have landed. If it fails, the next read is a full one.
+  func settle(at landed: TapState) {
+    guard !run.options.isDry else { return }
+    followsLog = landed.followsLog
+    guard followsLog else { return giveUp() }
+    owner = SavedMessages.owner(after: landed, in: database, of: run)
+    try? FileSystem.write(newHeader(isFull: false), to: path)
+  }
 
   /// As far as it is whole.
   private static func look(through messages: any ByteStore, with survey: Survey, until stop: StopSignal)

@@ -89,7 +89,8 @@ final class StreamReading {
     try zip(tables, stagings).map { written, staging in
       var table: TableJob = try keyed(written)
       var verdict: StreamEvidence.Verdict = verdict(for: table, under: circumstances)
-      let (rows, warnings) = try staging.finish(keeping: verdict.kept)
+      let times: [String] = followsLog ? schema.times : []
+      let (rows, warnings) = try staging.finish(keeping: verdict.kept, times: times)
       let mark: Int? = rows.fields.firstIndex {
         $0.identity == Field.Identity(path: [StreamReading.deletionMark])
       }
@@ -98,7 +99,7 @@ final class StreamReading {
           (table.condition.map { "(\n\($0)\n) AND " } ?? "") + StreamReading.deletionMark + " IS NULL"
       }
       verdict.state.followsLog = followsLog || mark != nil
-      for warning in warnings
+      for warning in warnings + doubtsAboutLog(for: table, since: verdict.state)
         + verdict.doubts(about: table, isIncremental: isIncremental == true, isFull: circumstances.isFull)
       {
         run.warn(warning.about(table: table.label))
@@ -107,6 +108,29 @@ final class StreamReading {
       load.omissions = staging.omissions(in: rows)
       return (load, verdict.state)
     }
+  }
+
+  private var fields: [String] { schema.properties.filter { !$0.hasPrefix("_sdc_") } }
+
+  private func doubtsAboutLog(for table: TableJob, since snapshot: StreamState) -> [Warning] {
+    guard followsLog else { return [] }
+    var warnings: [Warning] = []
+    let changed: [String] = Set(fields).symmetricDifference(snapshot.fields).sorted().filter { field in
+      table.reading.columns?.contains { $0.path == field || $0.path.hasPrefix(field + ".") } != false
+    }
+    if !changed.isEmpty {
+      warnings.append(
+        Warning(
+          "the stream has gained or lost \(changed.map { "`\($0.excerpt())`" }.listed(limit: 3)), and a log doesn't tell what that did to the other rows; run it with `--full`",
+          topic: "fields"))
+    }
+    if entry?.keepsNoPlace == true, schema.properties.contains(StreamReading.logMark) {
+      warnings.append(
+        Warning(
+          "the tap keeps no place in the log, so it may send old changes over newer rows; add `replication-key: \(StreamReading.logMark)` to `metadata`",
+          topic: "log key"))
+    }
+    return warnings
   }
 
   private var isIncremental: Bool? { entry?.isIncremental ?? (schema.isIncremental ? true : nil) }
@@ -123,11 +147,24 @@ final class StreamReading {
     }
     var verdict: StreamEvidence.Verdict = evidence.verdict(
       records: recordCount, scopes: scopes, hasKey: !table.key.isEmpty,
-      hasRowsToLose: hasRows && table.removesMissingRows, isFull: circumstances.isFull, after: earlier)
+      hasRowsToLose: hasRows && removesMissingRows(from: table), isFull: circumstances.isFull, after: earlier)
     verdict.state.isNested = isNested
+    // An edit confirms the rows that are there.
+    let missesSnapshot: Bool =
+      circumstances.isFull && hasRows && !showsSnapshot && (earlier != nil || circumstances.hasSnapshots)
     verdict.state.lacksSnapshot =
-      followsLog && !circumstances.hasSnapshots && (earlier?.lacksSnapshot ?? !hasRows)
+      followsLog
+      && (missesSnapshot
+        || !showsSnapshot && (earlier?.lacksSnapshot ?? (!hasRows && !circumstances.hasSnapshots)))
+    if followsLog, circumstances.isFull || earlier == nil || showsSnapshot && verdict.isComplete {
+      verdict.state.fields = fields
+    }
     return verdict
+  }
+
+  /// A log tells of deletions, so its snapshot must make up for those that were missed.
+  private func removesMissingRows(from table: TableJob) -> Bool {
+    table.removesMissingRows || followsLog && table.appendColumn == nil && !table.stream.keepsRows
   }
 
   /// A tap may send a row as often as it changes, so only a key of the job's own choosing is doubted for that.
@@ -146,10 +183,12 @@ final class StreamReading {
 
   private func load(of rows: StagedRows, into table: TableJob, verdict: StreamEvidence.Verdict) -> TableLoad {
     let removes: Bool =
-      table.removesMissingRows || verdict.sweeps && table.appendColumn == nil && !table.stream.keepsRows
-    let coverage = Coverage(
+      removesMissingRows(from: table)
+      || verdict.sweeps && table.appendColumn == nil && !table.stream.keepsRows
+    var coverage = Coverage(
       isFull: verdict.isComplete, hasCursor: !verdict.isComplete, removesMissing: removes,
       reads: [ReadEvidence(isNarrowed: !verdict.isComplete)])
+    coverage.isChangeLog = followsLog && !verdict.isComplete
     return TableLoad(
       table: table, combined: CombinedRows(rows), shape: nil, format: nil, coverage: coverage,
       reach: coverage.removal == .everyRow ? .everyRow : .noRow, orphans: .noRow, stateChanges: [:],

@@ -45,12 +45,11 @@ package struct TapRun {
       return (memory, saved, try read(program, from: saved.isFull ? nil : memory.tap.state, keeping: saved))
     }
     do {
-      try commit(streams, of: saved, after: memory)
+      saved.settle(at: try commit(streams, of: saved, after: memory))
     } catch let failure as Failure where failure.kind != .storage && failure.kind != .timeout {
       saved.giveUp()
       throw failure
     }
-    saved.discard()
     return Outcome(run.changes)
   }
 
@@ -117,7 +116,8 @@ package struct TapRun {
     }
   }
 
-  private func commit(_ streams: TapStreams, of saved: SavedMessages, after memory: Memory) throws {
+  private func commit(_ streams: TapStreams, of saved: SavedMessages, after memory: Memory) throws -> TapState
+  {
     try streams.checkAllCame(after: memory.tap)
     let filled: [TableJob] = try run.stage(.persist) {
       try streams.streams.flatMap(\.tables).filter { try store.holdsRows(of: $0, in: run) }
@@ -168,6 +168,7 @@ package struct TapRun {
       }
     run.noteChanges(in: states.map(\.state))
     run.settleWarnings(own, beside: states)
+    return state
   }
 
   /// A new key may mean that all rows are replaced, for which all must be there.

@@ -13,6 +13,8 @@ package struct TapState: Sendable {
   package var commits: Int = 0
 
   package init(signature: String) { self.signature = signature }
+
+  var followsLog: Bool { streams.values.contains(where: \.followsLog) }
 }
 
 package struct StreamState: Equatable, Sendable {
@@ -31,8 +33,11 @@ package struct StreamState: Equatable, Sendable {
   /// Whether it is read from a database's log, or tells of deletions as if it were.
   var followsLog: Bool = false
 
-  /// Whether the table has only ever had that log's changes.
+  /// Whether the table has had only that log's changes, when it needed all rows.
   var lacksSnapshot: Bool = false
+
+  /// For a log, the stream's fields as of its last full read.
+  var fields: [String] = []
 }
 
 extension StreamState: JSONConvertible {
@@ -41,13 +46,13 @@ extension StreamState: JSONConvertible {
       version: json["version"].string, isMixed: json["mixed"].isTrue,
       owesRemoval: json["owes_removal"].isTrue,
       isNested: json["nested"].isTrue, followsLog: json["follows_log"].isTrue,
-      lacksSnapshot: json["lacks_snapshot"].isTrue)
+      lacksSnapshot: json["lacks_snapshot"].isTrue, fields: json["fields"].strings)
   }
 
   package var json: JSON {
     JSON([
       "version": version, "mixed": isMixed, "owes_removal": owesRemoval, "nested": isNested,
-      "follows_log": followsLog, "lacks_snapshot": lacksSnapshot,
+      "follows_log": followsLog, "lacks_snapshot": lacksSnapshot, "fields": fields,
     ])
   }
 }

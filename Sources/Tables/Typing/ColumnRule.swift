@@ -17,8 +17,8 @@ package struct ColumnRule {
   let isAmbiguous: Bool
   private let isUnclear: Bool
 
-  /// Set where numbers come from a database, which may write one key as both `2.50` and `2.5`.
-  var trimsKey: Bool = false
+  /// A database has decimals of any length, and may write one key as both `2.50` and `2.5`.
+  var isFromDatabase: Bool = false
 
   /// The kinds whose marks, in this column, all lie between thousands, and those that have decimals.
   private let grouped: KindSet
@@ -122,7 +122,7 @@ package struct ColumnRule {
       guard isKey else { return .real(Numbers.real(cell.bytes.unpadded)) }
       // In JSON, 5.0 is the number 5, and so the same key.
       return ColumnRule.number(cell.bytes, as: .integer)
-        ?? .text(trimsKey ? ColumnRule.trimmed(cell.bytes) : cell.bytes)
+        ?? .text(isFromDatabase ? ColumnRule.trimmed(cell.bytes) : cell.bytes)
     case .groupedInteger, .pointGroups, .commaGroups, .groupedPointReal, .groupedCommaReal:
       return Numbers.ungrouped(cell.bytes.unpadded, hasDecimals: !grouped.contains(cell.kind))
     }

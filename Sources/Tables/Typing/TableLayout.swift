@@ -71,7 +71,7 @@ package struct TableLayout {
         kinds: isTime ? [.text] : entry.field.map(rows.kinds) ?? [], forced: forced?.type,
         isDate: forced?.datePattern != nil && entry.identity.isPath, isKey: key.contains(index),
         stored: stored, notation: notation)
-      rule.trimsKey = table.tap != nil || table.query != nil
+      rule.isFromDatabase = table.tap != nil || table.query != nil
       return Column(
         name: entry.name, field: entry.field, rule: rule, isTime: isTime,
         wasNumeric: stored == .integer || stored == .real)

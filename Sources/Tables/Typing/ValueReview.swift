@@ -58,7 +58,7 @@ package struct ValueReview {
           "\(ambiguous.listed()) stayed text, since the job doesn't say whether the marks in its numbers are for decimals or for thousands; set `decimal` or `thousands`, or `types` to keep the text",
           topic: "decimal", remedy: commasGroup ? JSON(["thousands": ","]) : .null)
       ]
-    return try keys + marks + missingValues() + lostZeros()
+    return try keys + marks + missingValues() + longDecimals() + lostZeros()
   }
 
   package static func warning(about words: [String], in column: String, areMarkers: Bool = true) -> Warning {
@@ -132,6 +132,31 @@ package struct ValueReview {
     return isDressed && text.contains(digits)
       && !(text.hasPrefix("+") && digits.count > 6 && !text.contains("."))
       && digits.allSatisfy { $0.isNumber || $0 == "." || $0 == "," }
+  }
+
+  /// A decimal with more digits than a real stays text, which SQLite puts above every number.
+  private func longDecimals() throws -> [Warning] {
+    var tallies: [Tally] = tallies {
+      $0.rule.kinds.contains(.text)
+        && ($0.rule.kinds.containsAny(of: .typedNumbers) || $0.wasNumeric || $0.rule.isFromDatabase)
+    }
+    try scan(&tallies) { tally, cell in
+      guard cell.kind == .text else { return }
+      guard Numbers.isNumber(cell.bytes) else {
+        tally.isOpen = tally.column.rule.kinds.containsAny(of: .typedNumbers)
+        return
+      }
+      guard cell.bytes.contains(Notation.point), !Numbers.isExactAsReal(cell.bytes) else { return }
+      tally.unreadNumber = String(utf8: cell.bytes)
+      tally.isOpen = false
+    }
+    return tallies.compactMap { tally in
+      tally.unreadNumber.map {
+        Warning(
+          "`\(tally.column.name.excerpt())` has \($0.excerpt()), which is stored as text to keep its digits, so it doesn't compare or sort as a number; set its `types` entry to real to round it, or to text",
+          topic: "types \(tally.column.name)")
+      }
+    }
   }
 
   /// As reals, the versions 1.1 and 1.10 are one.
