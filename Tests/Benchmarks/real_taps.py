@@ -63,7 +63,7 @@ def freshet(binary: Path, folder: Path, *words: str) -> str:
 def sync(binary: Path, folder: Path, title: str, *words: str) -> dict:
     run = json.loads(freshet(binary, folder, "sync", "--json", *words))[0]
     print(f"{title}: {run['state']}, +{run['added']} ~{run['updated']} -{run['removed']}, {run['bytes']:,} bytes")
-    others = [warning for warning in run["warnings"] if f"`price` has {LONG_PRICE}" not in str(warning)]
+    others = [line for line in (run["warnings"] or "").splitlines() if f"`price` has {LONG_PRICE}" not in line]
     check(not others, f"there is no warning but for the long price: {others}")
     return run
 
