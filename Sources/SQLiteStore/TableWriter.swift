@@ -58,9 +58,7 @@ final class TableWriter {
         _ = map.match(load.rows)
       }
       changes = try writeRows(map: map)
-      if load.omissions != nil, let doubt: Warning = try feed.flatMap(load.doubtAboutUnfilled) {
-        warnings.append(doubt)
-      }
+      warnings += try feed.map(load.doubtsAboutGaps) ?? []
       // What is made from the table must hear of a new type too.
       if changes.isEmpty { changes.updated = schema.rewrittenRows.count }
     } else if load.rows.count > 0 {

@@ -111,14 +111,15 @@ def meltanolabs(binary: Path, server) -> None:
     config |= {"replication_idle_exit_seconds": 2}
     log = {"replication-method": "LOG_BASED", "replication-key": "_sdc_lsn"}
     tables = {"things": {"stream": "public-things", "metadata": log}}
-    follow(binary, server, "from the log", {"tap": tap, "config": config, "tables": tables}, {"things": "things"})
+    job = {"tap": tap, "config": config, "tables": tables, "refresh": "7d"}
+    follow(binary, server, "from the log", job, {"things": "things"})
 
 
 def pipelinewise(binary: Path, server) -> None:
     # It asks for a Python before 3.10, but runs on later ones.
     tap = str(install("pipelinewise-tap-postgres==2.1.0", "--ignore-requires-python") / "tap-postgres")
     config = {"host": "127.0.0.1", "port": server.port, "user": "shop", "password": "${PASSWORD}", "dbname": "postgres"}
-    job = {"tap": tap, "config": config | {"logical_poll_total_seconds": 2}}
+    job = {"tap": tap, "config": config | {"logical_poll_total_seconds": 2}, "refresh": "7d"}
     server.sql(SCHEMA)
     follow(binary, server, "every stream, by version", job, {"public-things": "things", "public-notes": "notes"})
 

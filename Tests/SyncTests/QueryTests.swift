@@ -67,6 +67,9 @@ extension Project {
     ("20260101", "20260102", "format: '%Y%m%d', lookback: 1d"),
     ("'2026-01-01'), (9, '2999-01-01'", "'2026-01-02'", ""), ("'infinity'", "'2026-01-02'", ""),
     ("1767225600), (9, 32503680000", "1767225601", "format: unix"),
+    (
+      "'2026-01-01'), (9, datetime('now', '+12 hours')", "datetime('now', '+9 hours')", "timezone: Asia/Tokyo"
+    ),
   ])
   func theCursorDoesNotPassANewRow(old: String, new: String, keys: String) throws {
     let project = try Project()

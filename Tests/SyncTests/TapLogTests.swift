@@ -4,16 +4,56 @@ import TestSupport
 import Testing
 
 private typealias S = Singer
-private let log = #""replication_method":"LOG_BASED""#
+private let logBased = #""replication_method":"LOG_BASED""#
 private let schema = S.schema("t", more: #","_sdc_deleted_at":{},"_sdc_lsn":{}"#)
 private func deletion(_ id: Int) -> [String] {
   S.record("t", #"{"id":\#(id),"_sdc_deleted_at":"2026-01-01"}"#)
 }
 
+extension Project {
+  fileprivate convenience init(following keys: String) throws {
+    try self.init(tap: "refresh: never, " + keys, streams: ["t": logBased])
+  }
+}
+
 @Suite struct TapsThatFollowALog {
+  @Test func theJobMustSayWhetherItIsEverReadInFull() throws {
+    let project = try Project(tap: "strict: true", streams: ["t": logBased])
+    let first = try project.tap(schema, S.records("t", [1]), S.activate("t", 1), S.bookmark("t", 1))
+    #expect(first.state == .changed && first.standingWarnings?.map { $0.contains("set `refresh`") } == [true])
+    try project.define(tap: "strict: true, refresh: 7d")
+    #expect(try project.tap(schema).standingWarnings == [] && project.given("state") != .null)
+  }
+
+  @Test(arguments: ["", "where: v > 1", "columns: [v]"], [#""id":1"#, #""id":1,"v":null"#])
+  func aDeletionThatLacksTheKeyIsInDoubtUntilAFullRead(keys: String, fields: String) throws {
+    let project = try Project(following: "key: v, " + keys)
+    let rows = (1...3).map { S.record("t", #"{"id":\#($0),"v":\#($0 + 10)}"#) }
+    try project.tap(schema, rows.flatMap { $0 }, S.activate("t", 1), S.bookmark("t", 1))
+    for records in [S.record("t", #"{\#(fields),"_sdc_deleted_at":"2026-01-01"}"#), rows[1]] {
+      #expect(
+        try project.tap(schema, records).standingWarnings?.map { $0.contains("without the key `v`") } == [
+          true
+        ])
+    }
+    let full = try project.tap(
+      schema, rows[1], rows[2], S.activate("t", 2), options: RunOptions(isFull: true))
+    #expect(full.summary == "changed +0 ~0 -1" && full.standingWarnings == [])
+  }
+
+  @Test func anEmptiedSourceIsInDoubtUntilItsTableIsDropped() throws {
+    let project = try Project(tap: "refresh: never", streams: ["t": logBased, "u": logBased])
+    let others = S.schema("u", more: #","_sdc_lsn":{}"#) + S.record("u", #"{"id":1,"_sdc_lsn":null}"#)
+    try project.tap(others, schema, S.record("t", #"{"id":1,"_sdc_lsn":null}"#), S.bookmark("t", 1))
+    let full = try project.tap(others, schema, S.bookmark("t", 2), options: RunOptions(isFull: true))
+    #expect(full.standingWarnings?.map { $0.contains("drop the table") } == [true])
+    try project.execute("DROP TABLE t")
+    #expect(try project.tap(others, schema, S.bookmark("t", 3)).standingWarnings == [])
+  }
+
   @Test(arguments: ["", "columns: [id, v]"]) func aMarkedRecordRemovesItsRowUnderTheGuard(keys: String) throws
   {
-    let project = try Project(tap: keys, streams: ["t": log])
+    let project = try Project(following: keys)
     try project.tap(schema, S.records("t", 1...3), S.bookmark("t", 1))
     #expect(
       try project.tap(schema, deletion(1), deletion(2), S.records("t", [2], v: 5), deletion(9)).summary
@@ -32,7 +72,7 @@ private func deletion(_ id: Int) -> [String] {
   func itsChangesAreNeverTakenForTheWholeStream(method: String, lacksKey: [Bool]) throws {
     let project = try Project(tap: "table: t, delete_missing: true", streams: ["t": ""], isSDK: true)
     try project.tap(S.schema("t"), S.records("t", 1...3))
-    try project.define(tap: "table: t, delete_missing: true, " + method)
+    try project.define(tap: "table: t, delete_missing: true, refresh: never, " + method)
     let first = try project.tap(schema, S.record("t", #"{"id":1,"v":1,"_sdc_lsn":7}"#), S.bookmark("t", 7))
     #expect(
       first.summary == "changed +0 ~1 -0"
@@ -43,7 +83,7 @@ private func deletion(_ id: Int) -> [String] {
   }
 
   @Test func aTableThatNeverHadASnapshotIsInDoubt() throws {
-    let project = try Project(streams: ["t": log])
+    let project = try Project(following: "")
     for isFull in [false, false, true] {
       let outcome = try project.tap(
         schema, S.records("t", [1]), S.bookmark("t", 1), options: RunOptions(isFull: isFull))
@@ -55,7 +95,7 @@ private func deletion(_ id: Int) -> [String] {
 
   /// The database forgets what the tap has been told is safe, and some taps don't wait for that.
   @Test(arguments: ["guard", "dry run", "age"]) func whatItHasSentIsKeptUntilItLands(cause: String) throws {
-    let project = try Project(streams: ["t": log])
+    let project = try Project(following: "")
     try project.tap(S.schema("t"), S.records("t", 1...20), S.activate("t", 1), S.bookmark("t", 1))
     let refused = try project.tap(
       schema, S.records("t", [21]), (1...15).flatMap(deletion), S.bookmark("t", 2),
@@ -71,7 +111,7 @@ private func deletion(_ id: Int) -> [String] {
   }
 
   @Test(arguments: ["edit", "backup", "state folder"]) func afterAGapItIsReadInFull(cause: String) throws {
-    let project = try Project(streams: ["t": log])
+    let project = try Project(following: "")
     func snapshot(_ ids: Int...) -> [String] {
       ids.flatMap { S.record("t", #"{"id":\#($0),"v":0,"_sdc_lsn":null}"#) }
     }
@@ -83,9 +123,9 @@ private func deletion(_ id: Int) -> [String] {
     case "backup": try project.shell("sqlite3 data.db '.restore old.db'")
     case "state folder": try project.shell("rm -r .freshet/work")
     default:
-      try project.define(tap: "history: true")
+      try project.define(tap: "refresh: never, history: true")
       try project.tap(schema, snapshot(2, 3), S.bookmark("t", 3), options: RunOptions(isDry: true))
-      try project.define(tap: "")
+      try project.define(tap: "refresh: never")
     }
     #expect(try project.tap(schema, snapshot(2, 3), S.bookmark("t", 3)).summary == "changed +0 ~0 -1")
     #expect(project.given("state") == .null)
@@ -100,7 +140,7 @@ private func deletion(_ id: Int) -> [String] {
     (#"{"id":1,"v":1,"w":1}"#, #","w":{}"#, "gained or lost `w`"),
   ])
   func whatTheLogDoesNotTellIsInDoubtUntilAFullRead(record: String, field: String, words: String) throws {
-    let project = try Project(tap: "where: id < 9", streams: ["t": log])
+    let project = try Project(following: "where: id < 9")
     let later = S.schema("t", more: field + #","_sdc_deleted_at":{},"_sdc_lsn":{}"#)
     try project.tap(schema, S.records("t", 1...2), S.activate("t", 1), S.bookmark("t", 1))
     #expect(try project.tap(schema, S.record("t", #"{"id":9}"#), deletion(5)).standingWarnings == [])
@@ -114,7 +154,7 @@ private func deletion(_ id: Int) -> [String] {
 
   @Test(arguments: ["flatten: true", "tables: {t: {key: id}, c: {parent: t, records: v.list}}"])
   func aValueThatIsSetToNullIsNoVanishedField(keys: String) throws {
-    let project = try Project(tap: "strict: true, " + keys, streams: ["t": log])
+    let project = try Project(following: "strict: true, " + keys)
     let rows = (1...5).flatMap { S.record("t", #"{"id":\#($0),"v":{"n":1,"list":[1]}}"#) }
     try project.tap(schema, rows, S.activate("t", 1), S.bookmark("t", 1))
     #expect(try project.tap(schema, S.record("t", #"{"id":1,"v":null}"#)).state == .changed)
@@ -124,10 +164,12 @@ private func deletion(_ id: Int) -> [String] {
     ("2024-01-02T03:04:05.000000+00:00", "2024-01-02 03:04:05+00"),
     ("2024-01-02T03:04:05.250000+00:00", "2024-01-02 03:04:05.25"),
     ("2024-01-02T03:04:05.123456+05:30", "2024-01-02 03:04:05.123456+05:30"),
+    ("03:04:05.250000", "03:04:05.25"), ("03:04:05", "03:04:05"), ("03:04:05+01:00", "03:04:05+01"),
   ])
   func aTimeIsOneKeyInTheSnapshotAndTheLog(snapshot: String, change: String) throws {
-    let project = try Project(streams: ["t": log])
-    let timed = S.schema("t", key: "at", more: #","at":{"format":"date-time"}"#)
+    let project = try Project(following: "")
+    let format = snapshot.contains("T") ? "date-time" : "time"
+    let timed = S.schema("t", key: "at", more: #","at":{"format":"\#(format)"}"#)
     try project.tap(
       timed, S.record("t", #"{"at":"\#(snapshot)","v":1}"#), S.activate("t", 1), S.bookmark("t", 1))
     try project.tap(timed, S.record("t", #"{"at":"\#(change)","v":2}"#))
@@ -135,7 +177,7 @@ private func deletion(_ id: Int) -> [String] {
   }
 
   @Test(arguments: [true, false]) func orUntilAFullReadDoes(isTooLarge: Bool) throws {
-    let project = try Project(tap: "max_size: 2KB", streams: ["t": log])
+    let project = try Project(following: "max_size: 2KB")
     try project.tap(schema, S.records("t", [1]), S.activate("t", 1), S.bookmark("t", 1))
     for at in 2...3 { try project.tap(schema, S.records("t", 1...20), S.bookmark("t", at), then: "exit 1") }
     #expect(try project.tap(then: "exit 1", options: RunOptions(isFull: !isTooLarge)).state == .failed)
@@ -144,7 +186,7 @@ private func deletion(_ id: Int) -> [String] {
 
   @Test(arguments: ["", "flatten: true", "columns: {id: id, n: v.n}", "where: v IS NOT NULL, history: true"])
   func aValueThatARecordOmitsStaysAsItWas(keys: String) throws {
-    let project = try Project(tap: keys, streams: ["t": log])
+    let project = try Project(following: keys)
     func send(_ records: String...) throws -> String {
       try project.tap(schema, records.flatMap { S.record("t", $0) }, S.bookmark("t", 1)).summary
     }
@@ -160,7 +202,7 @@ private func deletion(_ id: Int) -> [String] {
 
   @Test func soDoItsChildrenAndTheValuesOfADeletedRowThatIsKept() throws {
     let project = try Project(
-      tap: "tables: {t: {key: id, delete_missing: false}, c: {parent: t, records: v}}", streams: ["t": log])
+      following: "tables: {t: {key: id, delete_missing: false}, c: {parent: t, records: v}}")
     try project.tap(
       schema, (1...3).flatMap { S.record("t", #"{"id":\#($0),"v":[\#($0)]}"#) }, S.bookmark("t", 1))
     try project.tap(
@@ -171,7 +213,7 @@ private func deletion(_ id: Int) -> [String] {
   }
 
   @Test func butNotOneThatIsNoLongerSelectedOrThatTheCatalogLacks() throws {
-    let project = try Project(streams: ["t": log])
+    let project = try Project(following: "")
     let wide = S.schema("t", more: #","w":{},"_sdc_deleted_at":{}"#)
     try project.tap(wide, S.record("t", #"{"id":1,"v":1,"w":1}"#), S.activate("t", 1), S.bookmark("t", 1))
     try project.tap(wide, S.record("t", #"{"id":1}"#))
@@ -181,7 +223,7 @@ private func deletion(_ id: Int) -> [String] {
   }
 
   @Test func aKeyIsTheSameWithAndWithoutItsLastZeros() throws {
-    let project = try Project(streams: ["t": log])
+    let project = try Project(following: "")
     try project.tap(schema, ["2.50", "1.50e20", "100"].flatMap { S.record("t", #"{"id":\#($0),"v":0}"#) })
     #expect(try project.tap(schema, S.record("t", #"{"id":2.5,"v":1}"#)).summary == "changed +0 ~1 -0")
     #expect(try project.query("SELECT id FROM t ORDER BY rowid") == [#""2.5""#, #""1.50e20""#, "100"])

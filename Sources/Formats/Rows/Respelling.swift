@@ -59,13 +59,18 @@ package struct Respelling {
   }
 
   /// As Meltano's SDK writes the same time in a snapshot: with microseconds, and in UTC if it has no offset.
+  /// A time of day gains neither a fraction nor an offset.
   private static func rfc3339(ofSQL bytes: UnsafeBufferPointer<UInt8>) -> String? {
-    guard bytes.count >= 19, bytes[10] == 32, bytes.last?.isDigit == true else { return nil }
-    let fraction = String(utf8: bytes[19...].prefix { $0.isDigit || $0 == UInt8(ascii: ".") })
-    let zone = String(utf8: bytes[(19 + fraction.utf8.count)...])
+    let hasDate: Bool = bytes.count >= 19 && bytes[10] == 32
+    let clock: Range<Int> = hasDate ? 11..<19 : 0..<8
+    guard bytes.count >= 8, bytes[clock.lowerBound + 2] == UInt8(ascii: ":"), bytes.last?.isDigit == true
+    else { return nil }
+    let fraction = String(utf8: bytes[clock.upperBound...].prefix { $0.isDigit || $0 == UInt8(ascii: ".") })
+    let zone = String(utf8: bytes[(clock.upperBound + fraction.utf8.count)...])
     guard fraction.count <= 7, zone.isEmpty || zone.hasPrefix("+") || zone.hasPrefix("-") else { return nil }
-    return String(utf8: bytes[..<10]) + "T" + String(utf8: bytes[11..<19]) + "."
-      + (fraction.dropFirst() + "000000").prefix(6)
-      + (zone.isEmpty ? "+00:00" : zone.count == 3 ? zone + ":00" : zone)
+    let date: String = hasDate ? String(utf8: bytes[..<10]) + "T" : ""
+    let micro: String = hasDate || !fraction.isEmpty ? "." + (fraction.dropFirst() + "000000").prefix(6) : ""
+    let offset: String = zone.isEmpty && hasDate ? "+00:00" : zone.count == 3 ? zone + ":00" : zone
+    return date + String(utf8: bytes[clock]) + micro + offset
   }
 }

@@ -6,7 +6,7 @@ package enum SingerMessage: Equatable {
     package let stream: String
     package let properties: [String]
 
-    /// Those of `properties` whose format is `date-time`.
+    /// Those of `properties` whose format is `date-time` or `time`.
     package let times: [String]
     package let key: [String]
 
@@ -38,7 +38,7 @@ package enum SingerMessage: Equatable {
       self = .schema(
         Schema(
           stream: try required("stream"), properties: properties.map(\.name),
-          times: properties.filter { $0.value["format"].string == "date-time" }.map(\.name),
+          times: properties.filter { ["date-time", "time"].contains($0.value["format"].string) }.map(\.name),
           key: names(line["key_properties"]), isIncremental: !names(line["bookmark_properties"]).isEmpty))
     case "ACTIVATE_VERSION":
       self = .activation(stream: try required("stream"), version: try required("version"))

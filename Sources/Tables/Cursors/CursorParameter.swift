@@ -59,6 +59,15 @@ struct CursorParameter {
     return min(try zone.offset(at: time, until: stop), try zone.offset(at: time + .hours(1), until: stop))
   }
 
+  /// The furthest that the job's zone is ahead of UTC within an hour of that time. Nil if it names none.
+  func widestOffset(around time: Instant) throws -> TimeSpan? {
+    try rule.timezone.flatMap(NamedZone.init).map { zone in
+      max(
+        try zone.offset(at: time - .hours(1), until: stop), try zone.offset(at: time + .hours(1), until: stop)
+      )
+    }
+  }
+
   private func written(_ value: CursorValue, less lookback: TimeSpan?) throws -> JSON? {
     guard rule.format != nil || lookback != nil else { return value.json }
     let back: TimeSpan = lookback ?? .zero

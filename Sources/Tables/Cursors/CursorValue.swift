@@ -88,12 +88,13 @@ package struct CursorValue: Equatable, Sendable {
         <= (span.upperBound - span.lowerBound).milliseconds
   }
 
-  /// With room for a clock that is a little fast, and for any zone where it names none.
-  func isYetToCome(at now: Instant, ifNumber numberIsTime: Bool) -> Bool {
-    switch rank {
+  /// With room for a clock that is a little fast, and for any zone where neither it nor the job names one.
+  func isYetToCome(at now: Instant, ifNumber numberIsTime: Bool, localOffset: TimeSpan?) -> Bool {
+    let lead: TimeSpan = isLocalTime ? localOffset ?? CursorValue.widestOffset : .zero
+    return switch rank {
     case .text: ["infinity", "Infinity", "NaN"].contains(text)
     case .number where !numberIsTime: false
-    default: time.map { $0 > now + .minutes(10) + (isLocalTime ? CursorValue.widestOffset : .zero) } == true
+    default: time.map { $0 > now + .minutes(10) + lead } == true
     }
   }
 

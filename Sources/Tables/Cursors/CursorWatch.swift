@@ -18,6 +18,9 @@ struct CursorWatch {
   }
 
   var proof: Proof = .firstPage
+
+  /// How far the job's zone is ahead of UTC, if it names one.
+  var localOffset: TimeSpan?
   private(set) var highest: CursorValue?
   private var proven: CursorValue?
   private var hasOnlyRisen: Bool = true
@@ -54,7 +57,9 @@ struct CursorWatch {
 
   mutating func observe(_ cell: Cell) {
     guard let value = CursorValue(cell.json, patterns: patterns) else { return }
-    if highest?.isBelow(value) != false, value.isYetToCome(at: now(), ifNumber: numbersAreTimes) {
+    if highest?.isBelow(value) != false,
+      value.isYetToCome(at: now(), ifNumber: numbersAreTimes, localOffset: localOffset)
+    {
       hasSeenFuture = true
       return
     }

@@ -52,7 +52,10 @@ package struct TableLoad {
   /// Set if some records leave out values that are to stay as they were.
   package var omissions: Omissions?
 
-  /// The ordinals of those that have no earlier values to keep.
+  /// The field that is set in a record which stands for a deletion, if there is such a record.
+  var deletionMark: Int?
+
+  /// The ordinals of the records with omissions that have no earlier values to keep.
   var unfilled: RowSet = RowSet()
 
   package var rows: StagedRows { combined.rows }

@@ -62,8 +62,26 @@ extension TableLoad {
     return load
   }
 
-  /// Set if a record has landed without values that nothing could supply.
-  package func doubtAboutUnfilled(in feed: RowFeed) throws -> Warning? {
+  /// What the records that have landed left out, and nothing could supply.
+  package func doubtsAboutGaps(in feed: RowFeed) throws -> [Warning] {
+    try [doubtAboutUnfilled(in: feed), doubtAboutDeletions(in: feed)].compactMap { $0 }
+  }
+
+  /// A log names a deleted row by the database's own key, which need not be the table's.
+  private func doubtAboutDeletions(in feed: RowFeed) throws -> Warning? {
+    guard let deletionMark else { return nil }
+    try feed.rewind()
+    while try feed.next() {
+      guard !feed.hasWholeKey, feed.cell(ofField: deletionMark).kind != .null else { continue }
+      return Warning(
+        "a deletion came without the key \(table.key.map { "`\($0.excerpt())`" }.listed()), so its row is still there; set `key` to what the log names its rows by, or have it name them in full, and run it with `--full`",
+        topic: "deletion")
+    }
+    return nil
+  }
+
+  private func doubtAboutUnfilled(in feed: RowFeed) throws -> Warning? {
+    guard unfilled.count > 0 else { return nil }
     var first: String?
     try feed.rewind()
     try unfilled.forEachRow { ordinal in

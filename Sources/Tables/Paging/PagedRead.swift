@@ -33,7 +33,7 @@ final class PagedRead {
     self.fetch = fetch
     self.plan = plan
     self.run = run
-    staging = PartStaging(of: part, from: saved, by: plan, in: run)
+    staging = try PartStaging(of: part, from: saved, by: plan, in: run)
     pager = Pager(plan.table)
     if case .request(let placement) = plan.table.cursor?.target, let value: JSON = try staging.cursorToSend()
     {

@@ -19,7 +19,7 @@ package struct CommandSource: RecordSource {
   package func read(_ part: Part, from saved: PartMemory, by plan: ReadingPlan, in run: RunContext) throws
     -> PartResult
   {
-    var staging = PartStaging(of: part, from: saved, by: plan, in: run)
+    var staging = try PartStaging(of: part, from: saved, by: plan, in: run)
     var variables: [String: String?] = [:]
     if case .variable(let name) = plan.table.cursor?.target {
       variables.updateValue(try staging.cursorToSend()?.scalarText, forKey: name)

@@ -48,7 +48,7 @@ package struct FileSource: RecordSource {
   package func read(_ part: Part, from saved: PartMemory, by plan: ReadingPlan, in run: RunContext) throws
     -> PartResult
   {
-    let staging = PartStaging(of: part, from: saved, by: plan, in: run)
+    let staging = try PartStaging(of: part, from: saved, by: plan, in: run)
     var result: PartResult = staging.result
     if plan.maySkip, part.isUntouched(since: saved) {
       result.evidence.result = .unchanged

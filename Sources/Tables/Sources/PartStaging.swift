@@ -2,6 +2,7 @@ import Bytes
 import Formats
 import HTTP
 import Model
+import OS
 import Running
 
 /// Turns the payloads of one part into its result, for each table. It is a value, so that a read can go
@@ -20,7 +21,7 @@ struct PartStaging {
   /// That of a payload which needs no work, since the tables hold all that it says.
   let storedDigest: String?
 
-  init(of part: Part, from saved: PartMemory, by plan: ReadingPlan, in run: RunContext) {
+  init(of part: Part, from saved: PartMemory, by plan: ReadingPlan, in run: RunContext) throws {
     self.plan = plan
     self.run = run
     name = part.name
@@ -34,6 +35,7 @@ struct PartStaging {
       tables: zip(saved.states, plan.tables).map { TableRead(shape: $0?.shape ?? $1.usualShape) })
     cursor = plan.isFull ? nil : saved.cursor
     result.evidence.isNarrowed = cursor != nil
+    watch.localOffset = try cursorParameter?.widestOffset(around: SystemClock.now())
   }
 
   var cursorParameter: CursorParameter? {

@@ -39,7 +39,7 @@ package struct QuerySource<Engine: QueryEngine>: RecordSource {
     -> PartResult
   {
     guard case .query(let query) = part.source else { preconditionFailure("it lists no other parts") }
-    let staging = PartStaging(of: part, from: saved, by: plan, in: run)
+    let staging = try PartStaging(of: part, from: saved, by: plan, in: run)
     let cursor: JSON = try staging.cursorToSend() ?? .null
     return try staging.readRows { order in
       let rows = ResultRows(as: order, into: run.makeRows()) { size in

@@ -19,7 +19,7 @@ extension StreamEvidence.Verdict {
     if state.lacksSnapshot, table.appendColumn == nil {
       warnings.append(
         Warning(
-          "the tap seems to have sent only the changes in the log, so older rows may be missing or stale; have it begin with a snapshot, or run it once with `replication-method: FULL_TABLE`",
+          "the tap seems to have sent only the changes in the log, so older rows may be missing or stale; have it begin with a snapshot, or run it once with `replication-method: FULL_TABLE`; if its source is empty, drop the table",
           topic: "snapshot"))
     }
     if state.owesRemoval, !table.stream.keepsRows {

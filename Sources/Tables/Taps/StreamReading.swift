@@ -94,7 +94,10 @@ final class StreamReading {
       let mark: Int? = rows.fields.firstIndex {
         $0.identity == Field.Identity(path: [StreamReading.deletionMark])
       }
-      if let mark, rows.kinds(ofField: mark).hasValues, !table.stream.keepsRows, !table.key.isEmpty {
+      let deletes: Bool =
+        mark.map { rows.kinds(ofField: $0).hasValues } == true && !table.stream.keepsRows
+        && !table.key.isEmpty
+      if deletes {
         table.condition =
           (table.condition.map { "(\n\($0)\n) AND " } ?? "") + StreamReading.deletionMark + " IS NULL"
       }
@@ -106,6 +109,7 @@ final class StreamReading {
       }
       var load: TableLoad = load(of: rows, into: table, verdict: verdict)
       load.omissions = staging.omissions(in: rows)
+      load.deletionMark = deletes ? mark : nil
       return (load, verdict.state)
     }
   }
@@ -130,6 +134,12 @@ final class StreamReading {
           "the tap keeps no place in the log, so it may send old changes over newer rows; add `replication-key: \(StreamReading.logMark)` to `metadata`",
           topic: "log key"))
     }
+    if !table.stream.namesRefresh, table.appendColumn == nil {
+      warnings.append(
+        Warning(
+          "a log can miss changes with no sign of it, and only a full read mends that; set `refresh`, even if to `never`",
+          topic: "refresh", about: .run))
+    }
     return warnings
   }
 
@@ -152,10 +162,11 @@ final class StreamReading {
     // An edit confirms the rows that are there.
     let missesSnapshot: Bool =
       circumstances.isFull && hasRows && !showsSnapshot && (earlier != nil || circumstances.hasSnapshots)
+    let isEmptySnapshot: Bool =
+      circumstances.hasSnapshots && !hasRows && (circumstances.isFull || earlier == nil)
     verdict.state.lacksSnapshot =
-      followsLog
-      && (missesSnapshot
-        || !showsSnapshot && (earlier?.lacksSnapshot ?? (!hasRows && !circumstances.hasSnapshots)))
+      followsLog && !showsSnapshot && !isEmptySnapshot
+      && (missesSnapshot || earlier?.lacksSnapshot ?? !hasRows)
     if followsLog, circumstances.isFull || earlier == nil || showsSnapshot && verdict.isComplete {
       verdict.state.fields = fields
     }
