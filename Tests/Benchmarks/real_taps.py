@@ -148,7 +148,8 @@ def jsonl(binary: Path) -> None:
     for number, (name, rows, words) in enumerate(steps):
         files[name] = rows
         path = folder / f"{name}.jsonl"
-        path.write_text("".join(json.dumps(dict(zip(["id", "code", "price"], row))) + "\n" for row in rows))
+        records = [{"id": id, "code": code, "price": price} for id, code, price in rows]
+        path.write_text("".join(json.dumps(record) + "\n" for record in records))
         # The tap goes by whole seconds.
         os.utime(path, (time.time() - 100 + number * 10,) * 2)
         sync(binary, folder, " ".join(["files", *words]), *words)
