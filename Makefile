@@ -1,11 +1,12 @@
 # `make run` and `make test` need only Swift 6.2 or later on Debian or Ubuntu.
 
 BUILD_PACKAGES := pkg-config libsqlite3-dev libcurl4-openssl-dev libyaml-dev zlib1g-dev libxml2-dev \
-	libssl-dev libarchive-dev libgumbo-dev libpq-dev ca-certificates sqlite3 tzdata
+	libssl-dev libarchive-dev libgumbo-dev libpq-dev libcctz-dev libmicrohttpd-dev \
+	ca-certificates sqlite3 tzdata
 TEST_PACKAGES := $(BUILD_PACKAGES) openssl gzip zip xz-utils bzip2 zstd libarchive-tools \
-	procps util-linux mount time python3 rsync rclone systemd zsh fish
+	procps util-linux mount time python3 rsync rclone git openssh-client systemd zsh fish
 
-BENCH_PACKAGES := python3 python3-venv time nginx curl rclone
+BENCH_PACKAGES := python3 python3-venv time curl rclone
 
 BINARY := .build/release/freshet
 RUFF := .build/ruff/bin/ruff
@@ -29,7 +30,15 @@ define need
 	else echo "This is not Debian: make sure that you have the equivalents of $(1)"; fi
 endef
 
-.PHONY: postgres build run test test-real-servers test-parquet stress fuzz test-races bench bench-rhythm lint format docs install uninstall deb clean
+# $(call need_server,PACKAGE,SERVICE,PROGRAM). Debian starts and enables a server when it installs one. The tests
+# start their own, so that is undone. One that was there before is left alone.
+define need_server
+	$(if $(wildcard $(3)),,$(call need,$(1)))
+	-@$(if $(wildcard $(3)),,$(SUDO) service $(2) stop >/dev/null; $(SUDO) systemctl --quiet disable $(2))
+	-@$(if $(wildcard $(3)),,$(SUDO) systemctl --quiet disable --now $(2).socket 2>/dev/null || true)
+endef
+
+.PHONY: servers build run test test-real-servers test-parquet stress fuzz test-races bench bench-rhythm lint format docs install uninstall deb clean
 
 build:
 	$(call need,$(BUILD_PACKAGES))
@@ -38,21 +47,20 @@ build:
 run: build
 	@sh docs/examples/demo/run.sh $(BINARY)
 
-# Debian starts and enables a server when it installs one. The tests start their own, so that is undone.
-postgres:
-ifeq ($(wildcard /usr/lib/postgresql/*/bin/initdb),)
-	$(call need,postgresql)
-	-@$(SUDO) service postgresql stop >/dev/null
-	-@$(SUDO) systemctl --quiet disable postgresql
-endif
+servers:
+	$(call need_server,postgresql,postgresql,/usr/lib/postgresql/*/bin/initdb)
+	$(call need_server,openssh-server,ssh,/usr/sbin/sshd)
+	$(call need_server,nginx,nginx,/usr/sbin/nginx)
 
-test: postgres
+test: servers
 	$(call need,$(TEST_PACKAGES))
 	swift test --disable-xctest $(TEST_FLAGS)
 
 # Needs PyPI, which is why it is no part of `make test`.
-test-real-servers: build postgres
+test-real-servers: build servers
 	$(call need,python3 python3-venv util-linux postgresql-$(POSTGRES_VERSION)-wal2json)
+	$(call need_server,prometheus,prometheus,/usr/bin/prometheus)
+	python3 Tests/Benchmarks/real_prometheus.py $(BINARY)
 	python3 Tests/Benchmarks/real_servers.py $(BINARY)
 	python3 Tests/Benchmarks/real_taps.py $(BINARY)
 	python3 Tests/Benchmarks/real_logins.py $(BINARY)
@@ -73,12 +81,13 @@ fuzz:
 	$(call need,$(BUILD_PACKAGES))
 	sh Tests/Stress/fuzz.sh $(FUZZ_SECONDS) $(TARGETS)
 
-test-races: postgres
+test-races: servers
 	$(call need,$(TEST_PACKAGES))
 	sh Tests/Stress/races.sh $(TEST_FLAGS)
 
 # BENCH names the parts to run, such as `make bench BENCH=tables`. By default all run.
 bench: build
+	$(call need_server,nginx,nginx,/usr/sbin/nginx)
 	$(call need,$(BENCH_PACKAGES))
 	python3 Tests/Benchmarks/bench.py $(BINARY) $(BENCH)
 
@@ -130,7 +139,7 @@ deb: build
 	  "Architecture: $$(dpkg --print-architecture)" 'Section: net' 'Priority: optional' \
 	  'Maintainer: The freshet project <freshet@localhost>' \
 	  "Depends: $$(dpkg-shlibdeps -O root/usr/bin/freshet | cut -d= -f2-), ca-certificates" \
-	  'Suggests: sqlite3, rsync, rclone, tzdata' \
+	  'Suggests: sqlite3, rsync, rclone, git, openssh-client, tzdata' \
 	  'Description: keeps tables, files and folders fresh from APIs, URLs and commands' > root/DEBIAN/control
 	dpkg-deb --root-owner-group --build .build/deb/root .build
 

@@ -14,14 +14,15 @@ let package: Package = Package(
     .executableTarget(
       name: "freshet",
       dependencies: [
-        "Agent", "Status", "Config", "Schedule", "RunLog", "Sync", "SQLiteStore", "Tables", "Fetch",
+        "Agent", "Listener", "Status", "Config", "Schedule", "RunLog", "Sync", "SQLiteStore", "Tables", "Fetch",
         "Running", "Formats", "HTTP", "SQLite", "OS", "Model",
       ]),
     .target(
       name: "Agent",
       dependencies: ["Config", "Schedule", "RunLog", "Sync", "Fetch", "Running", "Formats", "OS", "Model"]),
+    .target(name: "Listener", dependencies: ["Status", "CMicroHTTP", "Bytes", "OS", "Model"]),
     .target(name: "Status", dependencies: ["Config", "Schedule", "RunLog", "OS", "Model"]),
-    .target(name: "Config", dependencies: ["Sync", "Formats", "CYAML", "OS", "Model"]),
+    .target(name: "Config", dependencies: ["Sync", "Running", "Formats", "HTTP", "CYAML", "OS", "Model"]),
     .target(name: "Schedule", dependencies: ["Model"]),
     .target(name: "RunLog", dependencies: ["SQLite", "Migrations", "OS", "Model"]),
     .target(
@@ -47,7 +48,7 @@ let package: Package = Package(
     .target(name: "HTTP", dependencies: ["CCurl", "Bytes", "OS", "Model"]),
     .target(name: "SQLite", dependencies: ["CSQLite", "OS", "Model"], swiftSettings: hotLoops),
     .target(name: "Bytes", dependencies: ["CZlib", "CCrypto", "OS", "Model"]),
-    .target(name: "OS", dependencies: ["CLinux", "Model"]),
+    .target(name: "OS", dependencies: ["CLinux", "CZones", "Model"]),
     .target(name: "Model"),
 
     .target(name: "Migrations", path: "Migrations", plugins: ["EmbedMigrations"]),
@@ -72,6 +73,8 @@ let package: Package = Package(
 
     .target(name: "CLinux", cSettings: [.define("_GNU_SOURCE")]),
     .target(name: "CGumbo", cSettings: [.define("_GNU_SOURCE")], linkerSettings: [.linkedLibrary("gumbo")]),
+    .target(name: "CZones", linkerSettings: [.linkedLibrary("cctz")]),
+    .systemLibrary(name: "CMicroHTTP", providers: [.apt(["libmicrohttpd-dev"])]),
     .systemLibrary(name: "CArchive", providers: [.apt(["libarchive-dev"])]),
     .systemLibrary(name: "CSQLite", providers: [.apt(["libsqlite3-dev"])]),
     .systemLibrary(name: "CPostgres", pkgConfig: "libpq", providers: [.apt(["libpq-dev"])]),

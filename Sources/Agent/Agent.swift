@@ -78,6 +78,7 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
         let remembered: [String: Plan] = try logbook.open(
           for: config.jobs, mayOpen: { [weak self] in self?.renewLease() == true },
           present: { [weak self] in self?.present }, warn: { [notify] in notify(.remark($0)) })
+        try shareState()
         resources.traffic.restore(logbook.embargoes())
         alarm = Alarm(queue: queue) { [weak self] in self?.apply(.alarmRang) }
         if lease.isResident {
@@ -125,9 +126,15 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
   /// Reads the config again, as on HUP.
   package func reload() { queue.async { [self] in reloadConfig() } }
 
-  /// Starts no new run, and interrupts whatever still runs after `grace`.
-  package func stop(grace: TimeSpan) {
+  /// Says whether it can start runs. It says nothing for as long as its queue is stuck.
+  package func probe(_ answer: @escaping @Sendable (Bool) -> Void) {
+    queue.async { [self] in answer(phase == .working && lease.isIntact) }
+  }
+
+  /// Starts no new run, and interrupts whatever still runs after `grace`, which by default is the config's.
+  package func stop(grace given: TimeSpan? = nil) {
     queue.async { [self] in
+      let grace: TimeSpan = given ?? config.stopGrace
       if !openRuns.isEmpty, grace > .zero {
         let jobs: String = openRuns.keys.sorted().listed()
         notify(.remark("stopping; \(jobs) may run for \(grace) more, or until a second signal"))
@@ -136,11 +143,11 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
       server = nil
       apply(.shutdownBegan)
       windDown()
-    }
-    queue.asyncAfter(deadline: .now() + .milliseconds(Int(grace.milliseconds))) { [self] in
-      for open in openRuns.values { open.stop(.interrupted) }
-      hooks.abandon()
-      finishIfIdle()
+      queue.asyncAfter(deadline: .now() + .milliseconds(Int(grace.milliseconds))) { [self] in
+        for open in openRuns.values { open.stop(.interrupted) }
+        hooks.abandon()
+        finishIfIdle()
+      }
     }
   }
 
@@ -222,7 +229,9 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
       queue.async { [self] in apply(.runBlocked(job: job.name, isBlocked)) }
     }
     openRuns[job.name] = OpenRun(run, assignment: assignment)
+    let awaitPing: (@Sendable () -> Void)? = demand.options.isDry ? nil : hooks.announce(run, of: job)
     return { [self, assignment] runner in
+      awaitPing?()
       let outcome: Outcome = runner.perform(assignment)
       // The session is given back only once the log shows its run as ended.
       queue.sync { end(job.name, with: outcome) }
@@ -262,6 +271,11 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
     config = new
     resources.follow(new)
     logbook.makePruningDue()
+    do {
+      try shareState()
+    } catch {
+      notify(.remark("\(error.message); \(error.hint ?? "")"))
+    }
     watcher?.watchSources(of: new.jobs, in: resources.environment)
     apply(.configured(new.jobs, remembered: logbook.register(new.jobs)))
     notify(.remark(summary))
@@ -285,7 +299,16 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
   private func restoreState() -> Bool {
     guard renewLease() else { return false }
     logbook.catchUp()
+    defer { try? shareState() }
     return server?.isReachable == true || (try? listen()) != nil
+  }
+
+  private func shareState() throws(Refusal) {
+    do {
+      try lease.state.share(with: config.stateGroup)
+    } catch {
+      throw Refusal("`state_group`: \(error)", hint: "the user that freshet runs as must be in that group")
+    }
   }
 
   /// Whether it may start runs and write the log. Locks that something has deleted are taken again.

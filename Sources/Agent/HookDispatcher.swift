@@ -28,11 +28,12 @@ final class HookDispatcher: @unchecked Sendable {  // `queue` guards every varia
   private let owner: Owner
   private var lines: HookLines = HookLines()
   private var workers: [HookLines.Line: Worker] = [:]
-  private var stops: [HookLines.Line: StopSignal] = [:]
+  private var running: [HookLines.Line: (stop: StopSignal, since: DispatchTime)] = [:]
   private var hasResumed: Bool = false
   private var isAbandoned: Bool = false
 
   private static let timeout: TimeSpan = .seconds(60)
+  private static let pingTimeout: TimeSpan = .seconds(10)
 
   /// Each keeps its connection open.
   private static let idleWorkerLimit: Int = 8
@@ -70,18 +71,30 @@ final class HookDispatcher: @unchecked Sendable {  // `queue` guards every varia
     }
   }
 
+  /// Sends the job's `ping` for a run that is to start. Returns a wait for that, which the run's session makes:
+  /// a second at most, and none behind a server that is already slow.
+  func announce(_ run: Run, of job: Job) -> (@Sendable () -> Void)? {
+    guard let ping: Hook = job.hooks[.ping], hasRoom(for: .ping, of: job.name) else { return nil }
+    let deadline: DispatchTime = (running[HookLines.Line(of: ping)]?.since ?? .now()) + .seconds(1)
+    let sent = DispatchSemaphore(value: 0)
+    let ticket: Ticket = askers.admit { if case .done = $0 { sent.signal() } }
+    enqueue([HookLines.Entry(HookCall(.ping, after: run, failures: 0), tickets: [ticket])])
+    askers.release([ticket], with: nil)
+    return { _ = sent.wait(timeout: deadline) }
+  }
+
   /// They stay in the run log, for the next start.
   func abandon() {
     dispatchPrecondition(condition: .onQueue(queue))
     isAbandoned = true
-    for stop in stops.values { stop.raise(.interrupted) }
+    for hook in running.values { hook.stop.raise(.interrupted) }
     for entry in lines.dropWaiting() { askers.release(entry.tickets, with: nil) }
   }
 
   private func startNext(in line: HookLines.Line) {
     while let entry: HookLines.Entry = lines.start(line) {
       var job: Job? = owner.job(entry.call.job)
-      job?.timeout = HookDispatcher.timeout
+      job?.timeout = entry.call.event == .ping ? HookDispatcher.pingTimeout : HookDispatcher.timeout
       let hook: Hook? = job?.hooks[entry.call.event]
       if let job, let hook, HookLines.Line(of: hook) == line, let assignment = owner.assign(job, entry.call) {
         return start(hook, as: assignment, for: entry, in: line)
@@ -95,7 +108,7 @@ final class HookDispatcher: @unchecked Sendable {  // `queue` guards every varia
         askers.release(entry.tickets, with: nil)
       }
     }
-    if stops[line] == nil, workers.count > HookDispatcher.idleWorkerLimit { workers[line] = nil }
+    if running[line] == nil, workers.count > HookDispatcher.idleWorkerLimit { workers[line] = nil }
   }
 
   private func start(
@@ -103,11 +116,11 @@ final class HookDispatcher: @unchecked Sendable {  // `queue` guards every varia
   ) {
     let worker: Worker = workers[line] ?? Worker()
     workers[line] = worker
-    stops[line] = assignment.stop
+    running[line] = (assignment.stop, .now())
     worker.queue.async { [self] in
       let outcome: Outcome = worker.runner.perform(hook, payload: entry.call.payload, as: assignment)
       queue.async { [self] in
-        stops[line] = nil
+        running[line] = nil
         lines.end(line)
         conclude(entry, with: outcome)
         startNext(in: line)

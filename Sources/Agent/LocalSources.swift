@@ -7,8 +7,8 @@ import Running
 enum LocalSources {
   /// One whose placeholder has no value is left out; the job's own runs report that.
   static func of(_ job: Job, in environment: RunEnvironment) -> [FileWatcher.Target] {
-    let placeholders = Placeholders(in: environment)
-    let isTree: Bool = if case .mirror = job.work { true } else { false }
+    let placeholders = Placeholders(in: environment.adapted(to: job))
+    let isTree: Bool = job.work.readsTree
     let locations: [String] = job.work.locations.compactMap { try? placeholders.fill($0) }.filter {
       !isTree || MirrorTool.isLocal($0)
     }

@@ -14,7 +14,6 @@ final class Watcher: @unchecked Sendable {  // `queue` guards every variable.
   }
 
   private let queue: DispatchQueue
-  private let configPath: String
   private let state: StateFolder
   private let report: @Sendable (Event) -> Void
 
@@ -25,7 +24,7 @@ final class Watcher: @unchecked Sendable {  // `queue` guards every variable.
   private var sourceWatcher: FileWatcher?
 
   /// The config as it was when it was last read, whether or not that went well.
-  private var configStatus: FileStatus?
+  private var configFiles: ConfigFiles
   private var isConfigBroken: Bool = false
   private var lastComplaint: String?
 
@@ -37,36 +36,42 @@ final class Watcher: @unchecked Sendable {  // `queue` guards every variable.
     self.queue = queue
     self.state = state
     self.report = report
-    configPath = config.path
-    configStatus = config.fileStatus
+    configFiles = config.files
     configChanges = Debounce(queue: queue) { report(.configTouched) }
     stateChanges = Debounce(queue: queue) { report(.stateTouched) }
     ownWatcher = makeWatcher(seesEachWrite: false) { [configChanges, stateChanges] owners in
       if owners.contains("config") { configChanges.noteChange() }
       stateChanges.noteChange()
     }
+    watchOwnFiles()
+  }
+
+  var hasConfigChanged: Bool { configFiles.haveChanged }
+
+  private func watchOwnFiles() {
     let stateFiles: [String] = [
       state.agentLock, state.writerLock, state.socket(ofResident: true), state.runLog.path,
     ]
     ownWatcher?.watch(
-      [FileWatcher.Target(owner: "config", path: configPath)]
+      configFiles.paths.map { FileWatcher.Target(owner: "config", path: $0) }
+        + configFiles.patterns.map { FileWatcher.Target(owner: "config", matching: $0) }
         + stateFiles.map { FileWatcher.Target(owner: "state", path: $0) })
     if hasConfigChanged { configChanges.noteChange() }
   }
 
-  var hasConfigChanged: Bool { FileSystem.status(of: configPath) != configStatus }
-
   /// Nil if it can't be used, so that the last good one stays. The summary is for when it has been taken up.
   func readConfig(after old: Config) -> (config: Config, summary: String)? {
     dispatchPrecondition(condition: .onQueue(queue))
-    configStatus = FileSystem.status(of: configPath)
+    defer { watchOwnFiles() }
     let new: Config
     do {
-      new = try Config.load(configPath)
+      new = try Config.load(old.path)
+      configFiles = new.files
     } catch {
+      configFiles = error.files
       isConfigBroken = true
       report(.remark("the config is invalid, so the last good one stays"))
-      for line in error.lines(naming: Path.name(of: configPath)) { report(.remark(line)) }
+      for line in error.lines(from: old.folder) { report(.remark(line)) }
       return nil
     }
     defer { isConfigBroken = false }
@@ -75,6 +80,9 @@ final class Watcher: @unchecked Sendable {  // `queue` guards every variable.
         .remark(
           "`sessions` and `state` take effect at the next start; with a new `state`, commands no longer find this agent"
         ))
+    }
+    if new.listenAddress != old.listenAddress || new.listenToken != old.listenToken {
+      report(.remark("`listen` and `listen_token` take effect at the next start"))
     }
     let jobs: String = Watcher.changes(from: old.jobs, to: new.jobs).words.map { "; jobs: \($0)" } ?? ""
     return (new, (isConfigBroken ? "the config is valid again" : "config reloaded") + jobs)

@@ -3,50 +3,62 @@ import OS
 
 /// A checked `freshet.yaml`. All of its paths are absolute.
 package struct Config: Equatable, Sendable {
-  package let path: String
+  package internal(set) var files: ConfigFiles
   package internal(set) var sessions: Int = 3
   package internal(set) var stateFolder: String
   package internal(set) var keep: TimeSpan = .days(30)
   package internal(set) var envFile: String
   package internal(set) var jobs: [Job] = []
 
-  /// The file as it was just before it was read.
-  package internal(set) var fileStatus: FileStatus?
+  /// Who else may read the run log.
+  package internal(set) var stateGroup: Group?
+
+  /// How long running jobs get after TERM.
+  package internal(set) var stopGrace: TimeSpan = .seconds(10)
+  package internal(set) var listenAddress: ListenAddress?
+  package internal(set) var listenToken: Template?
 
   package static let fileName: String = "freshet.yaml"
 
-  init(path: String) {
-    self.path = path
-    stateFolder = Path.resolve(".freshet", from: Path.parent(of: path))
-    envFile = Path.resolve(".env", from: Path.parent(of: path))
+  init(files: ConfigFiles) {
+    self.files = files
+    stateFolder = Path.resolve(".freshet", from: Path.parent(of: files.main))
+    envFile = Path.resolve(".env", from: Path.parent(of: files.main))
   }
+
+  package var path: String { files.main }
 
   /// Where relative paths start and commands run.
   package var folder: String { Path.parent(of: path) }
 
   package var territory: Territory {
-    Territory(configPath: path, envFile: envFile, stateFolder: stateFolder, jobs: jobs)
+    Territory(
+      configPath: path, including: files.included, matching: files.patterns, envFile: envFile, stateFolder: stateFolder, jobs: jobs)
   }
 
   package static func load(_ path: String) throws(ConfigError) -> Config {
+    let files = ConfigFiles(main: path)
+    let text: [UInt8]
     do {
-      let status: FileStatus? = FileSystem.status(of: path)
-      var config: Config = try parse(FileSystem.readBytes(path), path: path)
-      config.fileStatus = status
-      return config
-    } catch let error as ConfigError {
-      throw error
+      text = try FileSystem.readBytes(path)
     } catch {
-      throw ConfigError(path: path, problems: [Problem(line: nil, message: "\(error)", fix: nil)])
+      throw ConfigError(files: files, problems: [Problem(line: nil, message: "\(error)", fix: nil)])
     }
+    return try parse(text, from: files)
   }
 
   package static func parse(_ text: [UInt8], path: String) throws(ConfigError) -> Config {
+    try parse(text, from: ConfigFiles(main: path))
+  }
+
+  private static func parse(_ text: [UInt8], from files: ConfigFiles) throws(ConfigError) -> Config {
     let problems = Problems()
     let config: Config? = YAMLParser.parse(text, problems: problems).map {
-      ConfigReader.read($0, path: path, problems: problems)
+      ConfigReader.read($0, files: files, problems: problems)
     }
-    guard let config, problems.isEmpty else { throw ConfigError(path: path, problems: problems.sorted) }
+    guard let config, problems.isEmpty else {
+      throw ConfigError(files: config?.files ?? files, problems: problems.sorted)
+    }
     return config
   }
 
@@ -59,18 +71,21 @@ package struct Config: Equatable, Sendable {
     let options: ReadingOptions = FormatReader.read(section)
     JobReader.checkCompanions(in: section)
     FormatReader.check(options, in: section)
-    guard problems.isEmpty else { throw ConfigError(path: path, problems: problems.sorted) }
+    guard problems.isEmpty else { throw ConfigError(files: files, problems: problems.sorted) }
     return options
   }
 
   /// The state folder of a config that may be broken, so that its run log can still be read.
   package static func stateFolder(ofConfigAt path: String) -> String {
     let text: [UInt8] = (try? FileSystem.readBytes(path)) ?? []
-    let stateLine: [UInt8] = Array((String(utf8: text).lines.first { $0.hasPrefix("state:") } ?? "").utf8)
+    let lines: [String] = String(utf8: text).lines.filter { ["state:", "env_file:"].contains(where: $0.hasPrefix) }
     let root: YAMLNode? =
-      YAMLParser.parse(text, problems: Problems()) ?? YAMLParser.parse(stateLine, problems: Problems())
-    let given: String? = root?.entries?.first { $0.key == "state" && !$0.value.isNull }?.value.scalar
-    return given.map { Path.resolve($0, from: Path.parent(of: path)) } ?? Config(path: path).stateFolder
+      YAMLParser.parse(text, problems: Problems())
+      ?? YAMLParser.parse(Array(lines.joined(separator: "\n").utf8), problems: Problems())
+    let entries: [Entry] = root.map { ConfigReader.entries(of: $0, problems: Problems()) } ?? []
+    var config = Config(files: ConfigFiles(main: path))
+    ConfigReader.readPlaces(Section(entries.filter { !$0.node.isNull }), into: &config)
+    return config.stateFolder
   }
 
   /// The places to look for the config, in order. A path that was asked for is the only one.

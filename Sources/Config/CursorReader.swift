@@ -40,11 +40,7 @@ enum CursorReader {
     rule.format = section["format"]?.parsed(as: "unix, unix_ms or a pattern such as %Y-%m-%d") {
       $0 == "unix" || $0 == "unix_ms" || $0.contains("%") ? $0 : nil
     }
-    rule.timezone = section["timezone"]?.parsed(
-      as: "a time zone that this machine knows", fix: "write it like Europe/Berlin, and install tzdata"
-    ) {
-      NamedZone($0) == nil ? nil : $0
-    }
+    rule.timezone = section["timezone"]?.zone()
     rule.start = section["start"].flatMap { $0.text() == nil ? nil : $0.node.json }
     return rule
   }

@@ -19,6 +19,7 @@ struct DestinationCheck {
     check.findDatabasesTakenForFiles()
     check.findIntruders()
     check.findMirrorsOverOthers()
+    check.findFoldersOverUnnamed()
   }
 
   private func destination(of job: Job) -> String? { job.work.destination.flatMap { realPaths[$0] } }
@@ -33,20 +34,22 @@ struct DestinationCheck {
         case .table(let first) where first.takesEveryStream: []
         case .table(let first): first.all.flatMap { [$0.table] + ($0.keepsHistory ? [$0.historyTable] : []) }
         case .file: [""]
-        case .manifest, .mirror, .command: []
+        case .checkout: [""]
+        case .manifest, .archive, .mirror, .command: []
         }
       for part in parts {
         guard let owner: String = owners.updateValue(job.name, forKey: path.utf8 + [0] + part.folded) else {
           continue
         }
-        let place: String = part.isEmpty ? "file \(Path.name(of: path))" : "table `\(part.excerpt())`"
+        let noun: String = !part.isEmpty ? "table" : job.work.readsTree ? "folder" : "file"
+        let place: String = part.isEmpty ? "\(noun) \(Path.name(of: path))" : "table `\(part.excerpt())`"
         guard owner != job.name else {
           entry.complain("writes the \(place) twice", fix: "give each of its `tables` a name of its own")
           continue
         }
         entry.complain(
           "writes the \(place), as `\(owner)` does",
-          fix: "give each job a \(part.isEmpty ? "file" : "table") of its own")
+          fix: "give each job a \(noun) of its own")
       }
     }
   }
@@ -56,7 +59,7 @@ struct DestinationCheck {
     let databases: Set<String> = Set(
       jobs.compactMap { if case .table = $0.job.work { destination(of: $0.job) } else { nil } })
     for (job, entry) in jobs {
-      guard case .file(let location, _, _, _) = job.work, let source: String = location.constant,
+      guard case .file(.location(let location), _, _, _) = job.work, let source: String = location.constant,
         source.urlScheme == nil,
         case let path = FileSystem.realPath(Path.resolve(source, from: config.folder)),
         databases.contains(path)
@@ -83,6 +86,23 @@ struct DestinationCheck {
       guard claim.role != .file else { continue }
       entry.complain(
         "takes \(name) for a plain file, but it is \(claim.description)", fix: "choose another `file`")
+    }
+  }
+
+  /// A mirror leaves alone what it is told of by name, which files that are yet to come don't have.
+  private func findFoldersOverUnnamed() {
+    let dated: [(owner: String, folder: String)] = jobs.compactMap { job, _ in
+      job.work.fileRules?.dated.map { (job.name, FileSystem.realPath($0.folder)) }
+    }
+    for (job, entry) in jobs where job.work.readsTree {
+      guard let folder: String = destination(of: job) else { continue }
+      if territory.mayHoldIncludes(folder) {
+        entry.complain("could write files that `include` reads, in its folder", fix: "choose another folder")
+      } else if case .mirror(_, _, let rules) = job.work, rules.deletion.deletesMissing,
+        let owner: String = dated.first(where: { Path.isInside($0.folder, folder) })?.owner
+      {
+        entry.complain("would remove the dated files of `\(owner)`, which lie in its folder", fix: "choose another folder")
+      }
     }
   }
 

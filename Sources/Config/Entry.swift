@@ -1,4 +1,5 @@
 import Model
+import OS
 
 /// A key and its value. Each accessor returns nil, and records a problem, if the value doesn't fit.
 struct Entry {
@@ -6,6 +7,9 @@ struct Entry {
   let line: Int
   let node: YAMLNode
   let problems: Problems
+
+  /// Set for a place whose variables have been filled in: what the config says.
+  var written: Template?
 
   init(_ entry: YAMLNode.Entry, problems: Problems) {
     key = entry.key
@@ -43,6 +47,12 @@ struct Entry {
     parsed(as: "a whole number from \(range.lowerBound) to \(range.upperBound.grouped)") {
       Int($0).flatMap { range.contains($0) ? $0 : nil }
     }
+  }
+
+  func zone() -> Zone? {
+    parsed(
+      as: "a time zone that this machine knows", fix: "write it like Europe/Berlin, and install tzdata",
+      Zone.init(named:))
   }
 
   func percentage() -> Double? {

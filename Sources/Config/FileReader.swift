@@ -1,54 +1,88 @@
 import Model
 import OS
 
-/// Reads the keys of jobs that keep files: one, those of a manifest, or a mirrored folder.
+/// Reads the keys of jobs that keep files: one, those of a manifest or an archive, a mirror or a checkout.
 enum FileReader {
-  private static let oneFile: JobKey.Need = JobKey.Need(
-    kinds: [.file], description: "jobs with `from` and `file`")
-  private static let manyFiles: JobKey.Need = JobKey.Need(
-    kinds: [.manifest, .mirror], description: "folders from `from` or `manifest`")
+  private static let ownFiles: JobKey.Need = JobKey.Need(
+    kinds: [.file, .commandFile, .manifest, .archive],
+    description: "files, manifests and archives; for rsync, put --chmod or --chown in `args`")
+  private static let checkout: JobKey.Need = JobKey.Need(kinds: [.checkout], description: "jobs with `via: git`")
 
-  /// Each is read according to the others.
-  static let keys: [JobKey] = [
-    JobKey("file", oneFile, .content, rivals: ["table", "tables"]), JobKey("sha256", oneFile, .content),
-    JobKey(
-      "folder", manyFiles, .content, rivals: ["table", "tables", "file"], synonyms: ["dir", "directory"]),
-    JobKey("exclude", manyFiles, .content),
-    JobKey("via", JobKey.Need(kinds: [.mirror], description: "jobs with `from` and `folder`"), .content),
+  /// Those with no reader are read according to the others.
+  static let keys: [JobKey] =
+    readers.map(\.key) + [
+      JobKey(
+        "file", JobKey.Need(kinds: [.file, .commandFile], description: "jobs with `from` or `run`"), .content,
+        rivals: ["table", "tables"]),
+      JobKey(
+        "sha256", JobKey.Need(kinds: [.file, .archive], description: "jobs with `from`, and `file` or `unpack`"),
+        .content),
+      JobKey(
+        "folder",
+        JobKey.Need(kinds: [.manifest, .archive, .mirror, .checkout], description: "folders from `from` or `manifest`"),
+        .content, rivals: ["table", "tables", "file"], synonyms: ["dir", "directory"]),
+      JobKey(
+        "via", JobKey.Need(kinds: [.mirror, .checkout], description: "jobs with `from` and `folder`, and no `unpack`"),
+        .content),
+      JobKey("args", JobKey.Need(kinds: [.mirror], description: "folders through rsync or rclone"), .content),
+      JobKey(
+        "unpack", JobKey.Need(kinds: [.archive, .mirror], description: "jobs with `from` and `folder`"), .content,
+        synonyms: ["extract", "unzip"]),
+      JobKey(
+        "strip", JobKey.Need(kinds: [.archive], description: "jobs with `unpack`"), .content,
+        synonyms: ["strip_components"]),
+      JobKey("ref", checkout, .content, synonyms: ["branch", "tag", "commit"]),
+      JobKey("submodules", checkout, .content),
+    ]
+
+  private static let readers: [KeyReader<FileRules>] = [
+    KeyReader(
+      "exclude",
+      JobKey.Need(kinds: [.manifest, .archive, .mirror], description: "manifests, archives and mirrors"), .content
+    ) { rules, entry in rules.exclude = entry.items().compactMap { $0.text() } },
+    KeyReader("mode", ownFiles, .method, synonyms: ["chmod"]) { $0.access.mode = mode($1) },
+    KeyReader("owner", ownFiles, .method, synonyms: ["chown", "user", "group"]) { readOwner($1, into: &$0.access) },
   ]
 
-  static func work(_ section: Section, signature: String, folder: String) -> Work? {
-    guard let source: Entry = section["manifest"] ?? section["from"],
-      let place: Entry = section["file"] ?? section["folder"],
-      let path: String = PlaceReader.path(place, from: folder)
+  static func work(_ kind: JobKind, _ section: Section, signature: String, folder: String) -> Work? {
+    guard let source: Entry = section["manifest"] ?? section["from"] ?? section["run"],
+      let place: Entry = section["file"] ?? section["folder"], let text: String = place.text()
     else { return nil }
-    var rules: FileRules = rules(section, destination: path)
+    let isPush: Bool = kind == .mirror && PlaceReader.isRemote(place)
+    var rules: FileRules = rules(section, destination: isPush ? text : PlaceReader.path(place, from: folder) ?? text)
     rules.contentSignature = signature
+    rules.dated = PlaceReader.datedFile(place, from: folder)
+    if isPush {
+      PlaceReader.checkPlaceholders(in: place)
+      rules.remote = place.written ?? place.template()
+      rules.destination = rules.remote?.description ?? text
+    }
     let http: HTTPOptions = HTTPReader.read(section, folder: folder)
-    if source.key == "manifest" { return SourceReader.location(source).map { .manifest($0, http, rules) } }
+    if kind == .commandFile { return source.command().map { .file(.command($0), http, sha256: nil, rules) } }
+    if kind == .manifest { return SourceReader.location(source).map { .manifest($0, http, rules) } }
 
-    let tool: MirrorTool? = place.key == "folder" ? section["via"]?.choice() ?? .rsync : nil
+    let isTree: Bool = kind == .mirror || kind == .checkout
     guard
-      let location: Template = tool == nil
-        ? SourceReader.location(source) : source.text().flatMap({ _ in source.template() })
+      let location: Template = isTree
+        ? source.text().flatMap({ _ in source.template() }) : SourceReader.location(source)
     else { return nil }
-    if let written: String = location.constant, MirrorTool.isLocal(written),
-      FileSystem.overlap(Path.resolve(written, from: folder), rules.destination)
+    // An archive may lie in its own folder, and a place that lacks a variable's value is nowhere yet.
+    if kind != .archive, !isPush, !text.contains("${"), let written: String = location.constant,
+      MirrorTool.isLocal(written), FileSystem.overlap(Path.resolve(written, from: folder), rules.destination)
     {
       place.complain(
-        tool == nil ? "is the source itself" : "and the source lie inside one another",
+        isTree ? "and the source lie inside one another" : "is the source itself",
         fix: "choose a place outside the source")
     }
-    if tool == nil { PlaceReader.checkIsNotRemote(source, holding: location, from: folder) }
-    guard let tool else { return .file(location, http, sha256: section["sha256"].flatMap(digest), rules) }
-    if let scheme: String = location.description.urlScheme, scheme != "rsync" || tool == .rclone {
-      source.complain(
-        "can't be mirrored over \(scheme.excerpt())",
-        fix:
-          "use a path, HOST:PATH, rsync://, or `via: rclone` with a remote; for a list of URLs, use `manifest`"
-      )
+    if !isTree { PlaceReader.checkIsNotRemote(source, holding: location, from: folder) }
+    let sha256: Template? = section["sha256"].flatMap(digest)
+    return switch kind {
+    case .mirror: MirrorReader.mirror(of: location, in: section, rules: rules)
+    case .checkout: .checkout(MirrorReader.repository(at: location, in: section), rules)
+    case .archive:
+      .archive(location, http, sha256: sha256, strip: section["strip"]?.integer(in: 0...100) ?? 0, rules)
+    default: .file(.location(location), http, sha256: sha256, rules)
     }
-    return .mirror(location, tool, rules)
   }
 
   static func rules(_ section: Section, destination: String) -> FileRules {
@@ -57,8 +91,25 @@ enum FileReader {
     rules.filter = content.filter
     rules.deletion = content.deletion
     rules.refresh = content.refresh ?? rules.refresh
-    rules.exclude = section["exclude"]?.items().compactMap { $0.text() } ?? []
-    return rules
+    rules.check = section["validate"]?.command()
+    return section.read(readers, into: rules)
+  }
+
+  private static func mode(_ entry: Entry) -> UInt32? {
+    entry.parsed(as: "three or four octal digits", fix: "write it like \"0640\"") { text in
+      let digits: Substring = text.trimmingPrefix("0o")
+      return (3...4).contains(digits.count) && digits.allSatisfy(\.isNumber) ? UInt32(digits, radix: 8) : nil
+    }
+  }
+
+  private static func readOwner(_ entry: Entry, into access: inout AccessRule) {
+    let names: [String?]? = entry.parsed(as: "a user, a group or both", fix: "write it like root, :adm or root:adm") {
+      let names: [Substring] = $0.split(separator: ":", omittingEmptySubsequences: false)
+      guard names.count <= 2, names.last?.isEmpty == false, !$0.contains(where: \.isWhitespace) else { return nil }
+      return names.map { $0.isEmpty ? nil : String($0) } + [nil]
+    }
+    access.user = names?[0]
+    access.group = names?[1]
   }
 
   private static func digest(_ entry: Entry) -> Template? {

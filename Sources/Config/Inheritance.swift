@@ -13,7 +13,8 @@ enum Inheritance {
       own[second]?.complain("can't be used with `\(first)`", fix: "remove one of them")
     }
     let inherited: [Entry] = defaults.entries.filter { entry in
-      own[entry.key] == nil
+      // Only a job's own `file` makes its command's output a file.
+      own[entry.key] == nil && !(entry.key == "file" && isSet("run"))
         && !JobKeys.rivals.contains { $0 == entry.key && isSet($1) || $1 == entry.key && isSet($0) }
         && JobKeys.byName[entry.key]?.companion.map {
           isSet($0.key) || defaults[$0.key] != nil || Section(own.entries + defaults.entries).implies($0.key)
@@ -46,10 +47,10 @@ enum Inheritance {
     case .any: true
     case .listed: kind != .tap || section["parent"] != nil
     // Only these are told by their `from`: a manifest on this machine can still name files on the web.
-    case .web: ![.fetchedTable, .file].contains(kind) || source.map(SourceReader.mayBeWeb) == true
+    case .web: ![.fetchedTable, .file, .archive].contains(kind) || source.map(SourceReader.mayBeWeb) == true
     case .local:
       source.map(SourceReader.mayBeLocal) == true
-        && (kind != .mirror
+        && (kind != .mirror && kind != .checkout
           || source?.node.scalar.map { $0.hasPrefix("${") || MirrorTool.isLocal($0) } != false)
     }
   }

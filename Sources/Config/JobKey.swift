@@ -27,11 +27,11 @@ struct JobKey: Sendable {
       description: "jobs with a `table` and no `sql`, and to a tap's child tables")
     static let tap: Need = Need(kinds: [.tap], description: "jobs with `tap`")
     static let web: Need = Need(
-      kinds: [.fetchedTable, .file, .manifest], source: .web, description: "http and https sources")
+      kinds: [.fetchedTable, .file, .manifest, .archive], source: .web, description: "http and https sources")
     static let destination: Need = Need(
       kinds: JobKind.allCases.filter { $0 != .command }, description: "jobs with a table, file or folder")
     static let payload: Need = Need(
-      kinds: [.fetchedTable, .commandTable, .file, .manifest],
+      kinds: [.fetchedTable, .commandTable, .file, .commandFile, .manifest],
       description: "files, manifests, and tables with no `sql` or `tap`")
   }
 

@@ -5,8 +5,11 @@ enum JobKind: CaseIterable {
   case queryTable
   case tap
   case file
+  case commandFile
   case manifest
+  case archive
   case mirror
+  case checkout
   case command
 
   /// Nil if the keys don't say both where from and where to.
@@ -23,10 +26,17 @@ enum JobKind: CaseIterable {
       self = .manifest
     } else if has("from") {
       guard hasTable || has("file") || has("folder") else { return nil }
-      self = hasTable ? .fetchedTable : has("file") ? .file : .mirror
+      self = hasTable ? .fetchedTable : has("file") ? .file : JobKind.ofFolder(section)
     } else {
       guard has("run") else { return nil }
-      self = hasTable ? .commandTable : .command
+      self = hasTable ? .commandTable : has("file") ? .commandFile : .command
     }
+  }
+
+  var keepsFiles: Bool { [.file, .commandFile, .manifest, .archive, .mirror, .checkout].contains(self) }
+
+  private static func ofFolder(_ section: Section) -> JobKind {
+    if section["unpack"]?.node.scalar.flatMap(Entry.flag) == true { return .archive }
+    return section["via"]?.node.scalar?.lowercased() == "git" ? .checkout : .mirror
   }
 }

@@ -6,7 +6,7 @@ enum JobReader {
 
   private static let readers: [KeyReader<Job>] = [
     KeyReader(
-      "changed", JobKey.Need(kinds: [.command], description: "jobs with `run` and no `table`"), .method
+      "changed", JobKey.Need(kinds: [.command], description: "jobs with `run` and no `table` or `file`"), .method
     ) { job, entry in
       let rule: ChangeRule = entry.choice() ?? .always
       if case .command(let command, _) = job.work { job.work = .command(command, changed: rule) }
@@ -22,7 +22,7 @@ enum JobReader {
     KeyReader(
       "max_size",
       JobKey.Need(
-        kinds: JobKey.Need.table.kinds + [.file, .manifest], description: "tables, files and manifests"),
+        kinds: JobKey.Need.table.kinds + [.file, .commandFile, .manifest, .archive], description: "tables, files, manifests and archives"),
       .method
     ) { $0.maxSize = $1.byteSize() ?? $0.maxSize },
     KeyReader(
@@ -38,7 +38,7 @@ enum JobReader {
     },
   ]
 
-  static func read(_ entry: Entry, defaults: Section, folder: String) -> Job? {
+  static func read(_ entry: Entry, defaults: Section, variables: PlaceVariables, folder: String) -> Job? {
     if entry.key.isEmpty || entry.key.hasPrefix("-")
       || entry.key.unicodeScalars.contains(where: { $0.properties.generalCategory == .control })
     {
@@ -48,10 +48,12 @@ enum JobReader {
       entry.complain("must be a mapping of job keys", fix: "indent `from` and `table`, or `run`, under it")
       return nil
     }
-    let section: Section = Inheritance.merging(JobKeys.section(entry.entries(like: "")), with: defaults)
+    let (section, lack): (Section, Failure?) = variables.filling(
+      Inheritance.merging(JobKeys.section(entry.entries(like: "")), with: defaults))
     let work: Work? = work(of: entry, section: section, folder: folder)
     // The rest is read even without a kind of work, so that all problems are found at once.
-    let job: Job = job(named: entry.key, doing: work, section: section)
+    var job: Job = job(named: entry.key, doing: work, section: section)
+    job.lackOfPlace = lack
     return work == nil ? nil : job
   }
 
@@ -80,8 +82,8 @@ enum JobReader {
       }
       return nil
     }
-    if [.file, .manifest, .mirror].contains(kind) {
-      return FileReader.work(section, signature: signature(of: section, effects: [.content]), folder: folder)
+    if kind.keepsFiles {
+      return FileReader.work(kind, section, signature: signature(of: section, effects: [.content]), folder: folder)
     }
     guard kind != .command else {
       return section["run"]?.command().map { .command($0, changed: .always) }
@@ -121,7 +123,7 @@ enum JobReader {
   private static func job(named name: String, doing work: Work?, section: Section) -> Job {
     var job = Job(name: name, work: work ?? .command(.shell(""), changed: .always))
     job.timing = TimingReader.timing(section)
-    job.hooks = TimingReader.hooks(section)
+    job.hooks = TimingReader.hooks(section, of: name)
     job.staleAfter = job.timing.longestGap.map { $0 * 3 }
     job.workSignature = signature(of: section, effects: [.content, .method])
     return section.read(readers, into: job)

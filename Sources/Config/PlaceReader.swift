@@ -13,17 +13,47 @@ enum PlaceReader {
   static func path(_ entry: Entry, from folder: String) -> String? {
     guard let text: String = entry.text() else { return nil }
     let asLocal: String = "for a local name, start it with ./"
-    if (try? Template(parsing: text))?.constant == nil || text.hasPrefix("$") {
-      entry.complain("can't have a placeholder", fix: "write the path out, or make it a symbolic link")
-    } else if entry.key == "database", isRemote(text) || text.contains("dbname=") {
+    checkPlaceholders(in: entry)
+    if entry.key == "database", isRemote(entry) || text.contains("dbname=") {
       entry.complain(
         "must be the path of a SQLite file", fix: "copy from that file with a `run` job; \(asLocal)")
-    } else if isRemote(text) {
+    } else if isRemote(entry) {
       entry.complain(
         "must be a path on this machine",
-        fix: "to send files elsewhere, use `run` with rsync or rclone; \(asLocal)")
+        fix: "to send files elsewhere, push their folder with `from` and `folder`; \(asLocal)")
     }
     return Path.resolve(text, from: folder)
+  }
+
+  static func checkPlaceholders(in entry: Entry) {
+    guard let template: Template = entry.template() else { return }
+    if template.description.hasPrefix("$"), !template.description.hasPrefix("${") {
+      entry.complain("can't have a placeholder without braces", fix: "write it like ${HOME}/data")
+    }
+    for part in template.parts {
+      if case .file = part {
+        entry.complain("can't have a ${file:…} placeholder", fix: "use a variable, or a symbolic link")
+      } else if case .date = part, entry.key != "file" {
+        entry.complain("can't have a date placeholder", fix: "only `file` can")
+      }
+    }
+  }
+
+  static func isRemote(_ entry: Entry) -> Bool {
+    let parts: [Template.Part] = entry.node.scalar.flatMap { try? Template(parsing: $0) }?.parts ?? []
+    return isRemote(parts.map { if case .literal(let text) = $0 { text } else { "00" } }.joined())
+  }
+
+  /// For a `file` that `path` has read. Nil unless it has a date.
+  static func datedFile(_ entry: Entry, from folder: String) -> DatedFile? {
+    guard let text: String = entry.node.scalar, let template: Template = try? Template(parsing: text),
+      template.parts.contains(where: { if case .date = $0 { true } else { false } }),
+      let start: String = text.cut(at: "${date")?.before
+    else { return nil }
+    let fixed: Substring = start.lastIndex(of: "/").map { start[...$0] } ?? ""
+    return (try? Template(parsing: String(text.dropFirst(fixed.count)))).map {
+      DatedFile(folder: Path.resolve(String(fixed), from: folder), name: $0)
+    }
   }
 
   static func database(_ entry: Entry?, from folder: String) -> String {

@@ -66,6 +66,7 @@ enum TableReader {
     let content: ContentRules = .read(section)
     table.filter = content.filter
     table.deletion = content.deletion
+    table.checks = section["validate"]?.items().compactMap { $0.text() } ?? []
     // A tap's full read can take days, and use up a quota.
     table.refresh = content.refresh ?? (table.tap == nil ? table.refresh : nil)
     table.stream.namesRefresh = table.tap != nil && content.refresh != nil

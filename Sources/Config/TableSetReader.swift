@@ -24,7 +24,7 @@ struct TableSetReader {
   private static let keys: [String] =
     FormatReader.keys.map(\.name) + [
       "parent", "key", "where", "history", "duplicates", "delete_missing", "max_delete", "pages", "filter",
-      "expect", "append", "source_column", "stream", "metadata",
+      "expect", "append", "source_column", "stream", "metadata", "validate",
     ]
 
   /// The first table, which holds the others. `each` reads one from its keys.

@@ -1,4 +1,6 @@
+import HTTP
 import Model
+import OS
 
 /// Reads the keys that say when a job runs, and what follows a run.
 enum TimingReader {
@@ -9,12 +11,14 @@ enum TimingReader {
     var backoff: ClosedRange<TimeSpan>?
     var debounce: TimeSpan?
     var watches: Bool = false
+    var zone: Zone?
+    var window: Window?
   }
 
   static let keys: [JobKey] = readers.map(\.key) + hookReaders.map(\.key)
 
   private static let localSource: JobKey.Need = JobKey.Need(
-    kinds: [.fetchedTable, .file, .manifest, .mirror], source: .local, description: "sources on this machine")
+    kinds: [.fetchedTable, .file, .manifest, .mirror, .archive, .checkout], source: .local, description: "sources on this machine")
 
   private static let readers: [KeyReader<Written>] = [
     KeyReader("after", .anyJob, .timing) { written, entry in
@@ -24,13 +28,15 @@ enum TimingReader {
     KeyReader("every", .anyJob, .timing, synonyms: ["interval", "schedule"]) {
       if $0.pace == nil { $0.pace = $1.range().map(Timing.Pace.every) }
     },
+    KeyReader("timezone", .anyJob, .timing, synonyms: ["tz", "TZ", "CRON_TZ"]) { $0.zone = $1.zone() },
+    KeyReader("window", .anyJob, .timing) { $0.window = window($1) },
     KeyReader("backoff", .anyJob, .timing) { $0.backoff = $1.range() },
     KeyReader("debounce", localSource, .timing) { $0.debounce = $1.span() },
     KeyReader("watch", localSource, .timing) { $0.watches = $1.flag() == true },
   ]
 
   private static let hookReaders: [KeyReader<[Hook.Event: Hook]>] = Hook.Event.allCases.map { event in
-    KeyReader(event.key, .anyJob, .timing) { $0[event] = hook($1) }
+    KeyReader(event.key, .anyJob, .timing) { $0[event] = event == .ping ? address($1).map(Hook.ping) : hook($1) }
   }
 
   static func timing(_ section: Section) -> Timing {
@@ -39,10 +45,28 @@ enum TimingReader {
       written.pace ?? (written.after.isEmpty ? .every(Timing.defaultEvery) : .none), backoff: written.backoff)
     timing.after = written.after
     if written.watches { timing.debounce = written.debounce ?? TimeSpan(milliseconds: 300) }
+    timing.zone = written.zone
+    timing.window = written.window
+    if case .cron(let cron) = timing.pace, timing.window != nil,
+      timing.nextSlot(after: SystemClock.now(), local: .local) == nil
+    {
+      section["cron"]?.complain(
+        "has no slot inside the `window`, so `\(cron)` would never run",
+        fix: "change one, or take a default away with `window: null`")
+    }
     return timing
   }
 
-  static func hooks(_ section: Section) -> [Hook.Event: Hook] { section.read(hookReaders, into: [:]) }
+  static func hooks(_ section: Section, of job: String) -> [Hook.Event: Hook] {
+    func named(_ address: Template) -> Template { address.setting("FRESHET_JOB", to: job.percentEncoded) }
+    return section.read(hookReaders, into: [:]).mapValues { hook in
+      switch hook {
+      case .command: hook
+      case .post(let address): .post(named(address))
+      case .ping(let address): .ping(named(address))
+      }
+    }
+  }
 
   /// Every leader must be a job, and no job may come to follow itself.
   static func checkLeaders(of jobs: [(job: Job, entry: Entry)], among names: [String]) {
@@ -98,7 +122,20 @@ enum TimingReader {
     guard entry.node.entries != nil else { return entry.command().map(Hook.command) }
     guard let post: Entry = Section(entry.entries(like: ""), known: ["post"]).required("post", in: entry)
     else { return nil }
-    if post.node.scalar != nil, !SourceReader.mayBeWeb(post) { post.complain("must be an http or https URL") }
-    return post.template().map(Hook.post)
+    return address(post).map(Hook.post)
+  }
+
+  private static func address(_ entry: Entry) -> Template? {
+    if entry.node.scalar != nil, !SourceReader.mayBeWeb(entry) { entry.complain("must be an http or https URL") }
+    return entry.template()
+  }
+
+  private static func window(_ entry: Entry) -> Window? {
+    do {
+      return try Window(parsing: entry.items().compactMap { $0.text() })
+    } catch {
+      entry.complain(error.message, fix: "write it like 22:00-06:00 or mon-fri 08:00-18:00, and several as a list")
+      return nil
+    }
   }
 }

@@ -26,7 +26,7 @@ final class YAMLParser {
   private var weight: Int = 0
 
   /// A few lines of aliases can stand for gigabytes.
-  private static let weightLimit: Int = 32 << 20
+  static let weightLimit: Int = 32 << 20
   private static let depthLimit: Int = 64
 
   /// Nil if the text is not YAML. An empty text is a null.

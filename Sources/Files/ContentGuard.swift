@@ -1,41 +1,64 @@
 import Bytes
+import Fetch
 import Formats
 import Model
 import OS
 import Running
 
-/// Stands between a file and new content that is empty, or is something else in its place.
+/// Stands between a file and new content that is empty, is something else in its place, or fails `validate`.
 struct ContentGuard {
   let rules: FileRules
   let target: Target
+  let source: Place
   let run: RunContext
+
+  private var keptPath: String { target.forerunner ?? target.path }
+  private var isPrinted: Bool { if case .command = source { true } else { false } }
 
   /// `made` is what would land: the `arrival`, or what the filter made of that. `isRedefined` says that
   /// an edit of the job may have changed the file's kind on purpose.
-  func check(_ made: Arrival, madeFrom arrival: Arrival, replacing before: FileStatus?, isRedefined: Bool)
-    throws
-  {
+  func check(_ made: Arrival, madeFrom arrival: Arrival, isRedefined: Bool) throws {
     // A digest vouches for the content only as it was before the filter.
-    guard target.sha256 == nil || rules.filter != nil else { return }
-    let hasKept: Bool = before?.size ?? 0 > 0
-    guard made.size == 0 else {
-      return try checkKind(of: made, mindingKept: hasKept && !isRedefined && !run.options.allowsDelete)
+    if target.sha256 == nil || rules.filter != nil {
+      let hasKept: Bool = FileSystem.status(of: keptPath)?.size ?? 0 > 0
+      if made.size > 0 {
+        try checkKind(of: made, mindingKept: hasKept && !isRedefined && !run.options.allowsDelete)
+      } else if rules.deletion.limit < 100 {
+        try checkEmptiness(madeFrom: arrival, hasKept: hasKept)
+      }
     }
-    guard rules.deletion.limit < 100 else { return }
+    if let command: Command = rules.check { try validate(made.staged, by: command) }
+  }
+
+  private func checkEmptiness(madeFrom arrival: Arrival, hasKept: Bool) throws {
     let deletion = DeletionGuard(rule: rules.deletion, run: run, isAdopted: false)
     if hasKept {
-      try deletion.refuse("this run would empty \(target.name)", orElse: "check the source")
-    } else if arrival.size > 0 {
-      try deletion.refuse("the filter printed nothing for \(target.name)", orElse: "have it write to stdout")
+      try deletion.refuse(
+        target.forerunner.map { "\(target.name) would be empty, unlike \(Path.name(of: $0))" }
+          ?? "this run would empty \(target.name)", orElse: "check the \(isPrinted ? "command" : "source")")
+    } else if arrival.size > 0 || isPrinted {
+      try deletion.refuse(
+        "the \(arrival.size > 0 ? "filter" : "command") printed nothing for \(target.name)",
+        orElse: "have it write to stdout")
     }
   }
 
+  private func validate(_ staged: StagedFile, by command: Command) throws {
+    let before: FileStatus? = FileSystem.status(of: staged.path)
+    try CommandRun.check(with: command, adding: ["FRESHET_FILE": staged.path], in: run)
+    guard FileSystem.status(of: staged.path) != before else { return }
+    throw Failure(
+      .validate, .config, "`validate` changed or moved $FRESHET_FILE",
+      hint: "it may only read that; change the content with a `filter`")
+  }
+
   private func checkKind(of made: Arrival, mindingKept: Bool) throws {
-    let subject: String = rules.filter == nil ? "the source sent" : "the filter printed"
-    let advice: String = "check the source, and whether it needs a login"
+    let subject: String =
+      rules.filter != nil ? "the filter printed" : isPrinted ? "the command printed" : "the source sent"
+    let advice: String = isPrinted ? "check the command" : "check the source, and whether it needs a login"
     switch try DataCheck.verdict(
       on: LocalFile(path: made.staged.path), named: Path.name(of: target.name), mediaType: made.mediaType,
-      replacing: mindingKept ? try? LocalFile(path: target.path) : nil)
+      replacing: mindingKept ? try? LocalFile(path: keptPath) : nil)
     {
     case .sound: break
     case .doubtful(let what):
@@ -43,7 +66,7 @@ struct ContentGuard {
       guard rules.filter == nil else { break }
       run.warn(
         Warning(
-          "\(target.name.excerpt(200)) is \(what); \(advice). If it is right, a `sha256` or a fitting name says so",
+          "\(target.name.excerpt(200)) is \(what); \(advice). If it is right, a \(isPrinted ? "" : "`sha256` or a ")fitting name says so",
           topic: "kind " + target.name))
     case .foreign(let what):
       throw Failure(

@@ -17,15 +17,15 @@ struct Exclusions: Sendable {
 
   private let rules: [Rule]
 
-  /// `reserved` are paths from the top, which no pattern can let in.
-  init(_ written: [String], reserving reserved: [String] = []) {
+  /// `reserved` are paths from the top, and `hidden` patterns, which none that is written can let in.
+  init(_ written: [String], reserving reserved: [String] = [], hiding hidden: [String] = []) {
     // A lone `!` forgets the patterns before it.
     let standing: ArraySlice<String> = written[(written.lastIndex(of: "!").map { $0 + 1 } ?? 0)...]
     rules =
       reserved.map {
         Rule("/" + Exclusions.escaping($0, if: PathPattern.hasWildcard($0) ? #"*?[\"# : ""), letsIn: false)
       }
-      + standing.map { text in
+      + (hidden + standing).map { text in
         let hasSign: Bool = text.hasPrefix("+ ") || text.hasPrefix("- ")
         return Rule(String(text.dropFirst(hasSign ? 2 : 0)), letsIn: text.hasPrefix("+ "))
       }

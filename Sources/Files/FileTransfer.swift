@@ -17,7 +17,7 @@ struct FileTransfer: Sendable {
   /// The target's record, if the file is still just as it was left. One that was touched is read to make sure.
   func intactRecord(of target: Target, in run: RunContext) throws -> FileRecord? {
     guard var record: FileRecord = kept.records[target.name],
-      let status: FileStatus = FileSystem.status(of: target.path)
+      let status: FileStatus = FileSystem.status(of: target.path), target.access.fits(status)
     else { return nil }
     guard kept.isFull || status.stamp != record.stamp else { return record }
     record.stamp = status.stamp
@@ -33,12 +33,12 @@ struct FileTransfer: Sendable {
         ? record.digest == wanted : record.source == identity(of: place) && !run.options.isFull
       return record.sourceDigest == wanted && isMadeAlike ? record : nil
     }
-    guard rules.filter == nil, let stamp: String = FileSystem.status(of: target.path)?.stamp,
+    guard rules.filter == nil, let status: FileStatus = FileSystem.status(of: target.path), target.access.fits(status),
       try digest(ofFileAt: target.path, in: run) == wanted
     else { return nil }
     return FileRecord(
       isOwned: kept.records[target.name]?.isOwned == true, source: identity(of: place),
-      sourceDigest: wanted, digest: wanted, stamp: stamp, validators: .absent)
+      sourceDigest: wanted, digest: wanted, stamp: status.stamp, validators: .absent)
   }
 
   /// Fetches and validates. Returns nil if the source is as it was when `known` was made.
@@ -51,12 +51,13 @@ struct FileTransfer: Sendable {
     }
     let download: Download = try run.stage(.persist) {
       try Download(
-        to: stagingPlace(for: target, in: run), source: identity(of: place), stop: run.rootStop)
+        to: stagingPlace(for: target, in: run), source: identity(of: place), access: target.access, stop: run.rootStop)
     }
-    guard case .web(let url) = place else {
-      return try copy(place.address, into: download, unless: known, in: run)
+    return switch place {
+    case .web(let url): try receive(url, for: target, into: download, unless: known, in: run)
+    case .file(let path): try copy(path, into: download, unless: known, in: run)
+    case .command(let command): try capture(command, into: download, in: run)
     }
-    return try receive(url, for: target, into: download, unless: known, in: run)
   }
 
   /// Filters the content and readies it to take the target's place, unless that already holds the same.
@@ -64,11 +65,7 @@ struct FileTransfer: Sendable {
   func place(_ arrival: Arrival, from place: Place, at target: Target, takes: Bool, in run: RunContext) throws
     -> Placed
   {
-    if let wanted: String = target.sha256, wanted != arrival.digest {
-      throw Failure(
-        .validate, .data, "its SHA-256 is \(arrival.digest), not \(wanted)",
-        hint: "the file or its digest may be out of date")
-    }
+    try target.checkDigest(of: arrival)
     let old: FileRecord? = try intactRecord(of: target, in: run)
     var record = FileRecord(
       isOwned: kept.records[target.name]?.isOwned == true, source: identity(of: place),
@@ -87,14 +84,14 @@ struct FileTransfer: Sendable {
         throw Failure(
           .persist, .storage, "\(target.path) is there, but is not a regular file", hint: "move it away")
       }
-      if let before, before.size == made.size,
+      if let before, before.size == made.size, target.access.fits(before),
         try old?.digest ?? digest(ofFileAt: target.path, in: run) == made.digest
       {
         record.stamp = before.stamp
         return Placed(name: target.name, record: record, size: made.size)
       }
-      try ContentGuard(rules: rules, target: target, run: run).check(
-        made, madeFrom: arrival, replacing: before,
+      try ContentGuard(rules: rules, target: target, source: place, run: run).check(
+        made, madeFrom: arrival,
         isRedefined: kept.isEdited && (rules.filter != nil || old?.digest != old?.sourceDigest))
       // Thousands may wait, which is more than a process can keep open.
       made.staged.close()
@@ -139,15 +136,17 @@ struct FileTransfer: Sendable {
     }
   }
 
-  /// The path to stage beside. A dry run must leave the destination's folder as it is.
+  /// The path to stage beside. A dry run keeps out of the destination's folder, unless `validate` may need
+  /// what lies there.
   private func stagingPlace(for target: Target, in run: RunContext) throws -> String {
-    let path: String =
-      run.options.isDry ? "\(run.environment.workFolder)/\(target.path.signature)" : target.path
-    try FileSystem.makeFolder(Path.parent(of: path), private: run.options.isDry)
+    let isAside: Bool =
+      run.options.isDry && (rules.check == nil || !FileSystem.exists(Path.parent(of: target.path)))
+    let path: String = isAside ? "\(run.environment.workFolder)/\(target.path.signature)" : target.path
+    try FileSystem.makeFolder(Path.parent(of: path), private: isAside)
     return path
   }
 
-  private func identity(of place: Place) -> String {
+  func identity(of place: Place) -> String {
     String(SHA256.hex(of: place.address + " " + (rules.filter?.description ?? "")).prefix(32))
   }
 
@@ -199,11 +198,19 @@ struct FileTransfer: Sendable {
     }
   }
 
+  private func capture(_ command: Command, into download: Download, in run: RunContext) throws -> Arrival {
+    try CommandRun.execute(command, named: "the command", stage: .fetch, in: run) { chunk in
+      try download.receive(chunk)
+      run.advance { $0.bytes += chunk.count }
+    }
+    return Arrival(staged: download.staged, digest: try download.finish(), size: download.size, validators: .absent)
+  }
+
   /// A copy for another target, or what the filter makes of it.
   private func remake(_ arrival: Arrival, for target: Target, in run: RunContext) throws -> Arrival {
     try run.stage(.persist) {
       let input = try LocalFile(path: arrival.staged.path)
-      let staged = try StagedFile(for: stagingPlace(for: target, in: run))
+      let staged = try StagedFile(for: stagingPlace(for: target, in: run), access: target.access)
       let hasher = SHA256()
       var size: Int = 0
       func write(_ chunk: UnsafeRawBufferPointer) throws {

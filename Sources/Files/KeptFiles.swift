@@ -1,3 +1,4 @@
+import Bytes
 import Fetch
 import Model
 import OS
@@ -47,8 +48,11 @@ final class KeptFiles: Sendable {
     self.rules = rules
     ledger = fileJob.ledger
     let job: String = run.job.name
-    let place: String = Path.shortened(rules.destination, from: run.environment.folder)
-    let isOccupied: Bool = !FileSystem.names(in: rules.destination).isEmpty
+    // A remote's address may hold a secret, and what is there already counts as another's.
+    let place: String =
+      try rules.remote.map { "remote " + SHA256.hex(of: try run.placeholders.fill($0)) }
+      ?? Path.shortened(rules.destination, from: run.environment.folder)
+    let isOccupied: Bool = rules.remote != nil || !FileSystem.names(in: rules.destination).isEmpty
     let (row, files): (Row?, [String: FileRecord]) = try run.stage(.persist) {
       try fileJob.ledger.use { database in
         let row: Row? = try database.rows("SELECT * FROM jobs WHERE job = ?", job).first
@@ -63,8 +67,11 @@ final class KeptFiles: Sendable {
     }
     records = files
     let isOneFile: Bool = if case .file = fileJob.definition.work { true } else { false }
-    folder = Path.shortened(
-      isOneFile ? Path.parent(of: rules.destination) : rules.destination, from: run.environment.folder)
+    folder =
+      rules.remote?.description
+      ?? Path.shortened(
+        isOneFile ? rules.dated?.folder ?? Path.parent(of: rules.destination) : rules.destination,
+        from: run.environment.folder)
     isFirstLoad = row?["signature"].text ?? "" == ""
     isAdopted = isOccupied && row?["adopted"].isTrue != false
     changesBefore = row?["changes"].integer ?? 0

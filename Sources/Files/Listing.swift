@@ -12,40 +12,28 @@ struct Listing: Sendable {
     var targets: [Target]
   }
 
+  let folder: ListedFolder
   private(set) var parcels: [Parcel] = []
 
   /// Every entry that isn't excluded. Those that can't be fetched are failed already.
   private(set) var items: [Item] = []
-  private let rules: FileRules
-  private let exclusions: Exclusions
-  private let job: Job
-  private let territory: Territory
-  private let realFolder: String
 
   /// `base` is where the manifest was found.
-  init(_ entries: [Manifest.Entry], base: Place, for fileJob: FileJob, in run: RunContext) throws {
-    rules = fileJob.rules
-    exclusions = Exclusions(rules.exclude)
-    job = fileJob.definition
-    territory = fileJob.territory.refreshed()
-    realFolder = FileSystem.realPath(rules.destination)
-    try territory.checkIsOpen(realFolder, to: job)
+  init(_ entries: [Manifest.Entry], base: Place, for job: FileJob, in run: RunContext) throws {
+    folder = try ListedFolder(of: job, holdsLinks: false)
+    let access = try Access(job.rules.access)
     var parcelIndexes: [String: Int] = [:]
     var addresses: [String: String] = [:]
     for entry in entries {
       try run.stop.check()
       let written: String = entry.name ?? Listing.name(from: entry.url ?? "", base: base)
-      let steps: [String] = written.utf8.split(separator: 47).map { String(utf8: $0) }.filter { $0 != "." }
+      let steps: [String] = ListedFolder.steps(of: written)
       var item = Item(
         name: written.hasPrefix("/") || steps.isEmpty ? written : steps.joined(separator: "/"),
         url: entry.url?.withoutPassword)
-      guard !isExcluded(item.name) else { continue }
+      guard !folder.isExcluded(item.name) else { continue }
       do {
-        guard !written.hasPrefix("/"), !steps.isEmpty, !steps.contains(".."), !written.utf8.contains(0),
-          !steps.contains(where: { $0.hasPrefix(".freshet-") })
-        else {
-          throw Failure(.validate, .data, "its name is empty, or leads out of the folder")
-        }
+        try ListedFolder.checkName(written)
         let place: Place = try Listing.place(of: entry, base: base, in: run)
         item.url = place.address.withoutPassword
         if let earlier: String = addresses[item.name] {
@@ -58,39 +46,12 @@ struct Listing: Sendable {
         parcelIndexes[place.address] = index
         if index == parcels.count { parcels.append(Parcel(place: place, targets: [])) }
         parcels[index].targets.append(
-          Target(name: item.name, path: "\(rules.destination)/\(item.name)", sha256: entry.sha256))
+          Target(name: item.name, path: "\(folder.path)/\(item.name)", sha256: entry.sha256, access: access))
       } catch {
         item.state = .failed
         item.message = (error as? Failure)?.message
       }
       items.append(item)
-    }
-  }
-
-  func isExcluded(_ name: String) -> Bool { exclusions.excludes(name) }
-
-  /// Throws unless the name is this job's to write or remove. `isKnown` says that the job has kept it before.
-  func checkMayWrite(_ name: String, isKnown: Bool) throws(Failure) {
-    try checkStaysInside(name)
-    let path: String = (realFolder == "/" ? "/" : realFolder + "/") + name
-    guard let claim: Territory.Claim = territory.obstacle(to: path, for: job, destination: realFolder),
-      claim.role != .manifestFolder || (!isKnown && FileSystem.exists(path))
-    else { return }
-    throw Failure(
-      .validate, .data, "it would overwrite \(claim.description)",
-      hint: "`exclude` it, or choose another `folder`")
-  }
-
-  /// Throws if the way to a name leads through a symbolic link, which could point anywhere.
-  func checkStaysInside(_ name: String) throws(Failure) {
-    var path: String = rules.destination
-    for step in name.utf8.split(separator: 47) {
-      path += "/" + String(utf8: step)
-      guard let status: FileStatus = FileSystem.status(of: path, following: false) else { return }
-      guard status.isRegular || status.isFolder else {
-        throw Failure(
-          .validate, .data, "\(path) is a symbolic link or a special file, which is never written through")
-      }
     }
   }
 

@@ -38,16 +38,9 @@ package final class ManifestRun {
   private var rules: FileRules { transfer.rules }
 
   package func perform() throws -> Outcome {
-    let gone: [String] = transfer.kept.records.keys.filter { items[$0] == nil && !listing.isExcluded($0) }
+    let gone: [String] = transfer.kept.records.keys.filter { items[$0] == nil && !listing.folder.isExcluded($0) }
       .sorted()
-    let doomed: [String] =
-      !rules.deletion.deletesMissing
-      ? []
-      : gone.filter { name in
-        transfer.kept.records[name]?.isOwned == true
-          && (try? listing.checkMayWrite(name, isKnown: true)) != nil
-          && FileSystem.exists("\(rules.destination)/\(name)")
-      }
+    let doomed: [String] = listing.folder.doomed(among: gone, in: transfer.kept)
     try checkRemoval(of: doomed)
     if !run.options.isDry { discardParts(of: gone) }
     run.list(listing.items)
@@ -80,10 +73,8 @@ package final class ManifestRun {
 
   private func checkRemoval(of doomed: [String]) throws {
     let kept: Int = transfer.kept.records.keys.count { items[$0] != nil }
-    try DeletionGuard(rule: rules.deletion, run: run, isAdopted: false).check(
-      removing: doomed.count, of: kept + doomed.count, leaving: max(kept, items.count - failures.count),
-      from: rules.destination, noun: "file"
-    ) { doomed }
+    try listing.folder.checkRemoval(
+      of: doomed, beside: kept, leaving: max(kept, items.count - failures.count), in: run)
   }
 
   private func transferAll() throws {
@@ -158,34 +149,25 @@ package final class ManifestRun {
   private func discardParts(of gone: [String]) {
     for name in gone {
       guard let record: FileRecord = transfer.kept.records[name], record.isUnfinished,
-        (try? listing.checkStaysInside(name)) != nil
+        (try? listing.folder.checkStaysInside(name)) != nil
       else { continue }
       Download.discardPart(for: "\(rules.destination)/\(name)")
       if !record.isOwned { unsaved[name] = .some(nil) }
     }
   }
 
-  /// A crash can leave the start of a file that the manifest then stops naming. Another job may be
-  /// writing to this folder too, so only what has long been untouched counts as abandoned.
   private func removeAbandonedParts() {
     let targets: [Target] = listing.parcels.flatMap(\.targets)
-    for folder in Set(targets.map { Path.parent(of: $0.path) } + [rules.destination])
-    where (try? listing.checkStaysInside(Path.relative(folder, from: rules.destination))) != nil {
-      FileSystem.removeFiles(in: folder, olderThan: .days(2)) { name in
-        name.hasPrefix(".freshet-") && [".part", ".resume", ".new"].contains(where: name.hasSuffix)
-      }
+    for folder in Set(targets.map { Path.parent(of: $0.path) } + [rules.destination]) {
+      let name: String = Path.relative(folder, from: rules.destination)
+      if name == "." || (try? listing.folder.checkStaysInside(name)) != nil { Download.removeAbandonedParts(in: folder) }
     }
   }
 
   private func remove(_ names: [String]) throws {
     for name in names {
-      try run.stop.check()
-      if !run.options.isDry {
-        try transfer.kept.expectChange()
-        try run.stage(.persist) { try FileSystem.remove(name, andEmptyFoldersUpTo: rules.destination) }
-      }
+      try listing.folder.remove(name, from: transfer.kept, in: run)
       unsaved[name] = .some(nil)
-      transfer.kept.count(.removed, name)
     }
   }
 

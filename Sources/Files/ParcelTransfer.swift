@@ -31,7 +31,7 @@ struct ParcelTransfer {
     try run.stop.check()
     for target in parcel.targets {
       do {
-        try listing.checkMayWrite(target.name, isKnown: transfer.kept.records[target.name] != nil)
+        try listing.folder.checkMayWrite(target.name, isKnown: transfer.kept.records[target.name] != nil)
         if let record: FileRecord = try transfer.vouchedRecord(of: target, from: source, in: run) {
           settle(target, as: record)
         } else {

@@ -3,12 +3,14 @@ import Fetch
 import Formats
 import HTTP
 import Model
+import OS
 import Running
 
 /// Somewhere that a file comes from.
 enum Place: Sendable {
   case web(URL)
   case file(String)
+  case command(Command)
 
   init(_ location: Template, parameters: [Setting], placeholders: Placeholders) throws {
     let address: String = try placeholders.fill(location: location)
@@ -22,11 +24,31 @@ enum Place: Sendable {
     switch self {
     case .web(let url): url.text
     case .file(let path): path
-
+    case .command(let command): command.description
     }
   }
 
   var url: URL? { if case .web(let url) = self { url } else { nil } }
+
+  /// The last step of its address.
+  var fileName: String { Path.name(of: url?.path.percentDecoded ?? address) }
+
+  /// What `sha256` asks of this file: the digest itself, or what a sums file has for it under one of its names.
+  func digest(by given: Template, alsoNamed name: String?, with fetch: WebFetch, reader: PayloadReader, in run: RunContext)
+    throws -> String
+  {
+    if case let written = try run.placeholders.fill(given), written.isSHA256 { return written.lowercased() }
+    let entries: [Manifest.Entry] = try Place(given, parameters: [], placeholders: run.placeholders).readList(
+      with: fetch.forOtherFiles, reader: reader, home: url, in: run
+    ).entries
+    let named: Manifest.Entry? = [fileName, name].lazy.compactMap { name in
+      entries.first { Path.name(of: $0.name ?? "") == name }
+    }.first
+    guard let digest: String = (named ?? (entries.count == 1 ? entries[0] : nil))?.sha256 else {
+      throw Failure(.validate, .data, "\(given) has no SHA-256 for \(fileName.excerpt())", hint: "check `sha256`")
+    }
+    return digest
+  }
 
   /// Reads a manifest or a sums file, and returns where it was really found.
   func readList(with fetch: WebFetch, reader: PayloadReader, home: URL?, in whole: RunContext) throws -> (

@@ -7,11 +7,22 @@ package enum Hook: Equatable, Sendable {
     case failure
     case recovery
 
-    package var key: String { "on_" + rawValue }
+    /// At a run's start, and again at its success or failure.
+    case ping
+
+    package var key: String { self == .ping ? rawValue : "on_" + rawValue }
   }
 
   case command(Command)
   case post(Template)
+  case ping(Template)
+
+  package var address: Template? {
+    switch self {
+    case .command: nil
+    case .post(let address), .ping(let address): address
+    }
+  }
 }
 
 /// A hook that is due, kept in the run log until it has run.
@@ -34,7 +45,7 @@ package struct HookCall: Hashable, Sendable {
       case .failure:
         "failed\(failures > 1 ? " \(failures) times in a row" : ""): \(run.outcome.failure?.message ?? "")"
       case .recovery: "recovered after \(failures.counted("failure"))"
-      case .change, .success:
+      case .change, .success, .ping:
         (event == .change ? "changed" : run.outcome.state.rawValue)
           + (run.outcome.changes.words.map { ": \($0)" } ?? "")
       }

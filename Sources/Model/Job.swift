@@ -22,6 +22,9 @@ package struct Job: Equatable, Sendable {
   /// How many failures in a row it takes for `on_failure` to fire.
   package var alertAfter: Int = 1
 
+  /// Set if a variable in its destination has no value, which fails each run.
+  package var lackOfPlace: Failure?
+
   /// Changes when any key that affects the work is edited.
   package var workSignature: String = ""
 
@@ -35,54 +38,77 @@ package struct Job: Equatable, Sendable {
   /// Every template that its runs and hooks fill in.
   package var templates: [Template] {
     environment.map(\.value) + work.templates
-      + Hook.Event.allCases.compactMap { if case .post(let address) = hooks[$0] { address } else { nil } }
+      + Hook.Event.allCases.compactMap { hooks[$0]?.address }
   }
 }
 
 package enum Work: Equatable, Sendable {
   case table(TableJob)
-  case file(Template, HTTPOptions, sha256: Template?, FileRules)
+  case file(Source, HTTPOptions, sha256: Template?, FileRules)
   case manifest(Template, HTTPOptions, FileRules)
+  case archive(Template, HTTPOptions, sha256: Template?, strip: Int, FileRules)
   case mirror(Template, MirrorTool, FileRules)
+  case checkout(Repository, FileRules)
   case command(Command, changed: ChangeRule)
 
   /// The URLs or paths that it reads.
   package var locations: [Template] {
     switch self {
-    case .table(let table):
-      table.sources.compactMap(\.location)
-    case .file(let location, _, _, _), .manifest(let location, _, _), .mirror(let location, _, _): [location]
+    case .table(let table): table.sources.compactMap(\.location)
+    case .file(let source, _, _, _): source.location.map { [$0] } ?? []
+    case .manifest(let location, _, _), .archive(let location, _, _, _, _), .mirror(let location, _, _): [location]
+    case .checkout(let repository, _): [repository.location]
     case .command: []
     }
   }
 
-  package var origins: Set<String> { Set(locations.compactMap(\.origin)) }
+  /// Whether its source is a folder, with all that lies in it.
+  package var readsTree: Bool {
+    switch self {
+    case .mirror, .checkout: true
+    case .table, .file, .manifest, .archive, .command: false
+    }
+  }
+
+  /// The other machines that it reads from or pushes to.
+  package var origins: Set<String> { Set((locations + [fileRules?.remote].compactMap { $0 }).compactMap(\.origin)) }
 
   /// Whether a run can be stopped and made again at no cost but time. A command may take what it prints off a queue.
   package var isRepeatable: Bool { !locations.isEmpty && http?.method.isRepeatableMethod != false }
 
-  /// The database, file or folder that it writes.
-  package var destination: String? {
+  package var fileRules: FileRules? {
     switch self {
-    case .table(let table): table.database
-    case .file(_, _, _, let rules), .manifest(_, _, let rules), .mirror(_, _, let rules): rules.destination
-    case .command: nil
+    case .file(_, _, _, let rules), .manifest(_, _, let rules), .archive(_, _, _, _, let rules),
+      .mirror(_, _, let rules), .checkout(_, let rules):
+      rules
+    case .table, .command: nil
     }
+  }
+
+  /// The database, file or folder that it writes on this machine.
+  package var destination: String? {
+    if case .table(let table) = self { return table.database }
+    return fileRules.flatMap { $0.remote == nil ? $0.destination : nil }
   }
 
   package var http: HTTPOptions? {
     switch self {
     case .table(let table): table.http
-    case .file(_, let http, _, _), .manifest(_, let http, _): http
-    case .mirror, .command: nil
+    case .file(let source, let http, _, _): source.location == nil ? nil : http
+    case .manifest(_, let http, _), .archive(_, let http, _, _, _): http
+    case .mirror, .checkout, .command: nil
     }
   }
 
   var templates: [Template] {
-    let digest: [Template] = if case .file(_, _, let sha256?, _) = self { [sha256] } else { [] }
-    let settings: [Template] =
-      if case .table(let table) = self { table.tap?.settings.templates ?? [] } else { [] }
-    return locations + (http?.templates ?? []) + digest + settings
+    let own: [Template?] =
+      switch self {
+      case .table(let table): table.tap?.settings.templates ?? []
+      case .file(_, _, let sha256, _), .archive(_, _, let sha256, _, _): [sha256]
+      case .mirror(_, _, let rules): [rules.remote]
+      case .manifest, .checkout, .command: []
+      }
+    return locations + (http?.templates ?? []) + own.compactMap { $0 }
   }
 }
 
@@ -104,7 +130,7 @@ package enum Command: Equatable, Sendable, CustomStringConvertible {
   }
 }
 
-/// One place that a table job reads.
+/// One place that a job reads for its table or file.
 package enum Source: Equatable, Sendable {
   /// A URL or a local path; which it is may be known only once it is filled in.
   case location(Template)

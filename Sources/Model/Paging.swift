@@ -67,7 +67,7 @@ package struct CursorRule: Equatable, Sendable {
   package var format: String?
 
   /// The zone of the times that `format` writes, and of those that come with no offset.
-  package var timezone: String?
+  package var timezone: Zone?
 
   /// What a full read sends.
   package var start: JSON?

@@ -15,6 +15,9 @@ package struct TableJob: Equatable, Sendable {
 
   package var condition: String?
   package var expectations: [JSON.Member] = []
+
+  /// The queries of `validate`, which must return no rows.
+  package var checks: [String] = []
   package var appendColumn: String?
   package var keepsHistory: Bool = false
   package var deletion: DeletionRule = DeletionRule()
@@ -61,6 +64,12 @@ package struct TableJob: Equatable, Sendable {
   }
 
   package var all: [TableJob] { [self] + others }
+
+  /// Those of all its tables, each once.
+  package var allChecks: [String] {
+    var seen: Set<String> = []
+    return all.flatMap(\.checks).filter { seen.insert($0).inserted }
+  }
 
   /// Those that are read from the source itself.
   package var roots: [TableJob] { all.filter { $0.parent == nil } }

@@ -54,6 +54,11 @@ package struct Template: Equatable, Sendable, CustomStringConvertible {
       description: description)
   }
 
+  /// With a variable that is known beforehand, and is no secret.
+  package func setting(_ name: String, to value: String) -> Template {
+    Template(parts: parts.map { $0 == .variable(name) ? .literal(value) : $0 }, description: description)
+  }
+
   /// The text, if it has no placeholder.
   package var constant: String? {
     if parts.isEmpty { return "" }

@@ -20,6 +20,15 @@ package struct Timing: Equatable, Sendable {
   /// Set if its local sources are watched: how long they must be quiet before a run.
   package var debounce: TimeSpan?
 
+  /// Of `cron`, `window` and dates. Nil is the machine's.
+  package var zone: Zone?
+
+  /// Outside it, only a run that is asked for by hand starts.
+  package var window: Window?
+
+  /// How long a job may take to get a session and run, at either end of its window.
+  private static let leeway: TimeSpan = .minutes(5)
+
   package static let defaultEvery: ClosedRange<TimeSpan> = TimeSpan.minutes(1)...TimeSpan.minutes(5)
 
   package init(_ pace: Pace = .every(Timing.defaultEvery), backoff: ClosedRange<TimeSpan>? = nil) {
@@ -53,7 +62,43 @@ package struct Timing: Equatable, Sendable {
   }
 
   /// Changes when the timer is edited.
-  package var signature: String { "\(summary), backoff \(backoff.written)" }
+  package var signature: String {
+    (["\(summary), backoff \(backoff.written)"] + [zone?.name, window?.description].compactMap { $0 }).joined(
+      separator: ", ")
+  }
+
+  /// That moment if the job may start then, else the next at which it may.
+  package func opening(from time: Instant, local: Zone) -> Instant {
+    window?.opening(from: time, in: zone ?? local) ?? time
+  }
+
+  /// The first cron slot after a moment that lies inside the window. Nil if none comes.
+  package func nextSlot(after time: Instant, local: Zone) -> Instant? {
+    guard case .cron(let cron) = pace else { return nil }
+    var start: Instant = time
+    // The calendar repeats itself, weekdays and all, in 28 years.
+    while start - time < .days(28 * 366), let slot: Instant = cron.next(after: start, in: zone ?? local) {
+      let open: Instant = opening(from: slot, local: local)
+      if open == slot { return slot }
+      start = open - TimeSpan(milliseconds: 1)
+    }
+    return nil
+  }
+
+  /// `limit` on the age of a success, lengthened by as much as the window puts off the run after it.
+  package func stretching(_ limit: TimeSpan, after success: Instant, local: Zone) -> TimeSpan {
+    let usual: Instant
+    let actual: Instant
+    if case .cron(let cron) = pace {
+      usual = cron.next(after: success, in: zone ?? local) ?? success
+      actual = nextSlot(after: success, local: local) ?? usual
+    } else {
+      usual = success + (longestGap ?? limit)
+      let late: Instant = usual + Timing.leeway
+      actual = opening(from: opening(from: late, local: local) > late ? late : usual, local: local)
+    }
+    return actual == usual ? limit : max(limit + (actual - usual), actual + Timing.leeway - success)
+  }
 }
 
 extension ClosedRange<TimeSpan> {

@@ -33,6 +33,12 @@ package struct FilePattern: Equatable, Sendable {
         separator: "/")
   }
 
+  /// With the symbolic links on the way to its base resolved.
+  package var real: FilePattern {
+    let rest: ArraySlice<String> = steps.dropFirst(FilePattern.steps(of: base).count)
+    return FilePattern(([FilePattern.escaping(FileSystem.realPath(base))] + rest).joined(separator: "/"))
+  }
+
   package func matches(_ path: String) -> Bool { reached(by: path).contains(steps.count) }
 
   /// Whether something inside that folder could match.
@@ -93,7 +99,7 @@ package struct FilePattern: Equatable, Sendable {
     path.utf8.split(separator: 47).map { String(utf8: $0) }.filter { $0 != "." }
   }
 
-  private static func unescaping(_ step: String) -> String {
+  package static func unescaping(_ step: String) -> String {
     var isEscaped = false
     return String(
       utf8: step.utf8.filter { byte in

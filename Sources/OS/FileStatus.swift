@@ -13,6 +13,10 @@ package struct FileStatus: Equatable, Sendable {
   package let isRegular: Bool
   package let isFolder: Bool
   package let isLink: Bool
+  package let mode: UInt32
+  let user: uid_t
+  let group: gid_t
+
   /// Changes with any write, even one that puts the modification time back.
   package var stamp: String {
     "\(size) \(identity.inode) \(modifiedSeconds).\(modifiedNanoseconds) \(changedNanoseconds)"
@@ -43,6 +47,9 @@ package struct FileStatus: Equatable, Sendable {
     isRegular = raw.st_mode & S_IFMT == S_IFREG
     isFolder = raw.st_mode & S_IFMT == S_IFDIR
     isLink = raw.st_mode & S_IFMT == S_IFLNK
+    mode = raw.st_mode & 0o7777
+    user = raw.st_uid
+    group = raw.st_gid
     changedNanoseconds = raw.st_ctim.tv_sec &* 1_000_000_000 &+ raw.st_ctim.tv_nsec
     modifiedSeconds = raw.st_mtim.tv_sec
     modifiedNanoseconds = raw.st_mtim.tv_nsec

@@ -35,13 +35,11 @@ package enum FileSystem {
     var rest: [String] = path.utf8.split(separator: 47).reversed().map { String(utf8: $0) }
     while let name: String = rest.popLast() {
       let next: String = name == ".." ? Path.parent(of: reached) : Path.resolve("./" + name, from: reached)
-      var buffer: [CChar] = Array(repeating: 0, count: Int(PATH_MAX))
       // The kernel gives up at 40 links too.
-      guard links.count < 40, case let size = readlink(next, &buffer, buffer.count), size > 0 else {
+      guard links.count < 40, let target: String.UTF8View = target(ofLink: next)?.utf8 else {
         reached = next
         continue
       }
-      let target: [UInt8] = buffer.prefix(size).map { UInt8(truncatingIfNeeded: $0) }
       links.append(next)
       rest += target.split(separator: 47).reversed().map { String(utf8: $0) }
       if target.first == 47 { reached = "/" }
@@ -119,11 +117,28 @@ package enum FileSystem {
       ? freshet_keeps_nanoseconds(path) != 0 : keepsNanoseconds(at: Path.parent(of: path))
   }
 
-  /// Puts a finished and flushed file in another's place, in one step. It takes that one's mode.
-  package static func replace(_ path: String, with staged: String) throws(SystemError) {
-    var old: stat = stat()
-    if stat(path, &old) == 0 { chmod(staged, old.st_mode & 0o7777) }
+  /// Puts a finished and flushed file in another's place, in one step. Without a mode it takes that one's.
+  package static func replace(_ path: String, with staged: String, mode: UInt32? = nil) throws(SystemError) {
+    if let kept: UInt32 = mode ?? status(of: path)?.mode, chmod(staged, kept) != 0, mode != nil {
+      throw SystemError("set the mode of \(path)")
+    }
+    try put(staged, at: path)
+  }
+
+  /// Puts a file or a link in another's place just as it is, in one step.
+  package static func put(_ staged: String, at path: String) throws(SystemError) {
     guard rename(staged, path) == 0 else { throw SystemError("replace \(path)") }
+  }
+
+  package static func makeLink(at path: String, to target: String) throws(SystemError) {
+    guard symlink(target, path) == 0 else { throw SystemError("make the link \(path)") }
+  }
+
+  /// Nil unless there is a symbolic link at the path.
+  package static func target(ofLink path: String) -> String? {
+    var buffer: [CChar] = Array(repeating: 0, count: Int(PATH_MAX))
+    let size: Int = readlink(path, &buffer, buffer.count)
+    return size > 0 ? String(utf8: buffer.prefix(size).map { UInt8(truncatingIfNeeded: $0) }) : nil
   }
 
   /// Replaces or makes a file in one step, and the folders above it.

@@ -1,6 +1,6 @@
 import Model
 
-/// The time zone that `cron`, `${date}` and shown times are in.
+/// The time zone of shown times, and of jobs that name no `timezone`.
 package struct LocalZone {
   /// As `TZ` or `/etc/localtime` names it.
   package let name: String
@@ -18,7 +18,7 @@ package struct LocalZone {
     }
     let written = String(variable.trimmingPrefix(":"))
     let isKnown: Bool =
-      ["", "UTC", "GMT"].contains(written) || NamedZone(written) != nil || LocalZone.isRule(written)
+      ["", "UTC", "GMT"].contains(written) || Zone(named: written) != nil || LocalZone.isRule(written)
       || (written.hasPrefix("/") && FileSystem.exists(written))
     name = isKnown && !written.isEmpty ? written : "UTC"
     doubt =

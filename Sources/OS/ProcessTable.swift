@@ -61,6 +61,14 @@ package enum ProcessTable {
       wait: { SystemClock.sleep(TimeSpan(milliseconds: 10)) })
   }
 
+  /// Whether a program whose name starts so has its working folder at or under this real path.
+  package static func isRunning(_ program: String, in folder: String) -> Bool {
+    living().contains { entry in
+      (try? FileSystem.readBytes("/proc/\(entry.pid)/comm"))?.starts(with: program.utf8) == true
+        && FileSystem.target(ofLink: "/proc/\(entry.pid)/cwd").map { Path.isInside($0, folder) } == true
+    }
+  }
+
   /// A zombie still answers `kill`, so only the table can tell.
   static func hasLiving(inGroup group: pid_t) -> Bool {
     kill(-group, 0) == 0 && living().contains { $0.group == group }

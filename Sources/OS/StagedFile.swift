@@ -7,6 +7,9 @@ package final class StagedFile {
   package let path: String
   package private(set) var isKept: Bool = false
   private let destination: String
+
+  /// Nil takes that of the file that it replaces.
+  private let mode: UInt32?
   private var opened: File?
   private var isCommitted: Bool = false
 
@@ -20,20 +23,32 @@ package final class StagedFile {
     "\(Path.parent(of: destination))/.freshet-\(Path.name(of: destination).signature).\(purpose)"
   }
 
-  /// With `resuming`, it goes on after what an earlier attempt left.
-  package init(for destination: String, purpose: String = "new", resuming: Bool = false) throws(SystemError) {
+  /// With `resuming`, it goes on after what an earlier attempt left. Without a `place`, it is beside its destination.
+  package init(
+    for destination: String, purpose: String = "new", at place: String? = nil, resuming: Bool = false,
+    mode: UInt32? = nil
+  ) throws(SystemError) {
     self.destination = destination
-    path = StagedFile.path(for: destination, purpose: purpose)
+    self.mode = mode
+    path = place ?? StagedFile.path(for: destination, purpose: purpose)
     opened = try? File(
-      taking: open(path, StagedFile.flags | O_EXCL, 0o666), name: "a new copy of \(destination)")
+      taking: open(path, StagedFile.flags | O_EXCL, mode == nil ? 0o666 : 0o600),
+      name: "a new copy of \(destination)")
     wasLeftOver = opened == nil
     if wasLeftOver, !resuming { unlink(path) }
     let file: File = try self.file
     // From the start, so that a private file's new content is never open to others.
-    var old: stat = stat()
-    guard stat(destination, &old) == 0 else { return }
-    _ = fchown(file.descriptor, old.st_uid, old.st_gid)
-    fchmod(file.descriptor, old.st_mode & 0o777 | S_IRUSR | S_IWUSR)
+    let old: FileStatus? = FileSystem.status(of: destination).flatMap { $0.isRegular ? $0 : nil }
+    if let old { _ = fchown(file.descriptor, old.user, old.group) }
+    if let mode: UInt32 = mode ?? old?.mode { fchmod(file.descriptor, mode & 0o777 | S_IRUSR | S_IWUSR) }
+  }
+
+  package convenience init(
+    for destination: String, purpose: String = "new", at place: String? = nil, resuming: Bool = false,
+    access: Access
+  ) throws {
+    try self.init(for: destination, purpose: purpose, at: place, resuming: resuming, mode: access.mode)
+    try access.setOwner(of: file)
   }
 
   deinit { if !isKept, !isCommitted { unlink(path) } }
@@ -58,7 +73,7 @@ package final class StagedFile {
   /// Without `syncingFolder`, a power cut may bring the old file back until the caller syncs that.
   package func commit(isFlushed: Bool = false, syncingFolder: Bool = true) throws(SystemError) {
     if !isFlushed { try file.sync() }
-    try FileSystem.replace(destination, with: path)
+    try FileSystem.replace(destination, with: path, mode: mode)
     isCommitted = true
     if syncingFolder { FileSystem.syncFolder(Path.parent(of: destination)) }
   }

@@ -15,14 +15,19 @@ package enum SystemClock {
 
   /// Formats a time as `strftime` does, in the local time zone or in UTC.
   package static func format(_ time: Instant, as pattern: String, inUTC: Bool = false) -> String {
-    var seconds: time_t = Int(time.milliseconds).flooredQuotient(by: 1000)
+    var seconds: time_t = time.wholeSeconds
     var parts: tm = tm()
     tzset()
     _ = inUTC ? gmtime_r(&seconds, &parts) : localtime_r(&seconds, &parts)
+    return text(for: pattern) { strftime($0, $1, pattern, &parts) }
+  }
+
+  /// Lends room for a formatted time. `write` returns how much of it was used.
+  static func text(for pattern: String, _ write: (UnsafeMutablePointer<CChar>, _ capacity: Int) -> Int) -> String {
     let capacity: Int = 256 + pattern.utf8.count * 16
     return String(unsafeUninitializedCapacity: capacity) { buffer in
       buffer.withMemoryRebound(to: CChar.self) { text in
-        text.baseAddress.map { strftime($0, capacity, pattern, &parts) } ?? 0
+        text.baseAddress.map { write($0, capacity) } ?? 0
       }
     }
   }
@@ -34,12 +39,6 @@ package enum SystemClock {
   }
 }
 
-extension Zone {
-  /// This machine's, by `TZ` or `/etc/localtime`.
-  package static let local: Zone = Zone { time in
-    var seconds: time_t = Int(time.milliseconds).flooredQuotient(by: 1000)
-    var parts: tm = tm()
-    localtime_r(&seconds, &parts)
-    return .seconds(Int64(parts.tm_gmtoff))
-  }
+extension Instant {
+  var wholeSeconds: Int { Int(milliseconds).flooredQuotient(by: 1000) }
 }

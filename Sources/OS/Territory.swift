@@ -15,7 +15,7 @@ package struct Territory: Sendable {
       /// A job may be given a destination in it, but none may reach in from outside.
       case folder
 
-      /// The same, except that manifests may share it.
+      /// The same, except that manifests and archives may share it.
       case manifestFolder
     }
 
@@ -31,17 +31,22 @@ package struct Territory: Sendable {
 
   /// With their paths as the config has them.
   private let written: [Claim]
+
+  /// Of `include`. A file that comes to match one would be read as config, which holds commands.
+  private let patterns: [FilePattern]
   private var claims: [String: [Claim]] = [:]
 
   /// For each folder, a claim that lies somewhere below it.
   private var holders: [String: Claim] = [:]
 
   package static let secretsName: String = "saved-secrets"
+  package static let groupNoteName: String = "state-group"
   private static let stateFiles: [String] =
     ["runs.db", "files.db"].flatMap { [$0] + companions(of: $0) }
-    + [secretsName, "work", "agent.lock", "writer.lock", "agent.sock", "sync.sock"]
+    + [secretsName, "work", "agent.lock", "writer.lock", "agent.sock", "sync.sock", groupNoteName]
 
-  package init(configPath: String, envFile: String, stateFolder: String, jobs: [Job]) {
+  package init(
+    configPath: String, including included: [String] = [], matching patterns: [FilePattern] = [], envFile: String, stateFolder: String, jobs: [Job]) {
     // A state folder that the user chose may hold other things too.
     let isAllState: Bool = Path.name(of: stateFolder) == ".freshet"
     let own: [Claim] =
@@ -52,15 +57,17 @@ package struct Territory: Sendable {
           path: stateFolder, role: isAllState ? .database : .folder, owner: nil,
           description: "the state folder"),
       ]
+      + included.map(Territory.claim(ofIncluded:))
       + Territory.stateFiles.map {
         Claim(
           path: "\(stateFolder)/\($0)", role: .reserved, owner: nil, description: "the state folder's \($0)")
       }
-    self.init(own + jobs.compactMap(Territory.claim))
+    self.init(own + jobs.compactMap(Territory.claim(of:)), patterns: patterns)
   }
 
-  private init(_ written: [Claim]) {
+  private init(_ written: [Claim], patterns: [FilePattern]) {
     self.written = written
+    self.patterns = patterns.map(\.real)
     var resolved: [String: String] = ["/": "/"]
     var databases: Set<String> = []
     for claim in written where claim.role != .database || databases.insert(claim.path).inserted {
@@ -72,11 +79,15 @@ package struct Territory: Sendable {
   }
 
   /// With symbolic links as they are now.
-  package func refreshed() -> Territory { Territory(written) }
+  package func refreshed() -> Territory { Territory(written, patterns: patterns) }
+
+  /// `folder` is a real path.
+  package func mayHoldIncludes(_ folder: String) -> Bool { patterns.contains { $0.mayLead(through: folder) } }
 
   /// What stands against the job's writing at `path`; a manifest's folder only if nothing else does.
   /// Both `path` and the job's `destination` are real paths.
   package func obstacle(to path: String, for job: Job, destination: String) -> Claim? {
+    if patterns.contains(where: { $0.matches(path) }) { return Territory.claim(ofIncluded: path) }
     var shared: Claim?
     for place in sequence(first: path, next: { $0 == "/" ? nil : Path.parent(of: $0) }) {
       let isEntered: Bool = place.utf8.count > destination.utf8.count
@@ -123,6 +134,10 @@ package struct Territory: Sendable {
     }
   }
 
+  private static func claim(ofIncluded path: String) -> Claim {
+    Claim(path: path, role: .reserved, owner: nil, description: "a file that `include` reads")
+  }
+
   private static func claim(of job: Job) -> Claim? {
     let kept: String = "what `\(job.name.excerpt())` keeps"
     return switch job.work {
@@ -132,10 +147,10 @@ package struct Territory: Sendable {
         description: "the database of `\(job.name.excerpt())`")
     case .file(_, _, _, let rules):
       Claim(path: rules.destination, role: .file, owner: job.name, description: kept)
-    case .manifest(_, _, let rules):
+    case .manifest(_, _, let rules), .archive(_, _, _, _, let rules):
       Claim(path: rules.destination, role: .manifestFolder, owner: job.name, description: kept)
-    case .mirror(_, _, let rules):
-      Claim(path: rules.destination, role: .folder, owner: job.name, description: kept)
+    case .mirror, .checkout:
+      job.work.destination.map { Claim(path: $0, role: .folder, owner: job.name, description: kept) }
     case .command: nil
     }
   }

@@ -2,7 +2,7 @@ import CLinux
 import Glibc
 import Model
 
-/// Stream sockets in the file system, for their owner alone.
+/// Stream sockets in the file system, for their owner alone until their mode is changed.
 package enum UnixSocket {
   /// Replaces whatever is at the path, so the caller must hold the lock that guards it.
   package static func listen(at path: String) throws(SystemError) -> File {
@@ -24,15 +24,15 @@ package enum UnixSocket {
     return nil
   }
 
-  /// The next waiting caller, if it is this process's user or root.
-  package static func accept(from listener: File) -> File? {
+  /// The next waiting caller. A guest is neither this process's user nor root.
+  package static func accept(from listener: File) -> (caller: File, isGuest: Bool)? {
     var user: uid_t = 0
     guard let caller: File = try? File(taking: freshet_accept(listener.descriptor), name: "a socket"),
-      freshet_peer_user(caller.descriptor, &user) == 0, user == geteuid() || user == 0
+      freshet_peer_user(caller.descriptor, &user) == 0
     else { return nil }
     // A caller that stops reading must not hold up the others for long.
     limitWaits(of: caller, to: .seconds(5))
-    return caller
+    return (caller, user != geteuid() && user != 0)
   }
 
   /// Tells systemd how the service is doing, if it has asked (sd_notify(3)).

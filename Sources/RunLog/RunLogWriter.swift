@@ -15,6 +15,9 @@ package final class RunLogWriter {
   /// The file as this writer last left it.
   private var status: FileStatus?
 
+  /// The jobs whose age limit depends on when they last succeeded.
+  private var windowed: [String: Job] = [:]
+
   package init(_ file: RunLogFile) throws {
     database = try file.openForWriting()
     status = FileSystem.status(of: file.path)
@@ -43,11 +46,21 @@ package final class RunLogWriter {
         """, job.name, position, now, job.staleAfter)
     }
     try liftWarningsOfRemovedHooks(among: jobs)
+    windowed = jobs.reduce(into: [:]) { if $1.timing.window != nil { $0[$1.name] = $1 } }
     var plans: [String: Plan] = [:]
     for row in try database.rows("SELECT * FROM jobs WHERE position IS NOT NULL") {
-      if let job: String = row["job"].text { plans[job] = Plan(row) }
+      guard let job: String = row["job"].text else { continue }
+      plans[job] = Plan(row)
+      try allowForWindow(of: job, after: row["last_success_at"].instant ?? row["added_at"].instant)
     }
     return plans
+  }
+
+  private func allowForWindow(of name: String, after success: Instant?) throws {
+    guard let job: Job = windowed[name], let limit: TimeSpan = job.staleAfter, let success else { return }
+    try database.run(
+      "UPDATE jobs SET stale_after_seconds = ? WHERE job = ?",
+      job.timing.stretching(limit, after: success, local: .local), name)
   }
 
   package func save(_ plan: Plan, of job: String) throws {
@@ -100,6 +113,7 @@ package final class RunLogWriter {
         UPDATE jobs SET last_success_at = ?1, last_success_run = ?2, last_change_at = iif(?3, ?1, last_change_at)
         WHERE job = ?4
         """, run.finishedAt, id, outcome.state == .changed, run.job)
+      try allowForWindow(of: run.job, after: run.finishedAt)
     }
     if let warnings: [String] = outcome.standingWarnings { try letStand(warnings, of: run.job, hook: nil) }
     if let failure: Failure = outcome.failure {

@@ -28,7 +28,7 @@ package struct JobTerms: Sendable {
 
   package init(of job: Job) {
     self.init(
-      name: job.name, timeout: job.timeout, isRemote: job.work.locations.contains { $0.origin != nil })
+      name: job.name, timeout: job.timeout, isRemote: !job.work.origins.isEmpty)
     maxSize = job.maxSize
     bandwidth = job.bandwidth
     parallel = job.parallel

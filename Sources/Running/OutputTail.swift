@@ -31,7 +31,10 @@ package final class OutputTail: Sendable {
   }
 
   /// Usually what a failed command had to say.
-  package func lastLine(redactor: Redactor) -> String? {
-    text(redactor: redactor)?.lines.last { !$0.trimmed.isEmpty }?.excerpt(200)
+  package func lastLine(redactor: Redactor) -> String? { lastLines(1, redactor: redactor) }
+
+  package func lastLines(_ count: Int, redactor: Redactor) -> String? {
+    let lines: [String] = text(redactor: redactor)?.lines.filter { !$0.trimmed.isEmpty } ?? []
+    return lines.isEmpty ? nil : lines.suffix(count).map { $0.excerpt(200) }.joined(separator: "; ")
   }
 }

@@ -17,6 +17,9 @@ package struct RunEnvironment: Sendable {
   package var envFile: String
   package let variables: [String: String]
 
+  /// Of one run's dates.
+  package var zone: Zone = .local
+
   /// Added to the variables of one run's commands, over all others.
   package var marks: [String: String] = [:]
 
@@ -32,9 +35,15 @@ package struct RunEnvironment: Sendable {
     envFile = folder + "/.env"
   }
 
-  package mutating func noteSecrets(of jobs: [Job]) {
+  package func adapted(to job: Job) -> RunEnvironment {
+    var environment: RunEnvironment = self
+    environment.zone = job.timing.zone ?? .local
+    return environment
+  }
+
+  package mutating func noteSecrets(of jobs: [Job], and others: [Template] = []) {
     secretNames = Set(
-      jobs.lazy.flatMap(\.templates).flatMap(\.parts).compactMap {
+      (jobs.flatMap(\.templates) + others).lazy.flatMap(\.parts).compactMap {
         if case .variable(let name) = $0 { name } else { nil }
       })
   }

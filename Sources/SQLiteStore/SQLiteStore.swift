@@ -57,6 +57,7 @@ package struct SQLiteStore: TableStore {
         }
       }
       guard missing.isEmpty else { throw UnconfirmedRemoval(rows: missing) }
+      try TableChecks.run(load.job.allChecks, in: database)
       try load.tap?.save(as: run.job.name, in: database)
       return receipts
     }

@@ -17,5 +17,7 @@ package struct Demand: Equatable, Sendable {
   /// How many of its runs were stopped to free a session.
   var yields: Int = 0
 
+  /// Whether it is `freshet sync`'s, which no window holds back.
+  var isByHand: Bool { cause == .manual && !tickets.isEmpty }
   var isTimed: Bool { cause == .schedule || cause == .retry }
 }

@@ -9,7 +9,7 @@ package struct HookLines: Sendable {
     case posts(origin: String)
 
     package init(of hook: Hook?) {
-      self = if case .post(let address) = hook { .posts(origin: address.origin ?? "") } else { .commands }
+      self = hook?.address.map { .posts(origin: $0.origin ?? "") } ?? .commands
     }
   }
 

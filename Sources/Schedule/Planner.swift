@@ -2,7 +2,7 @@ import Model
 
 /// Decides when one job runs next.
 package struct Planner: Sendable {
-  /// For cron, and for the times in reasons.
+  /// For jobs that name none, and for the times in reasons.
   private let zone: Zone
 
   /// The most that a backoff is shortened by, so that jobs that failed together drift apart.
@@ -35,8 +35,10 @@ package struct Planner: Sendable {
         (plan.dueAt, plan.reason) = (usualTime(for: plan, timing: timing, slotsAfter: now), timing.summary)
       }
     }
+    // An earlier window may have put it off.
+    if plan.timingSignature != timing.signature, plan.lastState == .interrupted { plan.dueAt = now }
     (plan.timingSignature, plan.workSignature) = (timing.signature, job.workSignature)
-    return clamping(plan, for: timing, at: now)
+    return keptToWindow(clamping(plan, for: timing, at: now), of: timing, at: now)
   }
 
   /// `jitter` is a random number from 0 to 1. A cron slot that passed since `startedAt` is made up.
@@ -72,7 +74,20 @@ package struct Planner: Sendable {
     case .interrupted, .running:
       (plan.dueAt, plan.reason) = (now, "the last run was interrupted")
     }
-    return plan
+    return keptToWindow(plan, of: timing, at: now)
+  }
+
+  /// For a job that is wanted at this time: its plan if it has to wait for its window, else nil.
+  func postponing(_ plan: Plan, of timing: Timing, wantedAt time: Instant) -> Plan? {
+    guard case let opening = timing.opening(from: time, local: zone), opening > time else { return nil }
+    var postponed: Plan = plan
+    postponed.dueAt = opening
+    postponed.reason = "waiting for its window"
+    return postponed
+  }
+
+  private func keptToWindow(_ plan: Plan, of timing: Timing, at now: Instant) -> Plan {
+    plan.dueAt.flatMap { postponing(plan, of: timing, wantedAt: max($0, now)) } ?? plan
   }
 
   /// FIRST × 2^(failures − 1), capped, less the jitter.
@@ -97,7 +112,7 @@ package struct Planner: Sendable {
     }
     // As in cron itself, a small step doesn't make a slot that has run come round again.
     if plan.endedAt == nil ? dueAt - now > cron.longestGap + .hours(1) : start - now > .hours(3) {
-      clamped.dueAt = cron.next(after: now, in: zone)
+      clamped.dueAt = timing.nextSlot(after: now, local: zone)
     }
     return clamped.dueAt == dueAt ? plan : clamped
   }
@@ -114,7 +129,7 @@ package struct Planner: Sendable {
   private func usualTime(for plan: Plan, timing: Timing, slotsAfter: Instant) -> Instant? {
     switch timing.pace {
     case .every(let range): (plan.endedAt ?? slotsAfter) + (plan.wait ?? range.lowerBound)
-    case .cron(let cron): cron.next(after: slotsAfter, in: zone)
+    case .cron: timing.nextSlot(after: slotsAfter, local: zone)
     case .none: nil
     }
   }

@@ -108,6 +108,7 @@ package struct Schedule: Sendable {
         slot.add(
           Demand(cause: slot.plan.failures > 0 || slot.plan.isResuming ? .retry : .schedule, queuedAt: now))
       }
+      keepToWindow(name, at: now)
     }
   }
 
@@ -168,11 +169,14 @@ package struct Schedule: Sendable {
         slot.plan.activeUntil = until
         if slot.takesTriggers, slot.isIdle { slot.add(Demand(cause: .manual, queuedAt: now)) }
       }
+      keepToWindow(name, at: now)
     }
   }
 
   private mutating func startNext(at now: Instant) {
     awaitedSessions -= 1
+    // A window may have closed while its job waited for a session.
+    while let next: Slot = nextToStart(at: now), keepToWindow(next.job.name, at: now) {}
     guard let slot: Slot = nextToStart(at: now), let next: Int = slot.nextDemand else { return }
     promised = nil
     board.update(slot.job.name) {
@@ -212,6 +216,11 @@ package struct Schedule: Sendable {
       slot.plan.isTriggered =
         before.isTriggered && (slot.wasTriggeredWhileRunning || outcome.state == .interrupted)
       slot.wasTriggeredWhileRunning = false
+      if slot.isOwedAtOpening, !isHeldBack {
+        slot.plan.dueAt = now
+        slot.plan = planner.plan(for: slot.job, remembered: slot.plan, at: now)
+      }
+      slot.isOwedAtOpening = false
       for event in slot.job.hookEvents(
         after: outcome.state, isChange: isChange, earlierFailures: before.failures) where !slot.isRemoved
       {
@@ -242,7 +251,25 @@ package struct Schedule: Sendable {
     guard let slot: Slot = board[job], slot.plan.isTriggered, slot.takesTriggers, !isStopping,
       slot.running == nil || slot.wasTriggeredWhileRunning
     else { return }
-    enqueue(Demand(cause: .after, queuedAt: now, tickets: tickets), for: job)
+    // Whoever asked for the leader doesn't wait for a follower that its window holds back.
+    let isOpen: Bool = planner.postponing(slot.plan, of: slot.job.timing, wantedAt: now) == nil
+    enqueue(Demand(cause: .after, queuedAt: now, tickets: isOpen ? tickets : []), for: job)
+    keepToWindow(job, at: now)
+  }
+
+  /// Outside a job's window, the runs that wait give way to one at its opening. Returns whether any did.
+  @discardableResult private mutating func keepToWindow(_ job: String, at now: Instant) -> Bool {
+    guard let slot: Slot = board[job], slot.job.timing.window != nil, !slot.waiting.allSatisfy(\.isByHand),
+      let plan: Plan = planner.postponing(slot.plan, of: slot.job.timing, wantedAt: now)
+    else { return false }
+    let tickets: [Ticket] = slot.waiting.filter { !$0.isByHand }.flatMap(\.tickets)
+    if !tickets.isEmpty { actions.append(.decline(tickets, job: job, because: "its window has closed")) }
+    board.update(job) {
+      $0.waiting.removeAll { !$0.isByHand }
+      $0.plan = plan
+      $0.isOwedAtOpening = $0.running != nil
+    }
+    return true
   }
 
   private mutating func beginShutdown() {
@@ -294,20 +321,5 @@ package struct Schedule: Sendable {
     alarm = wakeUp
     defer { (actions, board.unsavedPlans) = ([], [:]) }
     return board.unsavedPlans.sorted { $0.key < $1.key }.map { .savePlan(job: $0.key, $0.value) } + actions
-  }
-}
-
-extension Job {
-  /// Failure fires once in a streak, and recovery only after a streak that it fired for.
-  fileprivate func hookEvents(after state: RunState, isChange: Bool, earlierFailures: Int) -> [Hook.Event] {
-    Hook.Event.allCases.filter { event in
-      guard hooks[event] != nil else { return false }
-      return switch event {
-      case .change: isChange
-      case .success: state.isSuccess
-      case .failure: state == .failed && earlierFailures + 1 == alertAfter
-      case .recovery: state.isSuccess && earlierFailures >= alertAfter
-      }
-    }
   }
 }

@@ -58,6 +58,9 @@ struct Slot: Sendable {
   /// Whether a leader changed after the current run began, so that the run may have missed it.
   var wasTriggeredWhileRunning: Bool = false
 
+  /// Whether its window refused a run while the current one lasted, whose end must not erase that debt.
+  var isOwedAtOpening: Bool = false
+
   /// Set for a job that has left the config, until its run has ended.
   var isRemoved: Bool = false
 

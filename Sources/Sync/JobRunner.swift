@@ -20,7 +20,8 @@ package final class JobRunner {
         network: network(of: resources), reader: resources.implementations.payloadReader)
     }
     return run.concluding {
-      switch assignment.job.work {
+      if let lack: Failure = assignment.job.lackOfPlace { throw lack }
+      return switch assignment.job.work {
       case .table(let table):
         if let tap: Tap = table.tap {
           try TapRun(table, of: tap, into: resources.store(for: table), in: run).perform()
@@ -28,8 +29,11 @@ package final class JobRunner {
           try TableRun(table, through: pipeline(of: resources), into: resources.store(for: table), in: run)
             .perform()
         }
-      case .file(let location, let http, let sha256, let rules):
-        try FileRun.perform(keeping(rules), from: location, http: http, sha256: sha256, in: run)
+      case .archive(let location, let http, let sha256, let strip, let rules):
+        try ArchiveRun(keeping(rules), from: location, http: http, in: run).perform(sha256: sha256, strip: strip)
+      case .checkout(let repository, let rules): try CheckoutRun(keeping(rules), of: repository, in: run).perform()
+      case .file(let source, let http, let sha256, let rules):
+        try FileRun.perform(keeping(rules), from: source, http: http, sha256: sha256, in: run)
       case .manifest(let location, let http, let rules):
         try ManifestRun(keeping(rules), from: location, http: http, in: run).perform()
       case .mirror(let location, let tool, let rules):

@@ -152,7 +152,10 @@ package struct TableRun {
       state.beganAt = load.beganAt ?? state.beganAt
       return StateUpdate(table: load.table.table, state: state, stateChanges: load.stateChanges)
     }
-    if !updates.isEmpty { _ = try commit(Load(job: job, time: startedAt, stateUpdates: updates)) }
+    // Rows that passed can come to fail, as by growing old.
+    if !updates.isEmpty || !job.allChecks.isEmpty {
+      _ = try commit(Load(job: job, time: startedAt, stateUpdates: updates))
+    }
     return Changes()
   }
 

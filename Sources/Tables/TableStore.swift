@@ -25,7 +25,8 @@ package protocol TableStore: Sendable {
   func answer(_ query: String, since: Instant, from database: String, in run: RunContext) throws
     -> QueryAnswer
 
-  /// Stores every table with its state, or nothing, and returns a receipt for each, children too. A dry run is undone.
+  /// Stores every table with its state, or nothing, and returns a receipt for each, children too. A dry run is undone,
+  /// and so is a load that fails the job's checks.
   /// It throws `UnfitParts` or `UnconfirmedRemoval` for the run to come back with another load.
   func commit(_ load: Load, in run: RunContext) throws -> [TableReceipt]
 

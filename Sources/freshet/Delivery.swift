@@ -31,7 +31,7 @@ struct Delivery {
       state = try invocation.stateFolder()
       guard state.hasAgent else { throw error }
       Console.warn(
-        "the config is invalid, so the agent goes by the last good one: \(error.lines(naming: path.asShownPath).first ?? "")"
+        "the config is invalid, so the agent goes by the last good one: \(error.lines(from: ThisProcess.folder).first ?? "")"
       )
       jobNames = try state.readRunLog().statuses().map(\.job)
       loadConfig = invocation.loadConfig

@@ -34,7 +34,7 @@ enum Program {
       }
       return .fine
     } catch let error as ConfigError {
-      for line in error.lines(naming: Path.shortened(error.path, from: ThisProcess.folder)) {
+      for line in error.lines(from: ThisProcess.folder) {
         Console.messages.print(Text(line))
       }
       return .misuse

@@ -1,3 +1,4 @@
+import Config
 import Fetch
 import Model
 import OS
@@ -8,7 +9,12 @@ import SQLiteStore
 enum Readiness {
   static func lacks(of job: Job, in environment: RunEnvironment) -> [Failure] {
     let placeholders = Placeholders(in: environment)
-    var lacks: [Failure] = []
+    var lacks: [Failure] = job.lackOfPlace.map { [$0] } ?? []
+    do {
+      _ = try Access(job.work.fileRules?.access ?? AccessRule())
+    } catch {
+      lacks.append(error)
+    }
     for part in job.templates.flatMap(\.parts) {
       do {
         _ = try placeholders.value(of: part)
@@ -36,6 +42,18 @@ enum Readiness {
       }
   }
 
+  static func listenToken(of config: Config, in environment: RunEnvironment) throws(Refusal) -> String? {
+    guard let template: Template = config.listenToken else { return nil }
+    let token: String
+    do {
+      token = try Placeholders(in: environment).fill(template).trimmed
+    } catch {
+      throw Refusal("`listen_token`: \(error.message)", hint: error.hint)
+    }
+    guard !token.isEmpty else { throw Refusal("`listen_token` is empty", hint: "give \(template) a value") }
+    return token
+  }
+
   /// The variables that freshet's libraries take from its own environment, and from nowhere else.
   static func steersLibraries(_ name: String) -> Bool {
     ["TZ", "TZDIR", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR"].contains(name)
@@ -48,6 +66,7 @@ enum Readiness {
       let use: String = name.hasPrefix("TZ") ? "`cron` and ${date}" : "freshet's own requests"
       return
         "\(name) in \(place) reaches only commands, not \(use); for those, set it in the environment that freshet starts in"
+        + (name == "TZ" ? ", or give the job a `timezone`" : "")
         + (name.lowercased().hasSuffix("_proxy") ? ", or give the job a `proxy`" : "")
     }
     let file: String = Path.shortened(environment.envFile, from: environment.folder)
@@ -69,9 +88,11 @@ extension Job {
     guard !commands.isEmpty else { return true }
     guard variable.hasPrefix("TZ") else {
       return (work.http != nil && !work.origins.isEmpty)
-        || hooks.values.contains { if case .post = $0 { true } else { false } }
+        || hooks.values.contains { $0.address != nil }
     }
+    guard timing.zone == nil else { return false }
     if case .cron = timing.pace { return true }
+    if timing.window != nil || work.fileRules?.dated != nil { return true }
     return templates.flatMap(\.parts).contains { if case .date = $0 { true } else { false } }
   }
 
@@ -89,7 +110,10 @@ extension Job {
     case .table(let table):
       for case .command(let command) in table.sources { commands.append(command) }
       commands += table.all.map(\.filter) + [table.tap?.command]
-    case .file(_, _, _, let rules), .manifest(_, _, let rules): commands.append(rules.filter)
+    case .file(.command(let command), _, _, let rules): commands += [command, rules.filter, rules.check]
+    case .file(_, _, _, let rules), .manifest(_, _, let rules): commands += [rules.filter, rules.check]
+    case .archive: break
+    case .checkout: commands.append(.program(["git"]))
     case .mirror(_, let tool, _): commands.append(.program([tool.rawValue]))
     }
     if case .command(let command, _, _) = work.http?.auth { commands.append(command) }

@@ -26,8 +26,8 @@ struct SystemdUnit {
     var service: [String] = [
       "Type=notify", "ExecStart=\(SystemdUnit.quoted(program)) agent \(configLine)",
       "ExecReload=/bin/sh -c 'kill -HUP $MAINPID'", "Restart=on-failure",
-      "RestartSec=10", "# The agent ends its own jobs, within 15 seconds.", "KillMode=mixed",
-      "TimeoutStopSec=30", "# A command that runs out of memory fails only its own job.",
+      "RestartSec=10", "# The agent ends its own jobs, soon after its `stop_grace`.", "KillMode=mixed",
+      "TimeoutStopSec=\(Int(config.stopGrace.seconds.rounded(.up)) + 20)", "# A command that runs out of memory fails only its own job.",
       "OOMPolicy=continue",
       "# It waits for a `freshet sync` that is running.", "TimeoutStartSec=infinity",
       "NoNewPrivileges=yes", "LockPersonality=yes", "RestrictRealtime=yes", "SystemCallArchitectures=native",

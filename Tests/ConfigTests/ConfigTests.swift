@@ -10,7 +10,7 @@ func problems(_ text: String) -> [String] {
     _ = try Config.parse(text.bytes, path: "/project/freshet.yaml")
     return []
   } catch {
-    return error.lines(naming: "f")
+    return error.lines(from: "/project").map { $0.replacing("freshet.yaml", with: "f", maxReplacements: 1) }
   }
 }
 

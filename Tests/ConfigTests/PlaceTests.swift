@@ -6,9 +6,10 @@ import Testing
   @Test(arguments: [
     ("table: t, database: 'postgres://u:sesame@h/d'", "SQLite file"),
     ("table: t, database: ':memory:'", "SQLite file"),
-    ("table: t, database: w.duckdb", "not a .duckdb"), ("table: t, database: '${D}/a.db'", "placeholder"),
-    ("folder: 'host:/backup'", "on this machine"), ("folder: 's3:bucket'", "on this machine"),
-    ("file: 's3://b/k'", "on this machine"), ("file: 'a-${date:%F}'", "placeholder"),
+    ("table: t, database: w.duckdb", "not a .duckdb"), ("table: t, database: '${date:%F}.db'", "placeholder"),
+    ("folder: 'host:/backup', unpack: true", "on this machine"), ("folder: 'h:x', via: git", "on this machine"),
+    ("folder: 's3://bucket'", "can't be pushed"), ("folder: 'h:/${date:%F}'", "placeholder"),
+    ("file: 's3://b/k'", "on this machine"), ("file: 'a-${file:name}'", "placeholder"),
     ("folder: $HOME/a", "placeholder"),
     ("file: freshet.yaml", "the config"), ("file: .env", "the env file"),
     ("file: .freshet/a", "the state folder"),
@@ -25,7 +26,7 @@ import Testing
   }
 
   @Test func theSameHoldsForTheStateAndForAFilesSource() {
-    #expect(problems("state: '${S}'\njobs:").joined().contains("placeholder"))
+    #expect(problems("state: '${S}'\njobs:").joined().contains("${S} is not set"))
     #expect(problems("jobs: {a: {from: 'host:/f', file: f}}").joined().contains("only with `folder`"))
   }
 

@@ -41,7 +41,7 @@ import Testing
   ])
   func aMistakeIsRefused(keys: String, words: String) {
     let error = #expect(throws: ConfigError.self) { try parse("jobs: {j: {\(keys)}}") }
-    #expect(error?.lines(naming: "f").joined().contains(words) == true, "\(error?.lines(naming: "f") ?? [])")
+    #expect(error?.lines(from: "/p").joined().contains(words) == true, "\(error?.lines(from: "/p") ?? [])")
   }
 
   @Test func aDefaultCursorReachesOnlyTheKindItIsWrittenFor() throws {

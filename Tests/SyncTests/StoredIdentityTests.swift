@@ -84,6 +84,10 @@ import Testing
       private: {from: "https://example.com/a", table: a, client_cert: c.pem, client_key: k.pem, proxy: none, bandwidth: 1MB/s}
       derived: {sql: SELECT 1 AS id, table: derived}
       tapped: {tap: tap-shop, config: {a: 1}, table: users, stream: people, metadata: {replication-key: at}}
+      published: {run: date, file: now, validate: "true", mode: "0640", owner: root, timezone: UTC, window: mon, ping: "https://h"}
+      unpacked: {from: a.zip, folder: unpacked, unpack: true, strip: 1}
+      cloned: {from: "https://h/r", folder: cloned, via: git, ref: main, submodules: false}
+      pushed: {from: site, folder: "h:site", args: [-z]}
     """
 
   @Test func theSignaturesOfJobs() throws {
@@ -92,9 +96,7 @@ import Testing
       let content =
         switch job.work {
         case .table(let table): table.contentSignature
-        case .file(_, _, _, let rules), .manifest(_, _, let rules), .mirror(_, _, let rules):
-          rules.contentSignature
-        case .command: "none"
+        default: job.work.fileRules?.contentSignature ?? "none"
         }
       return "\(job.name) \(content) \(job.workSignature)"
     }

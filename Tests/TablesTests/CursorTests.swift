@@ -62,7 +62,7 @@ import Testing
   func whatIsSent(keys: String, highest: String?, expected: String?) throws {
     let table = try table("key: id, cursor: {field: at, param: since, \(keys)}")
     let parameter = CursorParameter(
-      rule: try #require(table.cursor), patterns: table.cursorPatterns, stop: StopSignal())
+      rule: try #require(table.cursor), patterns: table.cursorPatterns)
     do {
       let sent = try parameter.value(
         after: highest.flatMap { Self.value($0, patterns: table.cursorPatterns) })

@@ -10,17 +10,27 @@ final class ControlServer {
   private let identity: FileStatus.Identity?
   private let source: any DispatchSourceRead
 
+  /// The members of `state_group` can call, and mustn't be able to use up the descriptors.
+  private static let guestLimit: Int = 32
+
   /// Each reply on its way out is in `outgoing`.
   init(at path: String, outgoing: DispatchGroup, submit: @escaping Submit) throws {
     let listener: File = try UnixSocket.listen(at: path)
     self.path = path
     identity = FileSystem.status(of: path)?.identity
+    let guests: Locked<Int> = Locked(0)
     source = listener.whenReadable(on: DispatchQueue(label: "freshet.control")) {
       // Out of descriptors, the caller stays in the backlog, and this would be called again at once.
-      guard let caller: File = UnixSocket.accept(from: listener) else {
+      guard let (caller, isGuest): (File, Bool) = UnixSocket.accept(from: listener) else {
         return SystemClock.sleep(TimeSpan(milliseconds: 10))
       }
-      Conversation(with: caller, group: outgoing, submit: submit).begin()
+      guard isGuest else { return Conversation(with: caller, group: outgoing, submit: submit).begin() }
+      guard guests.withLock({ $0 }) < ControlServer.guestLimit else { return }
+      Conversation(with: caller, countedIn: guests, group: outgoing) { request, reply in
+        guard request.controlsJobs else { return submit(request, reply) }
+        reply(.refused("only the user that the agent runs as, and root, can control it"))
+        reply(.done)
+      }.begin()
     }
   }
 
@@ -39,16 +49,24 @@ private final class Conversation: @unchecked Sendable {  // `queue` guards the v
   private let socket: File
   private let submit: ControlServer.Submit
   private let group: DispatchGroup
+  private let count: Locked<Int>?
   private var reader: MessageReader
   private var source: (any DispatchSourceRead)?
   private var isGone: Bool = false
 
-  init(with socket: File, group: DispatchGroup, submit: @escaping ControlServer.Submit) {
+  init(
+    with socket: File, countedIn count: Locked<Int>? = nil, group: DispatchGroup,
+    submit: @escaping ControlServer.Submit
+  ) {
+    self.count = count
+    count?.withLock { $0 += 1 }
     self.socket = socket
     self.group = group
     self.submit = submit
     reader = MessageReader(socket)
   }
+
+  deinit { count?.withLock { $0 -= 1 } }
 
   /// The source's handler keeps the conversation alive until it is cancelled.
   func begin() { queue.async { [self] in source = socket.whenReadable(on: queue) { self.listen() } } }

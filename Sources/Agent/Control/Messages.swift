@@ -13,6 +13,13 @@ package enum Request: Sendable, JSONConvertible {
   /// The refusal of a process that has finished, and has done nothing about the request.
   package static let tooLate: String = "freshet is stopping"
 
+  var controlsJobs: Bool {
+    switch self {
+    case .activity, .queue: false
+    case .sync, .cancel, .pause, .activate: true
+    }
+  }
+
   init?(json: JSON) {
     let job: String = json["job"].string ?? ""
     let jobs: [String] = json["jobs"].elements.compactMap(\.string)

@@ -31,9 +31,22 @@ package enum CommandRun {
     guard Subprocess.locate(program, environment: environment, folder: folder) == nil else { return nil }
     return Failure(
       .fetch, .command, "the program \(program) is not installed, or not in PATH",
-      hint: MirrorTool(rawValue: program).map { _ in
-        "install the package \(program), as with `apt install \(program)`"
-      })
+      hint: ["rsync", "rclone", "git"].contains(program)
+        ? "install the package \(program), as with `apt install \(program)`" : nil)
+  }
+
+  /// A file's `validate`. Checkers give the cause on either channel, and often before their last line.
+  package static func check(with command: Command, adding variables: [String: String?], in run: RunContext) throws {
+    let said = OutputTail()
+    let ending: Subprocess.Ending = try start(command, stage: .validate, adding: variables, in: run) { _, chunk in
+      said.append(chunk)
+      run.output.append(chunk)
+    }
+    guard let fault: String = ending.fault else { return }
+    throw Failure(
+      .validate, .command,
+      "`validate` \(fault)\(said.lastLines(3, redactor: run.placeholders.redactor).map { ": \($0)" } ?? "")",
+      hint: "nothing was replaced; mend the source, or the check")
   }
 
   /// Returns a command's stdout.

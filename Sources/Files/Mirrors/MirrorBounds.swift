@@ -13,19 +13,32 @@ struct MirrorBounds {
   /// Those that only their claim leaves out, by their paths from the folder.
   private let unforeseen: [(name: String, claim: Territory.Claim)]
 
+  /// Whether the folder is the source, and not the destination.
+  private let isPush: Bool
+
   init(of fileJob: FileJob, in run: RunContext) throws(Failure) {
-    let rules: FileRules = fileJob.rules
-    let folder: String = FileSystem.realPath(rules.destination)
+    self.init(at: fileJob.rules.destination, isPush: false, of: fileJob, in: run)
+    try territory.checkIsOpen(folder, to: job)
+  }
+
+  /// What other jobs keep may be sent. Secrets may not, nor a database, whose copy could be torn.
+  init(pushing source: String, of fileJob: FileJob, in run: RunContext) {
+    self.init(at: source, isPush: true, of: fileJob, in: run)
+  }
+
+  private init(at path: String, isPush: Bool, of fileJob: FileJob, in run: RunContext) {
+    let folder: String = MirrorTool.isLocal(path) ? FileSystem.realPath(path) : path
     self.folder = folder
+    self.isPush = isPush
     territory = fileJob.territory.refreshed()
     job = fileJob.definition
     stop = run.stop
-    try territory.checkIsOpen(folder, to: job)
-    let claimed: [(name: String, claim: Territory.Claim)] = territory.claims(inside: folder, for: job).map {
-      (Path.relative($0.path, from: folder), $0)
-    }
-    exclusions = Exclusions(rules.exclude, reserving: [Staging.name] + claimed.map(\.name))
-    let written = Exclusions(rules.exclude)
+    let claimed: [(name: String, claim: Territory.Claim)] = territory.claims(inside: folder, for: job)
+      .filter { !isPush || $0.role == .reserved || $0.role == .database }
+      .map { (Path.relative($0.path, from: folder), $0) }
+    exclusions = Exclusions(
+      fileJob.rules.exclude, reserving: [Staging.name] + claimed.map(\.name), hiding: isPush ? [".freshet-*"] : [])
+    let written = Exclusions(fileJob.rules.exclude)
     unforeseen = claimed.filter {
       !written.excludes($0.name, isFolder: FileSystem.status(of: $0.claim.path)?.isFolder == true)
     }
@@ -49,7 +62,7 @@ struct MirrorBounds {
     for (name, claim) in unforeseen where FileSystem.exists("\(localSource)/\(name)") {
       run.warn(
         Warning(
-          "\(name.excerpt(200)) is left out, since it would overwrite \(claim.description); `exclude` it to confirm that",
+          "\(name.excerpt(200)) is left out, since it \(isPush ? "is" : "would overwrite") \(claim.description); `exclude` it to confirm that",
           topic: "reserved \(claim.owner ?? "")", about: .read))
     }
   }

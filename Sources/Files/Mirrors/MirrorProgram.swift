@@ -35,19 +35,11 @@ extension JobTerms {
   var bandwidthOptions: [String] { bandwidth.map { ["--bwlimit=\(max(1, $0 / 1024))"] } ?? [] }
 }
 
-/// The folder inside a mirror in which its tool writes each file before that is renamed into place.
-/// Whatever a crash leaves half written is thus in one known place.
-struct Staging {
-  static let name: String = ".freshet-staging"
+/// Where a mirror copies from and to, as its tool is told.
+struct MirrorEnds {
+  let source: String
+  let destination: String
 
-  let mirror: String
-
-  var path: String { "\(mirror)/\(Staging.name)" }
-
-  /// The mirror's own time and mode are the source's, and a change to them would look like work to do.
-  func make() throws { try FileSystem.leavingNoMark(on: mirror) { try FileSystem.makeFolder(path) } }
-
-  func remove() {
-    if FileSystem.exists(path) { FileSystem.leavingNoMark(on: mirror) { FileSystem.removeTree(path) } }
-  }
+  /// Whether the destination is on another machine.
+  let isPush: Bool
 }

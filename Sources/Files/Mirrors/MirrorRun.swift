@@ -3,7 +3,7 @@ import Model
 import OS
 import Running
 
-/// One run of a job that mirrors a folder. Both tools would wipe a mirror whose source is empty, and
+/// One run of a job that mirrors a folder, to this machine or to another. Both tools would wipe a mirror whose source is empty, and
 /// their own limits on deletion erode it a little with each retry, so a dry run decides first.
 package enum MirrorRun {
   package static func perform(_ job: FileJob, from location: Template, tool: MirrorTool, in run: RunContext)
@@ -11,33 +11,29 @@ package enum MirrorRun {
     -> Outcome
   {
     let rules: FileRules = job.rules
-    let written: String = try run.placeholders.fill(location)
-    let source: String =
-      MirrorTool.isLocal(written) ? Path.resolve(written, from: run.environment.folder) : written
-    if MirrorTool.isLocal(written) { try check(source, against: rules.destination) }
-    let environment: [String: String] = try run.placeholders.variables(adding: run.job.environment)
-    if let lack: Failure = CommandRun.lack(
-      of: tool.rawValue, environment: environment, folder: run.environment.folder)
-    {
-      throw lack
+    let ends = MirrorEnds(
+      source: try source(run.placeholders.fill(location), for: rules, through: tool.rawValue, in: run),
+      destination: try rules.remote.map { try run.placeholders.fill($0) } ?? rules.destination, isPush: rules.remote != nil)
+    guard !ends.isPush || !MirrorTool.isLocal(ends.destination) else {
+      throw Failure(.persist, .config, "\(rules.destination) no longer names another machine", hint: "reload the config")
     }
-
-    let bounds = try MirrorBounds(of: job, in: run)
-    if MirrorTool.isLocal(written) { bounds.warnOfClashes(with: source, in: run) }
+    let bounds = try ends.isPush ? MirrorBounds(pushing: ends.source, of: job, in: run) : MirrorBounds(of: job, in: run)
+    if MirrorTool.isLocal(ends.source) { bounds.warnOfClashes(with: ends.source, in: run) }
     let kept = try KeptFiles(of: job, in: run)
     let mirror: any MirrorProgram =
       tool == .rsync
-      ? Rsync(source: source, rules: rules, bounds: bounds, kept: kept, run: run)
-      : Rclone(source: source, rules: rules, bounds: bounds, kept: kept, run: run)
-    let staging = Staging(mirror: rules.destination)
-    if !run.options.isDry { staging.remove() }
+      ? Rsync(ends, rules: rules, bounds: bounds, kept: kept, run: run)
+      : Rclone(ends, rules: rules, bounds: bounds, kept: kept, run: run)
+    let staging: Staging? = ends.isPush || run.options.isDry ? nil : Staging(in: rules.destination)
+    staging?.remove()
     let forecast: Forecast = try mirror.forecast(comparingContents: kept.isFull)
     try DeletionGuard(rule: rules.deletion, run: run, isAdopted: kept.isAdopted).check(
       removing: forecast.changes.removed, of: forecast.before,
       leaving: forecast.before + forecast.changes.added - forecast.changes.removed,
       from: rules.destination, noun: "file"
     ) { forecast.list[.removed].map(\.name) }
-    if forecast.changes.isEmpty, rules.deletion.limit < 100, !bounds.holdsAnything {
+    let hasLocalEnd: Bool = !ends.isPush || MirrorTool.isLocal(ends.source)
+    if forecast.changes.isEmpty, rules.deletion.limit < 100, hasLocalEnd ? !bounds.holdsAnything : forecast.before == 0 {
       run.warn(
         Warning(
           "\(run.placeholders.show(location).withoutPassword) has no files to mirror; check the path and `exclude`, or set `max_delete: 100%` if it may be empty",
@@ -49,10 +45,10 @@ package enum MirrorRun {
       return Outcome(forecast.changes)
     }
 
-    try run.stage(.persist) {
-      try forecast.hasWork ? staging.make() : FileSystem.makeFolder(rules.destination)
+    if let staging {
+      try run.stage(.persist) { try forecast.hasWork ? staging.make() : FileSystem.makeFolder(rules.destination) }
     }
-    defer { staging.remove() }
+    defer { staging?.remove() }
     if forecast.isChange { try kept.expectChange() }
     let result: Result<Bool, any Error> = Result { try forecast.hasWork && mirror.apply() }
     let hasChanged: Bool = (try? result.get()) == true || !run.changes.isEmpty
@@ -69,16 +65,26 @@ package enum MirrorRun {
     return outcome
   }
 
-  private static func check(_ source: String, against destination: String) throws(Failure) {
+  /// A filled-in `from` as a program is to be given it. Throws unless that program, and a local source, are there.
+  static func source(_ written: String, for rules: FileRules, through program: String, in run: RunContext) throws
+    -> String
+  {
+    let environment: [String: String] = try run.placeholders.variables(adding: run.job.environment)
+    if let lack: Failure = CommandRun.lack(of: program, environment: environment, folder: run.environment.folder) {
+      throw lack
+    }
+    guard MirrorTool.isLocal(written) else { return written }
+    let source: String = Path.resolve(written, from: run.environment.folder)
     guard FileSystem.status(of: source)?.isFolder == true else {
       throw Failure(
         .fetch, .storage, "\(source) is not there, or is not a folder",
         hint: "check the path, and that it is mounted")
     }
-    guard !FileSystem.overlap(source, destination) else {
+    guard rules.remote != nil || !FileSystem.overlap(source, rules.destination) else {
       throw Failure(
-        .fetch, .config, "\(source) and \(destination) lie inside one another",
+        .fetch, .config, "\(source) and \(rules.destination) lie inside one another",
         hint: "mirror to a folder outside the source")
     }
+    return source
   }
 }

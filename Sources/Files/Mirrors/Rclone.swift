@@ -1,44 +1,45 @@
 import Bytes
-import Fetch
 import Formats
 import Model
 import OS
 import Running
 
 /// Mirrors with rclone. Before version 1.63 it writes straight over a local file, so it is told to
-/// copy into a staging folder, from which each file is renamed into place once it is whole.
+/// copy into a staging folder, from which each file is renamed into place once it is whole. A push goes
+/// straight to its remote.
 final class Rclone: MirrorProgram {
-  private let source: String
+  private let ends: MirrorEnds
   private let rules: FileRules
   private let bounds: MirrorBounds
   private let kept: KeptFiles
   private let run: RunContext
+  private let call: RcloneCall
 
   /// The names from the dry run, one a line.
   private let toCopy: Spool
   private let toDelete: Spool
+  private var planned: Changes = Changes()
 
-  /// All that freshet learns is from the log, so the user's settings must not quieten or divert that.
-  private static let environment: [String: String?] = [
-    "LOG_FILE", "LOG_LEVEL", "LOG_FORMAT", "LOG_SYSTEMD", "SYSLOG", "QUIET", "VERBOSE", "PROGRESS",
-  ].reduce(into: ["LC_ALL": "C"]) { $0["RCLONE_" + $1] = .some(nil) }
+  /// For a push: the hashes of the names that the remote has.
+  private var remoteNames: Set<Int> = []
 
-  init(source: String, rules: FileRules, bounds: MirrorBounds, kept: KeptFiles, run: RunContext) {
-    self.source = source
+  init(_ ends: MirrorEnds, rules: FileRules, bounds: MirrorBounds, kept: KeptFiles, run: RunContext) {
+    self.ends = ends
     self.rules = rules
     self.bounds = bounds
     self.kept = kept
     self.run = run
+    call = RcloneCall(arguments: rules.arguments, run: run)
     toCopy = run.makeSpool()
     toDelete = run.makeSpool()
   }
 
-  private var staging: String { Staging(mirror: rules.destination).path }
+  private var staging: String { Staging(in: ends.destination).path }
 
   /// With its usual tries, rclone is silent for many minutes about a server that is down. A remote that
   /// limits its rate needs them, so only a failure that has another cause gets them all.
   func forecast(comparingContents: Bool) throws -> Forecast {
-    guard !MirrorTool.isLocal(source) else {
+    guard ends.isPush || !MirrorTool.isLocal(ends.source) else {
       return try forecast(comparingContents: comparingContents, adding: [])
     }
     do {
@@ -50,71 +51,111 @@ final class Rclone: MirrorProgram {
     }
   }
 
-  private func forecast(comparingContents: Bool, adding options: [String]) throws -> Forecast {
+  private func forecast(comparingContents: Bool, adding given: [String]) throws -> Forecast {
     var forecast = Forecast()
     func note(_ name: String, in list: Spool) throws {
       try Array((name + "\n").utf8).withUnsafeBytes { try list.append($0) }
     }
-    // A source with no checksums would be compared by size alone, so the usual comparison is made too.
-    let ways: [[String]] =
-      comparingContents && !FileSystem.names(in: rules.destination).isEmpty ? [[], ["--checksum"]] : [[]]
+    let options: [String] = given + bounds.exclusions.rcloneOptions
+    if ends.isPush { try listRemote(adding: options) }
+    let ways: [[String]] = try ways(comparingContents: comparingContents)
     var listed: Set<Int> = []
     for way in ways {
       try call(
-        [rules.deletion.deletesMissing && way.isEmpty ? "sync" : "copy", "--dry-run"] + options + way
-          + bounds.exclusions.rcloneOptions + [
-            "--", source, rules.destination,
-          ]
-      ) { entry in
-        guard let name: String = entry["object"].string, let action: String = entry["skipped"].string,
-          !bounds.exclusions.excludes(name),
-          ways.count == 1 || listed.insert(Array(name.utf8).hashValue).inserted
+        rules.deletion.deletesMissing && way.isEmpty ? "sync" : "copy",
+        ["--dry-run"] + options + way + ["--", ends.source, ends.destination]
+      , take: { entry in
+        guard let name: String = entry["object"].string, !bounds.exclusions.excludes(name) else { return }
+        if ends.isPush, entry["msg"].string?.hasPrefix("Can't follow symlink") == true {
+          warn("\(name.excerpt(200)) is left out, since it is a symbolic link; put -L or --skip-links in `args`", "links")
+        }
+        guard let action: String = entry["skipped"].string, ways.count == 1 || listed.insert(name.bytesHash).inserted
         else { return }
         // The log can't carry such a name, so rclone can't be told it.
         guard !name.unicodeScalars.contains("\u{fffd}") else {
-          return run.warn(
-            Warning(
-              "\(name.excerpt(200)) is left out, since its name is not UTF-8; `exclude` it, or use `via: rsync`",
-              topic: "name " + name, about: .read))
+          return warn(
+            "\(name.excerpt(200)) is left out, since its name is not UTF-8; `exclude` it, or use `via: rsync`",
+            "name " + name)
         }
-        if action == "copy" || action == "update modification time" { try note(name, in: toCopy) }
-        if action == "delete" { try note(name, in: toDelete) }
-        if action == "delete" { forecast.add(.removed, name) }
-        if action == "copy" {
-          forecast.add(FileSystem.exists("\(rules.destination)/\(name)") ? .updated : .added, name)
+        if action == "delete" {
+          try note(name, in: toDelete)
+          forecast.add(.removed, name)
+        } else if action == "copy" || action == "update modification time" {
+          try note(name, in: toCopy)
+          if action == "copy" || ends.isPush { forecast.add(isThere(name) ? .updated : .added, name) }
         }
-      }
+      })
     }
     forecast.isChange = !forecast.changes.isEmpty
     forecast.hasWork = toCopy.size + toDelete.size > 0
-    if forecast.changes.removed > 0 { forecast.before = try bounds.fileCount() }
+    if ends.isPush {
+      forecast.before = remoteNames.count
+    } else if forecast.changes.removed > 0 {
+      forecast.before = try bounds.fileCount()
+    }
+    planned = forecast.changes
     return forecast
   }
 
+  /// The options of each comparison that is to be made. A source with no checksums would be compared by size
+  /// alone, so the usual one is always among them.
+  private func ways(comparingContents: Bool) throws -> [[String]] {
+    guard ends.isPush ? !remoteNames.isEmpty : !FileSystem.names(in: ends.destination).isEmpty else { return [[]] }
+    let ways: [[String]] = comparingContents ? [[], ["--checksum"]] : [[]]
+    guard ends.isPush else { return ways }
+    // So would a remote that keeps no times, such as WebDAV's, but it knows when each file came.
+    var features: [UInt8] = []
+    try call("backend", ["features", "--", ends.destination], onOutput: { features += $0 })
+    let nanoseconds: Double = JSON(parsing: features)?["Precision"].real ?? 0
+    return nanoseconds > 1e15 ? ways + [["--update"]] : ways
+  }
+
+  private func listRemote(adding options: [String]) throws {
+    var lines = LineSplitter()
+    try call(
+      "lsf", ["--recursive", "--files-only"] + options + ["--", ends.destination], allowsAbsence: true,
+      onOutput: { chunk in lines.add(chunk) { if !bounds.exclusions.excludes($0) { remoteNames.insert($0.bytesHash) } } })
+  }
+
+  private func isThere(_ name: String) -> Bool {
+    ends.isPush ? remoteNames.contains(name.bytesHash) : FileSystem.exists("\(ends.destination)/\(name)")
+  }
+
+  private func warn(_ text: String, _ topic: String) { run.warn(Warning(text, topic: topic, about: .read)) }
+
   func apply() throws -> Bool {
+    let listed: [String] = ["--verbose", "--files-from-raw=-", "--"]
     // Removals come first, since a file may be in a new folder's way.
     if toDelete.size > 0 {
-      try call(["delete", "--verbose", "--files-from-raw=-", "--", rules.destination], input: toDelete) {
-        entry in
+      try call("delete", listed + [ends.destination], input: toDelete, take: { entry in
         guard entry["msg"].string == "Deleted", let name: String = entry["object"].string else { return }
         kept.count(.removed, name)
-        try? FileSystem.remove(name, andEmptyFoldersUpTo: rules.destination)
-      }
+        if !ends.isPush { try? FileSystem.remove(name, andEmptyFoldersUpTo: ends.destination) }
+      })
     }
     if toCopy.size > 0 {
-      try call(["copy", "--verbose", "--files-from-raw=-", "--", source, staging], input: toCopy) { entry in
-        if entry["msg"].string?.contains("Copied (") == true, let name: String = entry["object"].string {
-          try land(name)
-        }
-      }
+      // Which files differ is settled, perhaps by their checksums.
+      let words: [String] = ["--ignore-times"] + listed + [ends.source, ends.isPush ? ends.destination : staging]
+      try call("copy", words, input: toCopy, take: { entry in
+        guard entry["msg"].string?.contains("Copied (") == true, let name: String = entry["object"].string else { return }
+        guard ends.isPush else { return try land(name) }
+        kept.count(isThere(name) ? .updated : .added, name)
+        run.advance { $0.items += 1 }
+      })
+    }
+    if !ends.isPush {
       // rclone logs some characters of a name as look-alikes, so those files are still here.
       for name in FileSystem.files(under: staging) { try land(name) }
+    } else if let left: String = planned.less(run.changes).words {
+      throw Failure(
+        .persist, .data, "rclone didn't do all that it had found to do (\(left))",
+        hint: "files may have left the source meanwhile; if it lasts, `freshet sync --dry-run` names them")
     }
     return !run.changes.isEmpty
   }
 
   private func land(_ name: String) throws {
-    let (staged, path): (String, String) = ("\(staging)/\(name)", "\(rules.destination)/\(name)")
+    let (staged, path): (String, String) = ("\(staging)/\(name)", "\(ends.destination)/\(name)")
     guard !name.split(separator: "/").contains(".."), let file: LocalFile = try? LocalFile(path: staged)
     else { return }
     try run.stage(.persist) {
@@ -136,33 +177,9 @@ final class Rclone: MirrorProgram {
       }
     }
   }
+}
 
-  /// Hands each entry of rclone's log to `take`.
-  private func call(
-    _ arguments: [String], input: Spool? = nil, take: (JSON) throws -> Void
-  ) throws {
-    var lines = LineSplitter()
-    var errors = ToolErrors()
-    // A failed run is retried by the backoff, which also counts afresh.
-    let options: [String] =
-      [
-        "--use-json-log", "--stats=0", "--retries=1", "--timeout=60s", "--ask-password=false",
-      ] + run.job.bandwidthOptions
-    let ending: Subprocess.Ending = try CommandRun.start(
-      .program(["rclone"] + options + arguments), stage: .fetch, input: input, adding: Rclone.environment,
-      in: run
-    ) { channel, chunk in
-      guard channel == .errors else { return }
-      try lines.add(chunk) { line in
-        let entry = JSON(parsing: line.utf8) ?? JSON(["level": "error", "msg": line])
-        guard ["error", "critical", "fatal"].contains(entry["level"].string) else { return try take(entry) }
-        let text: String = [entry["object"].string, entry["msg"].string].compactMap { $0 }.joined(
-          separator: ": ")
-        errors.add(text)
-        Array((text + "\n").utf8).withUnsafeBytes(run.output.append)
-      }
-    }
-    guard let fault: String = ending.fault else { return }
-    throw errors.failure(of: .rclone, fault: fault, kind: .command)
-  }
+extension String {
+  /// Unlike `hashValue`, it tells two spellings of one accent apart.
+  fileprivate var bytesHash: Int { Array(utf8).hashValue }
 }

@@ -13,7 +13,7 @@ final class Rsync: MirrorProgram {
     var deletions: Int = 0
   }
 
-  private let source: String
+  private let ends: MirrorEnds
   private let rules: FileRules
   private let bounds: MirrorBounds
   private let kept: KeptFiles
@@ -24,8 +24,8 @@ final class Rsync: MirrorProgram {
 
   private static let networkCodes: Set<Int> = [5, 10, 12, 30, 35, 255]
 
-  init(source: String, rules: FileRules, bounds: MirrorBounds, kept: KeptFiles, run: RunContext) {
-    self.source = source
+  init(_ ends: MirrorEnds, rules: FileRules, bounds: MirrorBounds, kept: KeptFiles, run: RunContext) {
+    self.ends = ends
     self.rules = rules
     self.bounds = bounds
     self.kept = kept
@@ -34,16 +34,16 @@ final class Rsync: MirrorProgram {
 
   func forecast(comparingContents: Bool) throws -> Forecast {
     // With nothing there to compare, checksums would only read the source twice.
-    comparesContents = comparingContents && !FileSystem.names(in: rules.destination).isEmpty
+    comparesContents = comparingContents && (ends.isPush || !FileSystem.names(in: ends.destination).isEmpty)
     planned = try dryRun()
     return planned.forecast
   }
 
   func apply() throws -> Bool {
     let limit: [String] = rules.deletion.deletesMissing ? ["--max-delete=\(planned.deletions)"] : []
+    let staging: [String] = ends.isPush ? [] : ["--temp-dir=" + Staging(in: ends.destination).path]
     do {
-      let tally: Tally = try call(
-        ["--temp-dir=" + Staging(mirror: rules.destination).path] + limit, isReal: true)
+      let tally: Tally = try call(staging + limit, isReal: true)
       for name in displaced { kept.count(.removed, name) }
       return tally.forecast.isChange
     } catch let failure as Failure where failure.kind == .storage {
@@ -70,14 +70,14 @@ final class Rsync: MirrorProgram {
     // The other side says nothing while it hashes a large file, which would pass for a dead connection.
     options += comparesContents ? ["--checksum", "--timeout=1800"] : ["--timeout=60"]
     // By default rsync misses an edit that keeps the size and falls within the same second.
-    if FileSystem.keepsNanoseconds(at: rules.destination) { options.append("--modify-window=-1") }
-    options += bounds.exclusions.rsyncOptions + run.job.bandwidthOptions
+    if ends.isPush || FileSystem.keepsNanoseconds(at: ends.destination) { options.append("--modify-window=-1") }
+    options += rules.arguments + bounds.exclusions.rsyncOptions + run.job.bandwidthOptions
     // A dry run makes no folder, and rsync can pretend only that the last one is there.
-    let isReachable: Bool = isReal || FileSystem.exists(Path.parent(of: rules.destination))
+    let isReachable: Bool = isReal || ends.isPush || FileSystem.exists(Path.parent(of: ends.destination))
     let destination: String =
-      isReachable ? rules.destination : Path.parent(of: run.environment.workFolder) + "/absent"
-    let contents: String = source.hasSuffix("/") || source.hasSuffix(":") ? source : source + "/"
-    return ["rsync"] + options + ["--", contents, destination + "/"]
+      isReachable ? ends.destination : Path.parent(of: run.environment.workFolder) + "/absent"
+    return ["rsync"] + options + ["--"]
+      + [ends.source, destination].map { $0.hasSuffix("/") || $0.hasSuffix(":") ? $0 : $0 + "/" }
   }
 
   private func call(_ extra: [String], isReal: Bool) throws -> Tally {
@@ -107,7 +107,7 @@ final class Rsync: MirrorProgram {
     let isPartial: Bool = !isReal && ending.code == 23 && tally.forecast.isChange && !run.options.isDry
     guard let fault: String = ending.fault, ending.code != 24, !isPartial else { return tally }
     throw errors.failure(
-      of: .rsync, fault: fault, kind: Rsync.networkCodes.contains(ending.code ?? 0) ? .network : .command)
+      of: "rsync", fault: fault, kind: Rsync.networkCodes.contains(ending.code ?? 0) ? .network : .command)
   }
 
   /// A line is eleven flags, a size, the bytes sent and a name. The first flag says what happened, the second
@@ -122,11 +122,11 @@ final class Rsync: MirrorProgram {
     if line.hasPrefix("*deleting") {
       tally.deletions += 1
       action = line.hasSuffix("/") ? nil : .removed
-    } else if ">ch".utf8.contains(flags[0]), "fdL".utf8.contains(flags[1]) {
+    } else if "<>ch".utf8.contains(flags[0]), "fdL".utf8.contains(flags[1]) {
       if flags[1] != UInt8(ascii: "d") {
         action = flags[2] == UInt8(ascii: "+") ? .added : .updated
-      } else if !isReal,
-        FileSystem.status(of: Path.resolve("./" + path, from: rules.destination), following: false)?
+      } else if !isReal, !ends.isPush,
+        FileSystem.status(of: Path.resolve("./" + path, from: ends.destination), following: false)?
           .isFolder == false, path != "./"
       {
         // rsync removes a file that is in a folder's way, and says nothing of it.
@@ -147,7 +147,7 @@ final class Rsync: MirrorProgram {
     tally.forecast.before += action == .added ? 0 : 1
     guard isReal else { return }
     kept.count(action, name)
-    let bytes: Int = flags[0] == UInt8(ascii: ">") ? Int(size.before.filter(\.isNumber)) ?? 0 : 0
+    let bytes: Int = "<>".utf8.contains(flags[0]) ? Int(size.before.filter(\.isNumber)) ?? 0 : 0
     run.advance {
       $0.items = $0.items + (action == .removed ? 0 : 1)
       $0.bytes = $0.bytes + min(bytes, 1 << 50)

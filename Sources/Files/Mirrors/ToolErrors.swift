@@ -1,7 +1,7 @@
 import Model
 import OS
 
-/// What a mirroring tool, or the ssh under it, printed as errors. The cause is seldom on the first line.
+/// What git or a mirroring tool, or the ssh under it, printed as errors. The cause is seldom on the first line.
 struct ToolErrors {
   private struct Cause {
     /// In lower case.
@@ -35,12 +35,14 @@ struct ToolErrors {
     Cause(
       signs: [
         "auth failed", "invalidaccesskeyid", "signaturedoesnotmatch", "accessdenied", "401 unauthorized",
-        "403 forbidden",
+        "403 forbidden", "could not read username", "could not read password", "authentication failed for",
+        "returned error: 401", "returned error: 403",
       ], kind: .auth, hint: "check the job's credentials"),
     Cause(
       signs: [
         "connection refused", "no route to host", "network is unreachable", "could not resolve hostname",
         "no such host", "connection timed out", "i/o timeout", "timeout awaiting response",
+        "could not resolve host:", "failed to connect to", "operation too slow",
       ], kind: .network, hint: "check the address, and that the server is up"),
   ]
 
@@ -57,9 +59,9 @@ struct ToolErrors {
   }
 
   /// `kind` is for a cause that isn't known.
-  func failure(of tool: MirrorTool, fault: String, kind: Failure.Kind) -> Failure {
+  func failure(of tool: String, fault: String, kind: Failure.Kind) -> Failure {
     func message(_ line: String?) -> String {
-      "\(tool.rawValue) \(fault)\(line.map { ": \($0.excerpt(400))" } ?? "")"
+      "\(tool) \(fault)\(line.map { ": \($0.excerpt(400))" } ?? "")"
     }
     if firstLine.map(SystemError.isOfTheDisk) == true {
       return Failure(.persist, .storage, message(firstLine))

@@ -45,8 +45,23 @@ final class ArchiveReader {
     while let (entry, name) = try nextEntry() {
       guard freshet_entry_is_folder(entry) == 0 else { continue }
       let size = Int(archive_entry_size(entry).clamped(to: 0...1 << 40))
-      try take(Member(name: name, size: size) { try self.read(entry, named: name, $0) })
+      var member = Member(name: name, size: size) { try self.read(entry, named: name, $0) }
+      member.header = UTF8Locale.during { header(of: entry, named: name) }
+      try take(member)
     }
+  }
+
+  private func header(of entry: OpaquePointer, named name: String) -> MemberHeader {
+    func text(_ pointer: UnsafePointer<CChar>?) -> String? { pointer.map { String(cString: $0) } }
+    let link: MemberHeader.Kind? =
+      text(archive_entry_hardlink(entry)).map { .hardLink(to: $0) }
+      ?? text(archive_entry_symlink(entry)).map { .symbolicLink(to: $0) }
+    // Only in a tar is a backslash surely part of a name.
+    let isTar: Bool = archive_format(archive) & ARCHIVE_FORMAT_BASE_MASK == ARCHIVE_FORMAT_TAR
+    let path: String = text(archive_entry_pathname(entry)) ?? name
+    return MemberHeader(
+      path: isTar ? path : path.replacing("\\", with: "/"),
+      kind: freshet_entry_is_file(entry) != 0 ? .file : link ?? .special, mode: archive_entry_perm(entry))
   }
 
   func damage(_ cause: String) -> FormatError {

@@ -32,9 +32,31 @@ package struct Member {
   /// As the container says, which need not be true.
   let size: Int
 
+  /// What only unpacking into a folder needs.
+  var header: MemberHeader?
+
   let read: (_ take: Sink) throws -> Void
 
   package init(name: String?, size: Int = 0, read: @escaping (_ take: Sink) throws -> Void) {
     (self.name, self.size, self.read) = (name, size, read)
   }
+}
+
+/// What an archive says of a member besides its content.
+package struct MemberHeader {
+  package enum Kind {
+    case file
+    case symbolicLink(to: String)
+
+    /// The content of an earlier member, by that one's path.
+    case hardLink(to: String)
+
+    /// Such as a device.
+    case special
+  }
+
+  /// As it is written, so it may lead anywhere.
+  package let path: String
+  package let kind: Kind
+  package let mode: UInt32
 }

@@ -79,6 +79,29 @@ package final class Contents {
 
   package func only() throws -> Payload { try payloads(of: nil)[0] }
 
+  /// Lends each member of an archive in its order there, but for folders and what a desktop has slipped in.
+  package func forEachMember(_ take: (MemberHeader, _ read: (Member.Sink) throws -> Void) throws -> Void) throws {
+    switch try kind() {
+    case .plain:
+      throw FormatError(
+        "the reply is \(try FileSample(of: payload.body, mediaType: payload.mediaType).description), not an archive to unpack",
+        hint: "check the address, and whether it needs a login; `unpack` takes zip, tar and 7z")
+    case .compressed(let inner): try inner.forEachMember(take)
+    case .archive(let container, _):
+      let layer: Unpacking.Layer = .container(depth: depth)
+      try container.forEachMember(of: payload.body, until: unpacking.stop) { member in
+        var isRead: Bool = false
+        if let name: String = member.name, !MemberList.isLitter(name) {
+          try take(member.header ?? MemberHeader(path: name, kind: .file, mode: 0o666)) { sink in
+            isRead = true
+            try unpacking.read(member, at: layer, sink)
+          }
+        }
+        if container.isSolid, !isRead { try unpacking.count(member.size, at: layer) }
+      }
+    }
+  }
+
   private func isArchive() throws -> Bool {
     switch try kind() {
     case .plain: false

@@ -13,12 +13,13 @@ struct MemberList {
 
   init(_ names: [String]) {
     self.names = names
-    files = names.indices.filter { index in
-      let name: String = Path.name(of: names[index])
-      return !names[index].hasPrefix("__MACOSX/") && !name.hasPrefix("._")
-        && ![".DS_Store", "Thumbs.db"].contains(name)
-    }
-    .sorted { names[$0].utf8.lexicographicallyPrecedes(names[$1].utf8) }
+    files = names.indices.filter { !MemberList.isLitter(names[$0]) }
+      .sorted { names[$0].utf8.lexicographicallyPrecedes(names[$1].utf8) }
+  }
+
+  static func isLitter(_ path: String) -> Bool {
+    let name: String = Path.name(of: path)
+    return path.hasPrefix("__MACOSX/") || name.hasPrefix("._") || [".DS_Store", "Thumbs.db"].contains(name)
   }
 
   /// A whole name wins. Anything else may match in any folder, unless it starts with a slash.

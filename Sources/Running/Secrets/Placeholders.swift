@@ -115,7 +115,7 @@ package final class Placeholders: Sendable {
   }
 
   private func date(as format: String, _ offset: DateOffset) -> String {
-    SystemClock.format(offset.applied(to: now, in: .local), as: format)
+    environment.zone.format(offset.applied(to: now, in: environment.zone), format)
   }
 
   private func variablesFromFile() throws(Failure) -> [String: String] {

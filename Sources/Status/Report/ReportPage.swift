@@ -7,7 +7,13 @@ import Schedule
 package struct ReportPage {
   let overview: Overview
 
-  package init(overview: Overview) { self.overview = overview }
+  /// Whether a browser is to load it again every few seconds.
+  let isLive: Bool
+
+  package init(overview: Overview, isLive: Bool = false) {
+    self.overview = overview
+    self.isLive = isLive
+  }
 
   private static let bucketCount: Int = 48
   private static let chartedJobs: Int = 48
@@ -21,13 +27,17 @@ package struct ReportPage {
     let cards: [Markup] = try jobs.prefix(ReportPage.chartedJobs).compactMap {
       try card(for: $0, since: start)
     }
+    let refresh: Markup = isLive ? #"<meta http-equiv="refresh" content="10">"# : ""
+    let problems: [Markup] = overview.configProblems.prefix(5).map {
+      #"<p class="failing">The config is invalid: \#($0.excerpt(400))</p>"#
+    }
     let page: Markup = """
       <!DOCTYPE html>
       <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">
       <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-      <title>freshet: \(overview.tally)</title><style>\(Charts.style)</style></head><body>
+      \(refresh)<title>freshet: \(overview.tally)</title><style>\(Charts.style)</style></head><body>
       <h1>\(overview.tally)</h1>
-      <p class="dim">freshet at \(SystemClock.format(now, as: "%Y-%m-%d %H:%M %Z")). The agent is \(overview.isAgentRunning ? "running" : "not running").</p>
+      <p class="dim">freshet at \(SystemClock.format(now, as: isLive ? "%F %T %Z" : "%F %R %Z")). The agent is \(overview.isAgentRunning ? "running" : "not running").</p>\(problems)
       <h2>Health</h2><div class="card"><table><tr><th>Job<th>Health<th>Last success<th class="wide">Last change<th class="wide">Next run</tr>\(jobs.map(row))</table></div>
       \(warnings(of: jobs))<h2>Failures by cause</h2><div class="card">\(try failures())</div>
       <h2>Sessions</h2><div class="card">\(try sessions())</div>

@@ -5,13 +5,12 @@ import OS
 struct CursorParameter {
   let rule: CursorRule
   let patterns: [DatePattern]
-  let stop: StopSignal
 
   /// What to send: `highest` less the lookback, or `start` where there is none.
   func value(after highest: CursorValue?) throws -> JSON? {
     guard let value: CursorValue = highest ?? rule.start.flatMap({ CursorValue($0, patterns: patterns) })
     else { return nil }
-    let written: JSON? = try written(value, less: highest.flatMap(lookback))
+    let written: JSON? = written(value, less: highest.flatMap(lookback))
     guard let sent: JSON = written ?? (highest == nil ? value.json : nil) else {
       throw Failure(
         .fetch, .config, "the cursor's value \(value.json.text.excerpt()) is neither a time nor a number",
@@ -28,14 +27,14 @@ struct CursorParameter {
 
   /// Around a change of the clocks, a time with no offset goes back by that change too. Else it could land
   /// in the hour that is left out, or pass rows of the hour that comes twice.
-  private func lookback(from value: CursorValue) throws -> TimeSpan? {
-    guard value.isLocalTime, let wall: Instant = value.time,
-      let zone: NamedZone = rule.timezone.flatMap(NamedZone.init)
-    else { return rule.lookback }
+  private func lookback(from value: CursorValue) -> TimeSpan? {
+    guard value.isLocalTime, let wall: Instant = value.time, let zone: Zone = rule.timezone else {
+      return rule.lookback
+    }
     let back: TimeSpan = rule.lookback ?? .zero
-    let time: Instant = try wall - zone.offset(at: wall, until: stop)
-    let after: TimeSpan = try zone.offset(at: time + .hours(2), until: stop)
-    let before: TimeSpan = try zone.offset(at: time - back - .hours(2), until: stop)
+    let time: Instant = wall - zone.offset(wall)
+    let after: TimeSpan = zone.offset(time + .hours(2))
+    let before: TimeSpan = zone.offset(time - back - .hours(2))
     let change = TimeSpan(milliseconds: abs(after.milliseconds - before.milliseconds))
     return change == .zero ? rule.lookback : back + change
   }
@@ -54,21 +53,16 @@ struct CursorParameter {
 
   /// How far the job's zone is ahead of UTC. An hour that a clock shows twice is sent as the one
   /// before it, since the server might take it for the second.
-  func offset(at time: Instant) throws -> TimeSpan {
-    guard let zone: NamedZone = rule.timezone.flatMap(NamedZone.init) else { return .zero }
-    return min(try zone.offset(at: time, until: stop), try zone.offset(at: time + .hours(1), until: stop))
+  func offset(at time: Instant) -> TimeSpan {
+    rule.timezone.map { min($0.offset(time), $0.offset(time + .hours(1))) } ?? .zero
   }
 
   /// The furthest that the job's zone is ahead of UTC within an hour of that time. Nil if it names none.
-  func widestOffset(around time: Instant) throws -> TimeSpan? {
-    try rule.timezone.flatMap(NamedZone.init).map { zone in
-      max(
-        try zone.offset(at: time - .hours(1), until: stop), try zone.offset(at: time + .hours(1), until: stop)
-      )
-    }
+  func widestOffset(around time: Instant) -> TimeSpan? {
+    rule.timezone.map { max($0.offset(time - .hours(1)), $0.offset(time + .hours(1))) }
   }
 
-  private func written(_ value: CursorValue, less lookback: TimeSpan?) throws -> JSON? {
+  private func written(_ value: CursorValue, less lookback: TimeSpan?) -> JSON? {
     guard rule.format != nil || lookback != nil else { return value.json }
     let back: TimeSpan = lookback ?? .zero
     guard let stamp: Instant = value.time else { return nil }
@@ -82,7 +76,7 @@ struct CursorParameter {
           stamp - back, offset: .zero)
       return .string(ownStyle ?? (stamp - back).iso)
     }
-    let offset: TimeSpan = try offset(at: value.isLocalTime ? stamp - offset(at: stamp) : stamp - back)
+    let offset: TimeSpan = offset(at: value.isLocalTime ? stamp - offset(at: stamp) : stamp - back)
     let time: Instant = (value.isLocalTime ? stamp - offset : stamp) - back
     switch format {
     case "unix": return Int(time.milliseconds).flooredQuotient(by: 1000).json

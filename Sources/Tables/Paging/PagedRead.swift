@@ -109,7 +109,7 @@ final class PagedRead {
     let next: Pager.Position? = try take(
       page, of: answer, lastValue: last.row == page[0].rows.count - 1 ? last.value : .null)
     if position == nil, next != nil, let parameter: CursorParameter = staging.cursorParameter {
-      staging.watch.proof = .clock(utc: startedAt, local: startedAt + (try parameter.offset(at: startedAt)))
+      staging.watch.proof = .clock(utc: startedAt, local: startedAt + parameter.offset(at: startedAt))
     }
     let isAll: Bool = mayStandAlone && next == nil
     staging.result.validators = isAll ? answer.validators : .absent

@@ -35,11 +35,11 @@ struct PartStaging {
       tables: zip(saved.states, plan.tables).map { TableRead(shape: $0?.shape ?? $1.usualShape) })
     cursor = plan.isFull ? nil : saved.cursor
     result.evidence.isNarrowed = cursor != nil
-    watch.localOffset = try cursorParameter?.widestOffset(around: SystemClock.now())
+    watch.localOffset = cursorParameter?.widestOffset(around: SystemClock.now())
   }
 
   var cursorParameter: CursorParameter? {
-    plan.table.cursor.map { CursorParameter(rule: $0, patterns: plan.table.cursorPatterns, stop: run.stop) }
+    plan.table.cursor.map { CursorParameter(rule: $0, patterns: plan.table.cursorPatterns) }
   }
 
   /// Nil if the source is to get none.

@@ -88,8 +88,9 @@ enum AddCommand {
     guard
       let text: String = ConfigEditor.appending(
         job: Array(jobs.joined(separator: [""])), to: oldText),
-      try Config.parse(Array(text.utf8), path: config.path).jobs.dropLast(jobs.count).elementsEqual(
-        config.jobs)
+      case let after = try Config.parse(Array(text.utf8), path: config.path).jobs,
+      case let names = Set(config.jobs.map(\.name)), after.count == names.count + jobs.count,
+      after.filter({ names.contains($0.name) }) == config.jobs
     else {
       throw Refusal(
         "`jobs` in \(config.path.asShownPath) is written in a way that can't be added to",

@@ -1,19 +1,26 @@
 import Agent
 import Config
 import Dispatch
+import Listener
 import Model
 import OS
+import Running
 import Status
+import Sync
 
 enum AgentCommand {
+  private static let json: Option = Option(name: "json", help: "Log one JSON object a line, all to stdout")
+
   static let subcommand: Subcommand = Subcommand(
     name: "agent", summary: "Run the schedule until stopped",
+    options: [json],
     details: """
       Runs each job when it is due, in the foreground, and logs one line per run. On TERM or INT it starts
-      nothing new, gives running jobs 10 seconds, interrupts the rest and exits 0. A second signal skips the
+      nothing new, gives running jobs the `stop_grace` (10 seconds), interrupts the rest and exits 0. A second signal skips the
       wait. Interrupted jobs run again at the next start.
 
-      It reloads the config when that is saved, and on HUP.
+      It reloads the config when that or an included file is saved, and on HUP. With `listen`, it serves
+      the report, its metrics and its health over HTTP.
       """,
     examples: [
       ("freshet agent", "Keep this folder's jobs fresh"),
@@ -21,13 +28,11 @@ enum AgentCommand {
     ],
     run: run)
 
-  private static let grace: TimeSpan = .seconds(10)
-
   private static func run(_ invocation: Invocation) throws -> ExitCode {
     try invocation.actAsOwnerOfState()
     let signals: SignalInbox = try SignalInbox([.terminate, .interrupt, .hangUp])
     let config: Config = try invocation.loadConfig()
-    let log: AgentLog = AgentLog()
+    let log: AgentLog = AgentLog(asJSON: invocation.has(json))
     defer { log.flush() }
     let lease: Lease = Lease(of: StateFolder(of: config), isResident: true)
     guard try wait(for: lease, signals: signals, log: log) else { return .fine }
@@ -40,8 +45,12 @@ enum AgentCommand {
       ))
     if let doubt: String = LocalZone.current.doubt { log.add(.remark(doubt)) }
     let agent: Agent = Agent(config: config, lease: lease, notify: log.add)
+    // The port is taken first, so that an agent which can't have it starts no run.
+    let listener: Listener? = try listener(for: config, state: lease.state)
     try agent.start()
-
+    try listener?.start(probing: agent.probe)
+    defer { listener?.stop() }
+    if let address: ListenAddress = config.listenAddress { log.add(.remark("listening at http://\(address)/")) }
     UnixSocket.notifySupervisor("READY=1")
 
     let isStopping: Locked<Bool> = Locked(false)
@@ -52,11 +61,20 @@ enum AgentCommand {
         return flag
       }
       UnixSocket.notifySupervisor("STOPPING=1")
-      agent.stop(grace: isRepeat ? .zero : grace)
+      agent.stop(grace: isRepeat ? .zero : nil)
+      listener?.noteStopping()
     }
     let fault: Refusal? = agent.waitUntilStopped()
     log.add(.remark("agent stopped" + (fault.map { ": \($0.message); \($0.hint ?? "")" } ?? "")))
     return fault == nil ? .fine : .failure
+  }
+
+  private static func listener(for config: Config, state: StateFolder) throws -> Listener? {
+    guard let address: ListenAddress = config.listenAddress else { return nil }
+    let environment: RunEnvironment = SharedResources(of: config, variables: ThisProcess.environment).environment
+    return try Listener(at: address, token: Readiness.listenToken(of: config, in: environment)) { [path = config.path] in
+      try Overview(configAt: path, state: state)
+    }
   }
 
   /// False if a signal comes first.

@@ -36,7 +36,17 @@ enum CheckCommand {
         Console.warn("\(job.name): \(lack.message)" + (lack.hint.map { "; \($0)" } ?? ""))
       }
     }
-    Console.results.print("Time zone: \(LocalZone.current.summary)")
+    do {
+      _ = try Readiness.listenToken(of: config, in: environment)
+    } catch {
+      Console.warn("\(error.message), so the agent wouldn't start; \(error.hint ?? "")")
+    }
+    for pattern in config.files.patterns where !config.files.paths.contains(where: pattern.matches) {
+      Console.warn("a pattern of `include` matches no file in \(pattern.base.asShownPath)")
+    }
+    if let address: ListenAddress = config.listenAddress { Console.results.print("Listens at \(address)") }
+    let hasOwnZones: Bool = config.jobs.contains { $0.timing.zone != nil }
+    Console.results.print("Time zone\(hasOwnZones ? ", where a job names none" : ""): \(LocalZone.current.summary)")
     Console.results.print(
       "\(config.path.asShownPath) is valid: \(config.jobs.count.counted("job")), \(config.sessions) at a time."
     )

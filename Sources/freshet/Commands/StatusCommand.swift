@@ -41,7 +41,7 @@ enum StatusCommand {
     do {
       overview = try Overview(invocation)
     } catch let error as ConfigError where invocation.has(check) {
-      for line in error.lines(naming: error.path.asShownPath) {
+      for line in error.lines(from: ThisProcess.folder) {
         Console.complain("the config is invalid: \(line)")
       }
       return .failure

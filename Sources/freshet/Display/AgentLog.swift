@@ -10,7 +10,11 @@ final class AgentLog: Sendable {
   private let queue: DispatchQueue = DispatchQueue(label: "freshet.log")
   private let lines: Locked<(waiting: Int, dropped: Int)> = Locked((0, 0))
 
+  private let isJSON: Bool
+
   private static let waitingLimit: Int = 1000
+
+  init(asJSON: Bool) { isJSON = asJSON }
 
   @Sendable func add(_ notice: Notice) {
     let hasRoom: Bool = lines.withLock { lines in
@@ -20,7 +24,7 @@ final class AgentLog: Sendable {
     }
     guard hasRoom else { return }
     queue.async { [self, time = SystemClock.now()] in
-      AgentLog.print(notice, at: time)
+      print(notice, at: time)
       let dropped: Int = lines.withLock { lines in
         lines.waiting -= 1
         guard lines.waiting == 0 else { return 0 }
@@ -28,7 +32,7 @@ final class AgentLog: Sendable {
         return lines.dropped
       }
       if dropped > 0 {
-        AgentLog.print(
+        print(
           .remark(
             "nothing was reading this log, so it lacks \(dropped.counted("line")); the run log has every run"),
           at: SystemClock.now())
@@ -43,7 +47,18 @@ final class AgentLog: Sendable {
     _ = written.wait(timeout: .now() + .seconds(2))
   }
 
-  private static func print(_ notice: Notice, at time: Instant) {
+  private static func json(for notice: Notice, at time: Instant) -> JSON {
+    switch notice {
+    case .remark(let text): JSON(["time": time, "event": "message", "message": text])
+    case .runEnded(let run, let plan):
+      .object(
+        JSON(["time": time, "event": "run"]).members
+          + run.json.adding(["next_run_at": plan?.isPaused == true ? nil : plan?.dueAt]).members)
+    }
+  }
+
+  private func print(_ notice: Notice, at time: Instant) {
+    guard !isJSON else { return Console.results.print(json: AgentLog.json(for: notice, at: time), onOneLine: true) }
     let stamp: Text = Text(time.local + " ", .dim)
     switch notice {
     case .remark(let text): Console.messages.print(stamp + Text(text))

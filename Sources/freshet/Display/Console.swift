@@ -21,8 +21,8 @@ struct Console: Sendable {
   func print(lines: [Text]) { stream.write(lines.map { $0.rendered(inColour: usesColour) + "\n" }.joined()) }
 
   /// JSON allows some codes raw that a terminal would act on, so those are escaped too.
-  func print(json: some JSONConvertible) {
-    let scalars: [String] = json.json.prettyText.unicodeScalars.map {
+  func print(json: some JSONConvertible, onOneLine: Bool = false) {
+    let scalars: [String] = (onOneLine ? json.json.text : json.json.prettyText).unicodeScalars.map {
       $0.steersDisplay && $0 != "\n"
         ? "\\u" + UInt8($0.value >> 8).hex + UInt8($0.value & 0xff).hex : String($0)
     }

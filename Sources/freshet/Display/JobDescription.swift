@@ -15,14 +15,16 @@ extension Job {
       switch hooks[event] {
       case .command(let command): (event.key, command.description.excerpt(200))
       case .post(let address): (event.key, "POST to \(address)")
+      case .ping(let address): (event.key, address.description)
       case nil: (event.key, nil)
       }
     }
     let pairs: [(String, String?)] =
       workFacts + [
-        ("runs", triggers.compactMap { $0 }.joined(separator: "; ")), ("backoff", timing.backoff.written),
+        ("runs", triggers.compactMap { $0 }.joined(separator: "; ")), ("window", timing.window?.description),
+        ("time zone", timing.zone?.name), ("backoff", timing.backoff.written),
         ("timeout", timeout.description),
-        ("stale after", staleAfter?.description),
+        ("stale after", staleAfter.map { "\($0)\(timing.window == nil ? "" : ", and any wait for its window")" }),
       ] + hookFacts
     return pairs.map { ($0, $1.map { Text($0) }) }
   }
@@ -34,8 +36,20 @@ extension Job {
         ("command", command.description.excerpt(200)),
         ("changed", rule == .output ? "when its output differs" : "by every success"),
       ]
-    case .file(let location, _, let sha256, let rules):
-      return [("from", location.description), ("sha256", sha256?.description)] + rules.facts(as: "file")
+    case .file(.command(let command), _, _, let rules):
+      return [("command", command.description.excerpt(200))] + rules.facts(as: "file")
+    case .file(let source, _, let sha256, let rules):
+      return [("from", source.location?.description), ("sha256", sha256?.description)] + rules.facts(as: "file")
+    case .archive(let location, _, let sha256, let strip, let rules):
+      return [
+        ("from", "\(location), unpacked\(strip == 0 ? "" : " less \(strip.counted("leading folder"))")"),
+        ("sha256", sha256?.description),
+      ] + rules.facts(as: "folder")
+    case .checkout(let repository, let rules):
+      return [
+        ("from", "\(repository.location.description.withoutPassword), via git"),
+        ("ref", repository.ref ?? "its default branch"), ("folder", rules.destination.asShownPath),
+      ]
     case .manifest(let location, _, let rules):
       return [("manifest", location.description)] + rules.facts(as: "folder")
     case .mirror(let location, let tool, let rules):
@@ -44,7 +58,7 @@ extension Job {
       return table.sourceFacts + [
         ("for each", table.each?.excerpt(200)), ("pages", table.paging.words),
         ("cursor", table.cursor.map { "the highest `\($0.field)` so far, sent as \($0.target.words)" }),
-      ] + table.all.flatMap(\.tableFacts)
+      ] + table.all.flatMap(\.tableFacts) + table.allChecks.map { ("validate", $0.excerpt(200)) }
     }
   }
 }
@@ -132,10 +146,15 @@ extension FileRules {
   fileprivate func facts(as noun: String) -> [(String, String?)] {
     [
       ("filter", filter?.description.excerpt(200)), ("exclude", exclude.isEmpty ? nil : exclude.listed()),
+      ("args", arguments.isEmpty ? nil : arguments.map(\.quotedForShell).joined(separator: " ")),
+      ("validate", check?.description.excerpt(200)),
       (
         noun,
-        destination.asShownPath + (deletion.deletesMissing ? "; files that leave the source are removed" : "")
+        (remote.map { "\($0), on another machine" } ?? destination.asShownPath)
+          + (deletion.deletesMissing ? "; files that leave the source are removed" : "")
       ),
+      ("mode", access.mode.map { "0" + String($0, radix: 8) }),
+      ("owner", access.group.map { "\(access.user ?? ""):\($0)" } ?? access.user),
     ]
   }
 }

@@ -1,0 +1,44 @@
+import Model
+import OS
+import Running
+
+/// What it takes to bring a checkout to a commit, and whose work that would cost.
+struct CheckoutPlan {
+  private(set) var writes: [String] = []
+  private(set) var removals: [String] = []
+
+  /// The files that a user has edited, deleted, or put where the commit has one.
+  private(set) var edited: [String] = []
+
+  init(of checkout: Checkout, in folder: ListedFolder, to commit: String) throws {
+    let differences: [Checkout.Difference] = try checkout.differences(from: checkout.head, to: commit)
+    var isWanted: [String: Bool] = [:]
+    var halfLanded: Set<String> = []
+    for other in checkout.unfinished {
+      halfLanded.formUnion(try checkout.differences(from: checkout.head, to: other).map(\.name))
+      for difference in try checkout.differences(from: other, to: commit) { isWanted[difference.name] = difference.isInNew }
+    }
+    for difference in differences { isWanted[difference.name] = difference.isInNew }
+
+    var touched: Set<String> = []
+    for edit in try checkout.edits() where !halfLanded.contains(edit.name) {
+      touched.insert(edit.name)
+      if edit.isInOld, isWanted[edit.name] == nil { isWanted[edit.name] = true }
+    }
+    writes = isWanted.filter(\.value).keys.sorted()
+    var leaving: Set<String> = Set(
+      isWanted.filter { !$0.value }.keys.filter {
+        (try? folder.checkStaysInside($0)) != nil && folder.status(of: $0)?.isFolder == false
+      })
+    let added: Set<String> = Set(differences.filter { !$0.isInOld }.map(\.name)).subtracting(halfLanded)
+    for name in writes {
+      let obstacles: [String] = folder.obstacles(to: name)
+      for obstacle in obstacles where leaving.insert(obstacle).inserted { touched.insert(obstacle) }
+      if obstacles.isEmpty, added.contains(name), folder.status(of: name)?.isFolder == false { touched.insert(name) }
+    }
+    removals = leaving.sorted()
+    edited = touched.sorted()
+  }
+
+  var isEmpty: Bool { writes.isEmpty && removals.isEmpty }
+}

@@ -1,0 +1,48 @@
+import Bytes
+import Fetch
+import Formats
+import Model
+import OS
+import Running
+
+/// Calls the rclone program for a job, and reads its log.
+struct RcloneCall {
+  /// The job's own.
+  let arguments: [String]
+  let run: RunContext
+
+  /// All that freshet learns is from the log, so the user's settings must not quieten or divert that.
+  private static let environment: [String: String?] = [
+    "LOG_FILE", "LOG_LEVEL", "LOG_FORMAT", "LOG_SYSTEMD", "SYSLOG", "QUIET", "VERBOSE", "PROGRESS",
+  ].reduce(into: ["LC_ALL": "C"]) { $0["RCLONE_" + $1] = .some(nil) }
+
+  /// Hands each entry of the log to `take`. With `allowsAbsence`, a folder that isn't there is an empty one.
+  func callAsFunction(
+    _ verb: String, _ words: [String], input: Spool? = nil, allowsAbsence: Bool = false,
+    onOutput: (UnsafeRawBufferPointer) -> Void = { _ in }, take: (JSON) throws -> Void = { _ in }
+  ) throws {
+    var lines = LineSplitter()
+    var errors = ToolErrors()
+    // Should the job's last word lack its value, it takes one that matters little. A failed run is retried by
+    // the backoff, which also counts afresh.
+    let options: [String] =
+      ["--timeout=60s"] + arguments + ["--ask-password=false", "--use-json-log", "--stats=0", "--retries=1"]
+      + run.job.bandwidthOptions
+    let ending: Subprocess.Ending = try CommandRun.start(
+      .program(["rclone", verb] + options + words), stage: .fetch, input: input, adding: RcloneCall.environment,
+      in: run
+    ) { channel, chunk in
+      guard channel == .errors else { return onOutput(chunk) }
+      try lines.add(chunk) { line in
+        let entry = JSON(parsing: line.utf8) ?? JSON(["level": "error", "msg": line])
+        guard ["error", "critical", "fatal"].contains(entry["level"].string) else { return try take(entry) }
+        let text: String = [entry["object"].string, entry["msg"].string].compactMap { $0 }.joined(
+          separator: ": ")
+        errors.add(text)
+        if !allowsAbsence { Array((text + "\n").utf8).withUnsafeBytes(run.output.append) }
+      }
+    }
+    guard let fault: String = ending.fault, !allowsAbsence || ending.code != 3 else { return }
+    throw errors.failure(of: "rclone", fault: fault, kind: .command)
+  }
+}
