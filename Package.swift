@@ -14,7 +14,8 @@ let package: Package = Package(
     .executableTarget(
       name: "freshet",
       dependencies: [
-        "Agent", "Listener", "Status", "Config", "Schedule", "RunLog", "Sync", "SQLiteStore", "Tables", "Fetch",
+        "Agent", "Listener", "Status", "Config", "Schedule", "RunLog", "Sync", "SQLiteStore", "Tables",
+        "Fetch",
         "Running", "Formats", "HTTP", "SQLite", "OS", "Model",
       ]),
     .target(

@@ -36,7 +36,9 @@ package struct StateFolder: Sendable {
   /// and not by this, are left alone.
   func share(with group: Group?) throws(SystemError) {
     let note: String = path + "/" + Territory.groupNoteName
-    guard group != nil || FileSystem.exists(note), let mode: UInt32 = FileSystem.status(of: path)?.mode else { return }
+    guard group != nil || FileSystem.exists(note), let mode: UInt32 = FileSystem.status(of: path)?.mode else {
+      return
+    }
     if !FileSystem.exists(note) { _ = try File(updating: note) }
     for name in ["work", Territory.secretsName] {
       try FileSystem.makeFolder("\(path)/\(name)", private: true)

@@ -33,7 +33,8 @@ package struct Config: Equatable, Sendable {
 
   package var territory: Territory {
     Territory(
-      configPath: path, including: files.included, matching: files.patterns, envFile: envFile, stateFolder: stateFolder, jobs: jobs)
+      configPath: path, including: files.included, matching: files.patterns, envFile: envFile,
+      stateFolder: stateFolder, jobs: jobs)
   }
 
   package static func load(_ path: String) throws(ConfigError) -> Config {
@@ -78,7 +79,9 @@ package struct Config: Equatable, Sendable {
   /// The state folder of a config that may be broken, so that its run log can still be read.
   package static func stateFolder(ofConfigAt path: String) -> String {
     let text: [UInt8] = (try? FileSystem.readBytes(path)) ?? []
-    let lines: [String] = String(utf8: text).lines.filter { ["state:", "env_file:"].contains(where: $0.hasPrefix) }
+    let lines: [String] = String(utf8: text).lines.filter {
+      ["state:", "env_file:"].contains(where: $0.hasPrefix)
+    }
     let root: YAMLNode? =
       YAMLParser.parse(text, problems: Problems())
       ?? YAMLParser.parse(Array(lines.joined(separator: "\n").utf8), problems: Problems())

@@ -4,7 +4,8 @@ import OS
 /// Reads the top level of a config, and checks what no single job can.
 enum ConfigReader {
   static let keys: [String] = [
-    "sessions", "state", "state_group", "keep", "env_file", "stop_grace", "listen", "listen_token", "timezone",
+    "sessions", "state", "state_group", "keep", "env_file", "stop_grace", "listen", "listen_token",
+    "timezone",
     "include", "defaults", "jobs",
   ]
 
@@ -26,7 +27,8 @@ enum ConfigReader {
     let variables: PlaceVariables = readPlaces(top, into: &config)
     readSettings(top, into: &config)
 
-    let given: [Entry] = top["defaults"].flatMap { $0.node.isNull ? nil : $0.entries(like: "{every: 5m}") } ?? []
+    let given: [Entry] =
+      top["defaults"].flatMap { $0.node.isNull ? nil : $0.entries(like: "{every: 5m}") } ?? []
     let zone: [Entry] = given.contains { $0.key == "timezone" } ? [] : top["timezone"].map { [$0] } ?? []
     let defaults: Section = JobKeys.section(given + zone)
     JobReader.check(defaults: defaults, folder: config.folder)
@@ -38,7 +40,9 @@ enum ConfigReader {
     let gathered = IncludeReader(top, files: config.files)
     config.files = gathered.files
     let found: [(job: Job, entry: Entry)] = gathered.jobs.compactMap { entry in
-      JobReader.read(entry, defaults: defaults, variables: variables, folder: config.folder).map { ($0, entry) }
+      JobReader.read(entry, defaults: defaults, variables: variables, folder: config.folder).map {
+        ($0, entry)
+      }
     }
     if variables.wereUsed { config.files.note(config.envFile) }
     TimingReader.checkLeaders(of: found, among: gathered.jobs.map(\.key))
@@ -53,7 +57,8 @@ enum ConfigReader {
     let variables = PlaceVariables(of: config)
     guard let entry: Entry = top["state"] else { return variables }
     do {
-      config.stateFolder = PlaceReader.path(try variables.filling(entry), from: config.folder) ?? config.stateFolder
+      config.stateFolder =
+        PlaceReader.path(try variables.filling(entry), from: config.folder) ?? config.stateFolder
     } catch {
       entry.complain("has no place: \(error.message)", fix: error.hint)
     }

@@ -12,7 +12,8 @@ struct ContentRules {
     readers.map(\.key) + [
       JobKey(
         "validate",
-        JobKey.Need(kinds: JobKey.Need.table.kinds + [.file, .commandFile], description: "tables and single files"),
+        JobKey.Need(
+          kinds: JobKey.Need.table.kinds + [.file, .commandFile], description: "tables and single files"),
         .method, synonyms: ["check", "verify"])
     ]
 
@@ -21,7 +22,8 @@ struct ContentRules {
     KeyReader(
       "delete_missing",
       JobKey.Need(
-        kinds: JobKey.Need.table.kinds + [.manifest, .archive, .mirror, .checkout], description: "tables and folders"),
+        kinds: JobKey.Need.table.kinds + [.manifest, .archive, .mirror, .checkout],
+        description: "tables and folders"),
       .content, rivals: ["append"]
     ) { $0.deletion.deletesMissing = $1.flag() ?? false },
     KeyReader("max_delete", .destination, .method) {

@@ -101,7 +101,8 @@ struct DestinationCheck {
       } else if case .mirror(_, _, let rules) = job.work, rules.deletion.deletesMissing,
         let owner: String = dated.first(where: { Path.isInside($0.folder, folder) })?.owner
       {
-        entry.complain("would remove the dated files of `\(owner)`, which lie in its folder", fix: "choose another folder")
+        entry.complain(
+          "would remove the dated files of `\(owner)`, which lie in its folder", fix: "choose another folder")
       }
     }
   }

@@ -6,7 +6,8 @@ enum FileReader {
   private static let ownFiles: JobKey.Need = JobKey.Need(
     kinds: [.file, .commandFile, .manifest, .archive],
     description: "files, manifests and archives; for rsync, put --chmod or --chown in `args`")
-  private static let checkout: JobKey.Need = JobKey.Need(kinds: [.checkout], description: "jobs with `via: git`")
+  private static let checkout: JobKey.Need = JobKey.Need(
+    kinds: [.checkout], description: "jobs with `via: git`")
 
   /// Those with no reader are read according to the others.
   static let keys: [JobKey] =
@@ -15,18 +16,23 @@ enum FileReader {
         "file", JobKey.Need(kinds: [.file, .commandFile], description: "jobs with `from` or `run`"), .content,
         rivals: ["table", "tables"]),
       JobKey(
-        "sha256", JobKey.Need(kinds: [.file, .archive], description: "jobs with `from`, and `file` or `unpack`"),
+        "sha256",
+        JobKey.Need(kinds: [.file, .archive], description: "jobs with `from`, and `file` or `unpack`"),
         .content),
       JobKey(
         "folder",
-        JobKey.Need(kinds: [.manifest, .archive, .mirror, .checkout], description: "folders from `from` or `manifest`"),
+        JobKey.Need(
+          kinds: [.manifest, .archive, .mirror, .checkout], description: "folders from `from` or `manifest`"),
         .content, rivals: ["table", "tables", "file"], synonyms: ["dir", "directory"]),
       JobKey(
-        "via", JobKey.Need(kinds: [.mirror, .checkout], description: "jobs with `from` and `folder`, and no `unpack`"),
+        "via",
+        JobKey.Need(
+          kinds: [.mirror, .checkout], description: "jobs with `from` and `folder`, and no `unpack`"),
         .content),
       JobKey("args", JobKey.Need(kinds: [.mirror], description: "folders through rsync or rclone"), .content),
       JobKey(
-        "unpack", JobKey.Need(kinds: [.archive, .mirror], description: "jobs with `from` and `folder`"), .content,
+        "unpack", JobKey.Need(kinds: [.archive, .mirror], description: "jobs with `from` and `folder`"),
+        .content,
         synonyms: ["extract", "unzip"]),
       JobKey(
         "strip", JobKey.Need(kinds: [.archive], description: "jobs with `unpack`"), .content,
@@ -38,10 +44,13 @@ enum FileReader {
   private static let readers: [KeyReader<FileRules>] = [
     KeyReader(
       "exclude",
-      JobKey.Need(kinds: [.manifest, .archive, .mirror], description: "manifests, archives and mirrors"), .content
+      JobKey.Need(kinds: [.manifest, .archive, .mirror], description: "manifests, archives and mirrors"),
+      .content
     ) { rules, entry in rules.exclude = entry.items().compactMap { $0.text() } },
     KeyReader("mode", ownFiles, .method, synonyms: ["chmod"]) { $0.access.mode = mode($1) },
-    KeyReader("owner", ownFiles, .method, synonyms: ["chown", "user", "group"]) { readOwner($1, into: &$0.access) },
+    KeyReader("owner", ownFiles, .method, synonyms: ["chown", "user", "group"]) {
+      readOwner($1, into: &$0.access)
+    },
   ]
 
   static func work(_ kind: JobKind, _ section: Section, signature: String, folder: String) -> Work? {
@@ -49,7 +58,8 @@ enum FileReader {
       let place: Entry = section["file"] ?? section["folder"], let text: String = place.text()
     else { return nil }
     let isPush: Bool = kind == .mirror && PlaceReader.isRemote(place)
-    var rules: FileRules = rules(section, destination: isPush ? text : PlaceReader.path(place, from: folder) ?? text)
+    var rules: FileRules = rules(
+      section, destination: isPush ? text : PlaceReader.path(place, from: folder) ?? text)
     rules.contentSignature = signature
     rules.dated = PlaceReader.datedFile(place, from: folder)
     if isPush {
@@ -103,9 +113,13 @@ enum FileReader {
   }
 
   private static func readOwner(_ entry: Entry, into access: inout AccessRule) {
-    let names: [String?]? = entry.parsed(as: "a user, a group or both", fix: "write it like root, :adm or root:adm") {
+    let names: [String?]? = entry.parsed(
+      as: "a user, a group or both", fix: "write it like root, :adm or root:adm"
+    ) {
       let names: [Substring] = $0.split(separator: ":", omittingEmptySubsequences: false)
-      guard names.count <= 2, names.last?.isEmpty == false, !$0.contains(where: \.isWhitespace) else { return nil }
+      guard names.count <= 2, names.last?.isEmpty == false, !$0.contains(where: \.isWhitespace) else {
+        return nil
+      }
       return names.map { $0.isEmpty ? nil : String($0) } + [nil]
     }
     access.user = names?[0]

@@ -38,14 +38,16 @@ struct IncludeReader {
       let needed: String = FilePattern.hasWildcard(path) ? pattern.base : FilePattern.unescaping(path)
       guard let status: FileStatus = FileSystem.status(of: needed) else {
         files.note(needed)
-        entry.complain("names \(needed), which isn't there", fix: "a relative path starts at the config's folder")
+        entry.complain(
+          "names \(needed), which isn't there", fix: "a relative path starts at the config's folder")
         return []
       }
       if status.isFolder, needed != pattern.base {
         entry.complain("names a folder", fix: "write a pattern, like \(text.excerpt())/*.yaml")
       }
       guard files.included.count > IncludeReader.fileLimit else { return found }
-      entry.complain("matches more than \(IncludeReader.fileLimit.counted("file"))", fix: "narrow the pattern")
+      entry.complain(
+        "matches more than \(IncludeReader.fileLimit.counted("file"))", fix: "narrow the pattern")
     } catch {
       entry.complain("can't be searched: \(error is Stop ? "it takes too long" : "\(error)")")
     }
@@ -59,7 +61,8 @@ struct IncludeReader {
       guard let root: YAMLNode = YAMLParser.parse(text, problems: problems), !root.isNull else { return }
       weight += root.weight
       guard root.entries?.contains(where: { $0.key == "jobs" }) == true else {
-        return problems.add(line: root.line, "there is no `jobs` key", fix: "start an included file with `jobs:`")
+        return problems.add(
+          line: root.line, "there is no `jobs` key", fix: "start an included file with `jobs:`")
       }
       let top = Section(ConfigReader.entries(of: root, problems: problems), known: ["jobs"]) {
         ConfigReader.keys.contains($0) ? "it belongs in \(Path.name(of: files.main))" : nil

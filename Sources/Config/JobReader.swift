@@ -6,7 +6,8 @@ enum JobReader {
 
   private static let readers: [KeyReader<Job>] = [
     KeyReader(
-      "changed", JobKey.Need(kinds: [.command], description: "jobs with `run` and no `table` or `file`"), .method
+      "changed", JobKey.Need(kinds: [.command], description: "jobs with `run` and no `table` or `file`"),
+      .method
     ) { job, entry in
       let rule: ChangeRule = entry.choice() ?? .always
       if case .command(let command, _) = job.work { job.work = .command(command, changed: rule) }
@@ -22,7 +23,8 @@ enum JobReader {
     KeyReader(
       "max_size",
       JobKey.Need(
-        kinds: JobKey.Need.table.kinds + [.file, .commandFile, .manifest, .archive], description: "tables, files, manifests and archives"),
+        kinds: JobKey.Need.table.kinds + [.file, .commandFile, .manifest, .archive],
+        description: "tables, files, manifests and archives"),
       .method
     ) { $0.maxSize = $1.byteSize() ?? $0.maxSize },
     KeyReader(
@@ -83,7 +85,8 @@ enum JobReader {
       return nil
     }
     if kind.keepsFiles {
-      return FileReader.work(kind, section, signature: signature(of: section, effects: [.content]), folder: folder)
+      return FileReader.work(
+        kind, section, signature: signature(of: section, effects: [.content]), folder: folder)
     }
     guard kind != .command else {
       return section["run"]?.command().map { .command($0, changed: .always) }

@@ -11,9 +11,12 @@ enum MirrorReader {
     if let scheme: String = location.description.urlScheme, isForeign(scheme) {
       section["from"]?.complain(
         "can't be mirrored over \(scheme.excerpt())",
-        fix: "\(advice); for a list of URLs use `manifest`, for an archive `unpack: true`, and for a repository `via: git`")
+        fix:
+          "\(advice); for a list of URLs use `manifest`, for an archive `unpack: true`, and for a repository `via: git`"
+      )
     }
-    if given.remote != nil, let scheme: String = section["folder"]?.node.scalar?.urlScheme, isForeign(scheme) {
+    if given.remote != nil, let scheme: String = section["folder"]?.node.scalar?.urlScheme, isForeign(scheme)
+    {
       section["folder"]?.complain("can't be pushed to over \(scheme.excerpt())", fix: advice)
     }
     if given.remote != nil, tool == .rsync, location.constant.map(MirrorTool.isLocal) == false {
@@ -36,11 +39,13 @@ enum MirrorReader {
     repository.forgoesSubmodules = wantsSubmodules == false
     if wantsSubmodules == true {
       section["submodules"]?.complain(
-        "can only be false, since freshet fetches none", fix: "give each a job of its own, with its folder there")
+        "can only be false, since freshet fetches none",
+        fix: "give each a job of its own, with its folder there")
     }
     if section["delete_missing"]?.flag() == false {
       section["delete_missing"]?.complain(
-        "can't be off with `via: git`, since a checkout loses the files that its commit lacks", fix: "remove it")
+        "can't be off with `via: git`, since a checkout loses the files that its commit lacks",
+        fix: "remove it")
     }
     return repository
   }
@@ -56,7 +61,9 @@ enum MirrorReader {
         "can't have a placeholder, since other users can see a command's words",
         fix: "put it in `env`, as RSYNC_RSH, RSYNC_PASSWORD or RCLONE_…")
     }
-    for refusal in ToolArguments(for: tool).refusals(of: words) { entry.complain(refusal.message, fix: refusal.hint) }
+    for refusal in ToolArguments(for: tool).refusals(of: words) {
+      entry.complain(refusal.message, fix: refusal.hint)
+    }
     return words
   }
 }

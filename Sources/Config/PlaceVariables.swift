@@ -45,7 +45,8 @@ final class PlaceVariables {
       text = text.replacing("${\(name)}", with: value)
     }
     let node = YAMLNode(line: entry.node.line, .scalar(text, isPlain: false))
-    var filled = Entry(YAMLNode.Entry(key: entry.key, line: entry.line, value: node), problems: entry.problems)
+    var filled = Entry(
+      YAMLNode.Entry(key: entry.key, line: entry.line, value: node), problems: entry.problems)
     filled.written = template
     return filled
   }

@@ -18,7 +18,8 @@ enum TimingReader {
   static let keys: [JobKey] = readers.map(\.key) + hookReaders.map(\.key)
 
   private static let localSource: JobKey.Need = JobKey.Need(
-    kinds: [.fetchedTable, .file, .manifest, .mirror, .archive, .checkout], source: .local, description: "sources on this machine")
+    kinds: [.fetchedTable, .file, .manifest, .mirror, .archive, .checkout], source: .local,
+    description: "sources on this machine")
 
   private static let readers: [KeyReader<Written>] = [
     KeyReader("after", .anyJob, .timing) { written, entry in
@@ -36,7 +37,9 @@ enum TimingReader {
   ]
 
   private static let hookReaders: [KeyReader<[Hook.Event: Hook]>] = Hook.Event.allCases.map { event in
-    KeyReader(event.key, .anyJob, .timing) { $0[event] = event == .ping ? address($1).map(Hook.ping) : hook($1) }
+    KeyReader(event.key, .anyJob, .timing) {
+      $0[event] = event == .ping ? address($1).map(Hook.ping) : hook($1)
+    }
   }
 
   static func timing(_ section: Section) -> Timing {
@@ -126,7 +129,9 @@ enum TimingReader {
   }
 
   private static func address(_ entry: Entry) -> Template? {
-    if entry.node.scalar != nil, !SourceReader.mayBeWeb(entry) { entry.complain("must be an http or https URL") }
+    if entry.node.scalar != nil, !SourceReader.mayBeWeb(entry) {
+      entry.complain("must be an http or https URL")
+    }
     return entry.template()
   }
 
@@ -134,7 +139,8 @@ enum TimingReader {
     do {
       return try Window(parsing: entry.items().compactMap { $0.text() })
     } catch {
-      entry.complain(error.message, fix: "write it like 22:00-06:00 or mon-fri 08:00-18:00, and several as a list")
+      entry.complain(
+        error.message, fix: "write it like 22:00-06:00 or mon-fri 08:00-18:00, and several as a list")
       return nil
     }
   }

@@ -45,7 +45,9 @@ struct ToolArguments {
     while let word: String = rest.popFirst() {
       let isOption: Bool = word.hasPrefix("-") && word.contains { $0 != "-" }
       if !isOption, word == "--" || !mayBeValue {
-        return [Refusal("has `\(word.excerpt())`, which is no option", hint: "`from` and `folder` name the places")]
+        return [
+          Refusal("has `\(word.excerpt())`, which is no option", hint: "`from` and `folder` name the places")
+        ]
       }
       mayBeValue = tool == .rclone && word.hasPrefix("--") && !word.contains("=")
       guard isOption else { continue }

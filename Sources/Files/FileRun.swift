@@ -14,7 +14,9 @@ package enum FileRun {
       if case .command(let command) = source {
         .command(command)
       } else {
-        try Place(source.location ?? Template(literal: ""), parameters: http.parameters, placeholders: run.placeholders)
+        try Place(
+          source.location ?? Template(literal: ""), parameters: http.parameters,
+          placeholders: run.placeholders)
       }
     var target: Target = try target(of: job, in: run)
     let transfer = FileTransfer(
@@ -33,7 +35,9 @@ package enum FileRun {
     } catch let error as StatusError where transfer.fetch.ignores(error) {
       run.remark(error.asNoNews)
     }
-    if !earlier.isEmpty, !run.options.isDry { Download.removeAbandonedParts(in: Path.parent(of: target.path)) }
+    if !earlier.isEmpty, !run.options.isDry {
+      Download.removeAbandonedParts(in: Path.parent(of: target.path))
+    }
     transfer.kept.keepWarningsIfUnchanged()
     return Outcome(run.changes)
   }

@@ -33,7 +33,8 @@ struct FileTransfer: Sendable {
         ? record.digest == wanted : record.source == identity(of: place) && !run.options.isFull
       return record.sourceDigest == wanted && isMadeAlike ? record : nil
     }
-    guard rules.filter == nil, let status: FileStatus = FileSystem.status(of: target.path), target.access.fits(status),
+    guard rules.filter == nil, let status: FileStatus = FileSystem.status(of: target.path),
+      target.access.fits(status),
       try digest(ofFileAt: target.path, in: run) == wanted
     else { return nil }
     return FileRecord(
@@ -51,7 +52,8 @@ struct FileTransfer: Sendable {
     }
     let download: Download = try run.stage(.persist) {
       try Download(
-        to: stagingPlace(for: target, in: run), source: identity(of: place), access: target.access, stop: run.rootStop)
+        to: stagingPlace(for: target, in: run), source: identity(of: place), access: target.access,
+        stop: run.rootStop)
     }
     return switch place {
     case .web(let url): try receive(url, for: target, into: download, unless: known, in: run)
@@ -203,7 +205,8 @@ struct FileTransfer: Sendable {
       try download.receive(chunk)
       run.advance { $0.bytes += chunk.count }
     }
-    return Arrival(staged: download.staged, digest: try download.finish(), size: download.size, validators: .absent)
+    return Arrival(
+      staged: download.staged, digest: try download.finish(), size: download.size, validators: .absent)
   }
 
   /// A copy for another target, or what the filter makes of it.

@@ -67,7 +67,8 @@ struct ListedFolder: Sendable {
       guard let status: FileStatus = status(of: step) else { return }
       guard status.isRegular || status.isFolder || (holdsLinks && status.isLink && step == name) else {
         throw Failure(
-          .validate, .data, "\(path)/\(step) is a symbolic link or a special file, which is never written through")
+          .validate, .data,
+          "\(path)/\(step) is a symbolic link or a special file, which is never written through")
       }
     }
   }
@@ -85,7 +86,9 @@ struct ListedFolder: Sendable {
   /// Readies a name for a file to be renamed there, once its obstacles have gone.
   func makeWay(for name: String) throws {
     try checkStaysInside(name)
-    if status(of: name)?.isFolder == true, obstacles(to: name).isEmpty { FileSystem.removeTree("\(path)/\(name)") }
+    if status(of: name)?.isFolder == true, obstacles(to: name).isEmpty {
+      FileSystem.removeTree("\(path)/\(name)")
+    }
     try FileSystem.makeFolder(Path.parent(of: "\(path)/\(name)"))
   }
 
@@ -93,7 +96,8 @@ struct ListedFolder: Sendable {
   func doomed(among gone: [String], in kept: KeptFiles) -> [String] {
     guard deletion.deletesMissing else { return [] }
     return gone.filter {
-      kept.records[$0]?.isOwned == true && (try? checkMayWrite($0, isKnown: true)) != nil && status(of: $0) != nil
+      kept.records[$0]?.isOwned == true && (try? checkMayWrite($0, isKnown: true)) != nil
+        && status(of: $0) != nil
     }
   }
 
@@ -115,5 +119,7 @@ struct ListedFolder: Sendable {
 
 extension Failure {
   /// For one that speaks of a file as "it".
-  func about(_ name: String) -> Failure { Failure(stage, kind, "\(name.excerpt(200)): \(message)", hint: hint) }
+  func about(_ name: String) -> Failure {
+    Failure(stage, kind, "\(name.excerpt(200)): \(message)", hint: hint)
+  }
 }

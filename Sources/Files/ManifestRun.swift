@@ -38,8 +38,10 @@ package final class ManifestRun {
   private var rules: FileRules { transfer.rules }
 
   package func perform() throws -> Outcome {
-    let gone: [String] = transfer.kept.records.keys.filter { items[$0] == nil && !listing.folder.isExcluded($0) }
-      .sorted()
+    let gone: [String] = transfer.kept.records.keys.filter {
+      items[$0] == nil && !listing.folder.isExcluded($0)
+    }
+    .sorted()
     let doomed: [String] = listing.folder.doomed(among: gone, in: transfer.kept)
     try checkRemoval(of: doomed)
     if !run.options.isDry { discardParts(of: gone) }
@@ -160,7 +162,9 @@ package final class ManifestRun {
     let targets: [Target] = listing.parcels.flatMap(\.targets)
     for folder in Set(targets.map { Path.parent(of: $0.path) } + [rules.destination]) {
       let name: String = Path.relative(folder, from: rules.destination)
-      if name == "." || (try? listing.folder.checkStaysInside(name)) != nil { Download.removeAbandonedParts(in: folder) }
+      if name == "." || (try? listing.folder.checkStaysInside(name)) != nil {
+        Download.removeAbandonedParts(in: folder)
+      }
     }
   }
 

@@ -34,7 +34,10 @@ enum Place: Sendable {
   var fileName: String { Path.name(of: url?.path.percentDecoded ?? address) }
 
   /// What `sha256` asks of this file: the digest itself, or what a sums file has for it under one of its names.
-  func digest(by given: Template, alsoNamed name: String?, with fetch: WebFetch, reader: PayloadReader, in run: RunContext)
+  func digest(
+    by given: Template, alsoNamed name: String?, with fetch: WebFetch, reader: PayloadReader,
+    in run: RunContext
+  )
     throws -> String
   {
     if case let written = try run.placeholders.fill(given), written.isSHA256 { return written.lowercased() }
@@ -45,7 +48,8 @@ enum Place: Sendable {
       entries.first { Path.name(of: $0.name ?? "") == name }
     }.first
     guard let digest: String = (named ?? (entries.count == 1 ? entries[0] : nil))?.sha256 else {
-      throw Failure(.validate, .data, "\(given) has no SHA-256 for \(fileName.excerpt())", hint: "check `sha256`")
+      throw Failure(
+        .validate, .data, "\(given) has no SHA-256 for \(fileName.excerpt())", hint: "check `sha256`")
     }
     return digest
   }

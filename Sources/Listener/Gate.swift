@@ -25,7 +25,8 @@ package struct Gate: Sendable {
   package func verdict(host: String?, authorization: String?, needsToken: Bool) -> Verdict {
     if isOnLoopback, let host, !ListenAddress.isLoopback(host: host) { return .foreignHost }
     guard needsToken, let tokenDigest else { return .admitted }
-    return authorization.flatMap(Gate.token).map { SHA256.hex(of: $0) } == tokenDigest ? .admitted : .unauthorized
+    return authorization.flatMap(Gate.token).map { SHA256.hex(of: $0) } == tokenDigest
+      ? .admitted : .unauthorized
   }
 
   private static func token(in authorization: String) -> String? {

@@ -50,8 +50,11 @@ final class HTTPServer: @unchecked Sendable {  // `state` guards what its thread
     daemon = freshet_http_start(
       listener, UInt32(HTTPServer.connectionLimit), HTTPServer.idleSeconds,
       { context, connection, path, method, _, _, _, _ in
-        guard let connection, let path, let method, let server: HTTPServer = .from(context) else { return .hangUp }
-        return server.answer(Connection(handle: connection), method: String(cString: method), path: String(cString: path))
+        guard let connection, let path, let method, let server: HTTPServer = .from(context) else {
+          return .hangUp
+        }
+        return server.answer(
+          Connection(handle: connection), method: String(cString: method), path: String(cString: path))
       },
       { context, connection, _, event in
         guard let connection, let server: HTTPServer = .from(context) else { return }
@@ -117,7 +120,9 @@ final class HTTPServer: @unchecked Sendable {  // `state` guards what its thread
       guard isOpen else { return state.order.removeAll { $0 == connection } }
       state.order.append(connection)
       guard state.order.count > HTTPServer.comfortable,
-        let oldest: Int = state.order.firstIndex(where: { if case .putAside = state.stages[$0] { false } else { true } })
+        let oldest: Int = state.order.firstIndex(where: {
+          if case .putAside = state.stages[$0] { false } else { true }
+        })
       else { return }
       let dropped: Connection = state.order.remove(at: oldest)
       state.stages[dropped] = .dropped

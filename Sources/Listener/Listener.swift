@@ -36,7 +36,9 @@ package final class Listener: Sendable {
     }
   }
 
-  package func start(probing probe: @escaping @Sendable (_ answer: @escaping @Sendable (Bool) -> Void) -> Void) throws {
+  package func start(
+    probing probe: @escaping @Sendable (_ answer: @escaping @Sendable (Bool) -> Void) -> Void
+  ) throws {
     let pulse = Pulse(probing: probe)
     let server = try HTTPServer(taking: socket) { [gate, snapshots] request, reply in
       if let refusal: Page = Listener.refusal(of: request, by: gate) { return reply(refusal) }
@@ -60,7 +62,8 @@ package final class Listener: Sendable {
       host: request.header("Host"), authorization: request.header("Authorization"),
       needsToken: request.path != healthPath)
     {
-    case .foreignHost: return Page(403, "on loopback, the Host header must be localhost or a loopback address\n")
+    case .foreignHost:
+      return Page(403, "on loopback, the Host header must be localhost or a loopback address\n")
     case .unauthorized:
       return Page(
         401, "send the `listen_token` as a bearer token, or as the password of any user\n",
@@ -69,7 +72,8 @@ package final class Listener: Sendable {
     }
     let paths: [String] = View.allCases.map(\.rawValue) + [healthPath]
     guard paths.contains(request.path) else { return Page(404, "the pages are \(paths.listed())\n") }
-    return ["GET", "HEAD"].contains(request.method) ? nil : Page(405, "use GET\n", adding: ["Allow": "GET, HEAD"])
+    return ["GET", "HEAD"].contains(request.method)
+      ? nil : Page(405, "use GET\n", adding: ["Allow": "GET, HEAD"])
   }
 
   private static func page(_ view: View, of overview: Overview) throws -> Page {
@@ -78,7 +82,8 @@ package final class Listener: Sendable {
     case .status: Page(200, overview.json.prettyText + "\n", type: "application/json")
     case .metrics:
       Page(
-        200, try Metrics.text(for: overview, isHealthy: HealthCheck(overview, isStrict: false).problems.isEmpty),
+        200,
+        try Metrics.text(for: overview, isHealthy: HealthCheck(overview, isStrict: false).problems.isEmpty),
         type: "text/plain; version=0.0.4")
     }
   }

@@ -47,7 +47,9 @@ final class Pulse: @unchecked Sendable {  // `state` guards the variables.
   var trouble: String? {
     state.withLock { state in
       if state.isStopping { return "the agent is stopping" }
-      if state.askedAt.map({ SystemClock.steady() > $0 + Pulse.patience }) == true { return "the agent doesn't answer" }
+      if state.askedAt.map({ SystemClock.steady() > $0 + Pulse.patience }) == true {
+        return "the agent doesn't answer"
+      }
       return state.isAble ? nil : "the agent has lost its state folder"
     }
   }

@@ -56,7 +56,8 @@ package enum Work: Equatable, Sendable {
     switch self {
     case .table(let table): table.sources.compactMap(\.location)
     case .file(let source, _, _, _): source.location.map { [$0] } ?? []
-    case .manifest(let location, _, _), .archive(let location, _, _, _, _), .mirror(let location, _, _): [location]
+    case .manifest(let location, _, _), .archive(let location, _, _, _, _), .mirror(let location, _, _):
+      [location]
     case .checkout(let repository, _): [repository.location]
     case .command: []
     }
@@ -71,7 +72,9 @@ package enum Work: Equatable, Sendable {
   }
 
   /// The other machines that it reads from or pushes to.
-  package var origins: Set<String> { Set((locations + [fileRules?.remote].compactMap { $0 }).compactMap(\.origin)) }
+  package var origins: Set<String> {
+    Set((locations + [fileRules?.remote].compactMap { $0 }).compactMap(\.origin))
+  }
 
   /// Whether a run can be stopped and made again at no cost but time. A command may take what it prints off a queue.
   package var isRepeatable: Bool { !locations.isEmpty && http?.method.isRepeatableMethod != false }

@@ -37,7 +37,9 @@ package struct Window: Equatable, Sendable, CustomStringConvertible {
     description = texts.map { $0.excerpt(200) }.joined(separator: " and ")
   }
 
-  package func isOpen(at time: Instant, in zone: Zone) -> Bool { minutesToOpening(from: zone.wall(time)) == 0 }
+  package func isOpen(at time: Instant, in zone: Zone) -> Bool {
+    minutesToOpening(from: zone.wall(time)) == 0
+  }
 
   /// That moment if it is open then, else when it next opens.
   package func opening(from time: Instant, in zone: Zone) -> Instant {
@@ -62,7 +64,9 @@ package struct Window: Equatable, Sendable, CustomStringConvertible {
     var days: Set<Int> = []
     for part in text.split(separator: ",") {
       let names: [Substring] = part.split(separator: "-", omittingEmptySubsequences: false)
-      let ends: [Int] = names.compactMap { name in dayNames.firstIndex { name.count >= 3 && $0.hasPrefix(name) } }
+      let ends: [Int] = names.compactMap { name in
+        dayNames.firstIndex { name.count >= 3 && $0.hasPrefix(name) }
+      }
       guard ends.count == names.count, ends.count <= 2, let first: Int = ends.first, let last: Int = ends.last
       else { throw Malformed(message: "has `\(part.excerpt())` for its days, which run from mon to sun") }
       days.formUnion((first...(last < first ? last + 7 : last)).map { $0 % 7 })

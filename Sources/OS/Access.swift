@@ -24,7 +24,9 @@ package struct Access: Sendable {
 
   /// The bits that this process leaves out of a new file's mode. `umask` can't ask without setting it for all threads.
   package static let mask: UInt32 =
-    String(utf8: (try? FileSystem.readBytes("/proc/self/status")) ?? []).lines.first { $0.hasPrefix("Umask:") }
+    String(utf8: (try? FileSystem.readBytes("/proc/self/status")) ?? []).lines.first {
+      $0.hasPrefix("Umask:")
+    }
     .flatMap { UInt32($0.dropFirst("Umask:".count).trimmed, radix: 8) } ?? 0o022
 
   package init(mode: UInt32? = nil, group: Group? = nil) {
@@ -37,7 +39,8 @@ package struct Access: Sendable {
     var entry = passwd()
     user = rule.user.flatMap { lookUp($0, in: &entry, by: getpwnam_r) ? entry.pw_uid : Access.number($0) }
     for case (let noun, let name?, nil) in [("user", rule.user, user), ("group", rule.group, group)] {
-      throw Failure(.persist, .config, "there is no \(noun) \(name.excerpt()) on this machine", hint: "check `owner`")
+      throw Failure(
+        .persist, .config, "there is no \(noun) \(name.excerpt()) on this machine", hint: "check `owner`")
     }
   }
 
@@ -55,7 +58,9 @@ package struct Access: Sendable {
   }
 
   func setOwner(of file: File) throws(Failure) {
-    guard user != nil || group != nil, fchown(file.descriptor, user ?? .max, group ?? .max) != 0 else { return }
+    guard user != nil || group != nil, fchown(file.descriptor, user ?? .max, group ?? .max) != 0 else {
+      return
+    }
     throw Failure(
       .persist, .storage, SystemError("set the `owner` of \(file.name)").description,
       hint: "only root can give a file to another user, or to a group that it isn't in")

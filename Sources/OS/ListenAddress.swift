@@ -20,7 +20,9 @@ package struct ListenAddress: Equatable, Sendable, CustomStringConvertible {
     host = given.lowercased() == "localhost" ? "127.0.0.1" : given
     let isVersion6: Bool = host.hasPrefix("[") && host.hasSuffix("]")
     var bytes: [UInt8] = Array(repeating: 0, count: isVersion6 ? 16 : 4)
-    guard inet_pton(isVersion6 ? AF_INET6 : AF_INET, isVersion6 ? String(host.dropFirst().dropLast()) : host, &bytes) == 1
+    guard
+      inet_pton(
+        isVersion6 ? AF_INET6 : AF_INET, isVersion6 ? String(host.dropFirst().dropLast()) : host, &bytes) == 1
     else { return nil }
     self.bytes = bytes
     self.port = port
@@ -28,7 +30,8 @@ package struct ListenAddress: Equatable, Sendable, CustomStringConvertible {
 
   /// Whether a `Host` header names loopback, with or without a port.
   package static func isLoopback(host: String) -> Bool {
-    (ListenAddress(host: host, port: 1) ?? ListenAddress(parsing: host.contains(":") ? host : ""))?.isLoopback == true
+    (ListenAddress(host: host, port: 1) ?? ListenAddress(parsing: host.contains(":") ? host : ""))?.isLoopback
+      == true
   }
 
   package var description: String { "\(host):\(port)" }

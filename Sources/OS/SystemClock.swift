@@ -23,7 +23,9 @@ package enum SystemClock {
   }
 
   /// Lends room for a formatted time. `write` returns how much of it was used.
-  static func text(for pattern: String, _ write: (UnsafeMutablePointer<CChar>, _ capacity: Int) -> Int) -> String {
+  static func text(for pattern: String, _ write: (UnsafeMutablePointer<CChar>, _ capacity: Int) -> Int)
+    -> String
+  {
     let capacity: Int = 256 + pattern.utf8.count * 16
     return String(unsafeUninitializedCapacity: capacity) { buffer in
       buffer.withMemoryRebound(to: CChar.self) { text in

@@ -46,7 +46,9 @@ package struct Territory: Sendable {
     + [secretsName, "work", "agent.lock", "writer.lock", "agent.sock", "sync.sock", groupNoteName]
 
   package init(
-    configPath: String, including included: [String] = [], matching patterns: [FilePattern] = [], envFile: String, stateFolder: String, jobs: [Job]) {
+    configPath: String, including included: [String] = [], matching patterns: [FilePattern] = [],
+    envFile: String, stateFolder: String, jobs: [Job]
+  ) {
     // A state folder that the user chose may hold other things too.
     let isAllState: Bool = Path.name(of: stateFolder) == ".freshet"
     let own: [Claim] =

@@ -19,7 +19,8 @@ enum TableChecks {
     let statement: Statement = try database.prepareStrictly(query)
     guard statement.isReadOnly, !statement.columnNames.isEmpty, statement.parameterNames.isEmpty else {
       throw Failure(
-        .validate, .config, "`validate` must be a query that only reads, with no parameter: \(query.excerpt(200))")
+        .validate, .config,
+        "`validate` must be a query that only reads, with no parameter: \(query.excerpt(200))")
     }
     guard try statement.step() else { return }
     let row: [String] = zip(statement.columnNames, statement.row().values).prefix(8).map {
@@ -27,6 +28,7 @@ enum TableChecks {
     }
     throw Failure(
       .validate, .data, "`validate` found a row (\(row.joined(separator: ", "))) with \(query.excerpt(200))",
-      hint: "nothing was committed; a check passes only if it returns no rows, so have it select what is wrong")
+      hint:
+        "nothing was committed; a check passes only if it returns no rows, so have it select what is wrong")
   }
 }

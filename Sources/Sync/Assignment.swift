@@ -20,7 +20,8 @@ package struct Assignment: Sendable {
 
   func makeContext() -> RunContext {
     RunContext(
-      job: JobTerms(of: job), options: options, environment: resources.environment.adapted(to: job), stop: stop,
+      job: JobTerms(of: job), options: options, environment: resources.environment.adapted(to: job),
+      stop: stop,
       observer: observer)
   }
 }

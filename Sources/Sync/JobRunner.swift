@@ -30,8 +30,10 @@ package final class JobRunner {
             .perform()
         }
       case .archive(let location, let http, let sha256, let strip, let rules):
-        try ArchiveRun(keeping(rules), from: location, http: http, in: run).perform(sha256: sha256, strip: strip)
-      case .checkout(let repository, let rules): try CheckoutRun(keeping(rules), of: repository, in: run).perform()
+        try ArchiveRun(keeping(rules), from: location, http: http, in: run).perform(
+          sha256: sha256, strip: strip)
+      case .checkout(let repository, let rules):
+        try CheckoutRun(keeping(rules), of: repository, in: run).perform()
       case .file(let source, let http, let sha256, let rules):
         try FileRun.perform(keeping(rules), from: source, http: http, sha256: sha256, in: run)
       case .manifest(let location, let http, let rules):

@@ -21,11 +21,14 @@ package enum FuzzTarget: String, CaseIterable, Sendable {
   case config
   case duration
   case cron
+  case window
   case link
   case manifest
   case env
   case singer
   case query
+
+  private static let seasons = Zone { .minutes($0.minute / 262_800 % 2 == 0 ? 0 : 60) }
 
   /// Returns what is wrong, if anything is.
   package func check(_ input: [UInt8]) -> String? {
@@ -57,8 +60,13 @@ package enum FuzzTarget: String, CaseIterable, Sendable {
     case .cron:
       guard let cron = try? Cron(parsing: text) else { return nil }
       let now = Instant(minute: input.reduce(0) { ($0 * 31 + Int($1)) % 60_000_000 })
-      let seasons = Zone { .minutes($0.minute / 262_800 % 2 == 0 ? 0 : 60) }
-      return cron.next(after: now, in: seasons) ?? now > now && cron.longestGap > .zero ? nil : "no next slot"
+      return cron.next(after: now, in: Self.seasons) ?? now > now && cron.longestGap > .zero
+        ? nil : "no next slot"
+    case .window:
+      guard let window = try? Window(parsing: text.lines) else { return nil }
+      let now = Instant(minute: input.reduce(0) { ($0 * 31 + Int($1)) % 60_000_000 })
+      let opening = window.opening(from: now, in: Self.seasons)
+      return opening >= now && window.isOpen(at: opening, in: Self.seasons) ? nil : "it doesn't open"
     case .link:
       let url = URL(LinkHeader.next(in: text) ?? text, relativeTo: URL("https://example.com/a/b?c=d"))
       return url?.setting([("page", text)]).text.isWebAddress == false ? "it leaves the web" : nil

@@ -87,6 +87,10 @@ extension FuzzTarget {
         jobs:
           a: {run: [ls, -l], cron: "*/5 1-3 * * mon", changed: output, on_failure: {post: "https://h"}}
           b: {from: /a, folder: /b, via: rclone, exclude: ["*.o"], after: a, delete_missing: yes}
+          p: {from: /a, folder: "h:/b", args: [-aze, ssh, --chmod=F644], window: [sun, 01:00-02:00], ping: "http://h"}
+          g: {from: "h:r", via: git, ref: v1, folder: "${HOME}/g", timezone: UTC}
+          u: {from: a.zip, unpack: true, strip: 1, folder: u, mode: "0640", owner: "a:b"}
+          o: {run: date, file: "o/${date:%F}", validate: [test, -s]}
           c: {manifest: m.json, folder: c, parallel: 2, watch: true, filter: cat, alert_after: 3}
           d: {from: "http://h/f", file: f, sha256: sums, headers: {A: b}, auth: {basic: {user: u}}}
           e: {run: cat, table: e, delimiter: tab, decimal: ",", skip: 1, header: [x], append: at}
@@ -100,6 +104,7 @@ extension FuzzTarget {
         "Tue, 02 Jan 2024 03:04:05 GMT",
       ]
     case .cron: ["*/5 1-3,22 29 feb fri-sun", "@daily", "30 2 * * *", "0-59/7 * 31 */2 7"]
+    case .window: ["22:00-06:00", "mon-fri 8:00-18:00\nsat,sun", "Friday-mon, 23:59-24:00"]
     case .link:
       [
         #"<https://u:p@h:8/a,b?c=%20#d>; title="a\"; b,"; rel="last next", <../é ?x>; rel=next"#,

@@ -191,7 +191,7 @@ func time(_ text: String) -> Instant { Instant(iso: text) ?? Instant(millisecond
     var bench = Bench([
       job("a") { job in
         job.alertAfter = 2
-        for event in Hook.Event.allCases { job.hooks[event] = .command(.shell("")) }
+        for event in Hook.Event.allCases where event != .ping { job.hooks[event] = .command(.shell("")) }
       }
     ])
     _ = bench.waits(after: [.failed, .unchanged, .failed, .failed, .failed, .cancelled, .changed])

@@ -9,7 +9,7 @@ FRESHET_FUZZ=1 swift build -c release --scratch-path $scratch --product Fuzzer \
 
 # Swift's own crash handler would get in libFuzzer's way.
 export SWIFT_BACKTRACE=enable=no
-echo "${@:-json csv xml html workbook marks pattern config duration cron link manifest env singer query}" | xargs -n 1 -P "${JOBS:-$(nproc)}" sh -c '
+echo "${@:-json csv xml html workbook marks pattern config duration cron window link manifest env singer query}" | xargs -n 1 -P "${JOBS:-$(nproc)}" sh -c '
   corpus=$0/corpus/$2
   if FUZZ_TARGET=$2 FUZZ_CORPUS=$PWD/$corpus sh -c "mkdir -p $corpus && $0/release/Fuzzer $corpus \
       -max_total_time=$1 -timeout=10 -max_len=4096 -artifact_prefix=$0/$2- 2>$0/$2.log"

@@ -138,7 +138,7 @@ def converge(project: Project, sources: Sources, jobs: dict, length: float) -> f
     def names(folder: str) -> set:
         return {path.name.removesuffix("-wal").removesuffix("-shm") for path in (project / folder).rglob("*")}
 
-    debris = {name for name in names("out") if name.startswith(".")} | names(".freshet") - STATE_FILES - {"work", "saved-secrets"}
+    debris = {name for name in names("out") if name.startswith(".") and name != ".git" or name.endswith(".lock")} | names(".freshet") - STATE_FILES - {"work", "saved-secrets"}
     check(not debris, f"there is no debris: {debris}")
     check(not processes_in(project), "no process is left")
     return length

@@ -5,6 +5,7 @@ import functools
 import hashlib
 import json
 import sqlite3
+import subprocess
 
 import packing
 from project import eventually
@@ -44,13 +45,20 @@ class Sources:
             "filtered": {"manifest": f"{address}/files/index", "filter": ["cat"]},
             "rsync": {"from": "source/tree"},
             "rclone": {"from": "source/tree", "via": "rclone"},
+            "unpacked": {"from": f"{address}/tree.zip", "unpack": True},
+            "git": {"from": "source/git", "via": "git"},
         }
+        # Its remote shell is this machine's, so that a KILL of all processes reaches both ends.
+        push = {"from": "source/tree", "folder": "here:out/push", "args": ["-e", "sh source/shell"]}
+        push |= {"delete_missing": True}
         return (
             {name: job | {"table": name, "database": "out/data.db"} for name, job in tables.items()}
             | {"packed": {"from": f"{address}/packed", "tables": several, "database": "out/data.db"} | keyed}
             | {"tap": {"tap": ["sh", "source/tap"], "tables": {"tap": {}, "tap_twin": {}}, "database": "out/data.db"}}
             | {name: job | {"folder": f"out/{name}", "delete_missing": True} for name, job in folders.items()}
             | {"file": {"from": f"{address}/large", "file": "out/file/large"}}
+            | {"printed": {"run": ["cat", "source/large"], "file": "out/printed/large", "validate": ["true"]}}
+            | {"push": push}
             | {"bare": {"run": "cat source/version && cp source/version out/bare", "changed": "output"}}
         )
 
@@ -71,8 +79,16 @@ class Sources:
             self.project.write(f"source/tree/{name}", content)
         for name in self.tree(self.version).keys() - tree.keys():
             (self.project / f"source/tree/{name}").unlink(missing_ok=True)
+        self.project.write("source/large", self.large(version))
+        self.project.write("source/shell", 'shift; mkdir -p out; exec "$@"')
+        self.commit()
         self.project.write("source/version", str(version))
         self.version = version
+
+    def commit(self) -> None:
+        git = ["git", "-c", "user.name=trial", "-c", "user.email=trial", "-c", "gc.auto=0", "--git-dir=../git"]
+        for words in (["init", "-q", "-b", "main"], ["add", "-A"], ["commit", "-qm", "next"]):
+            subprocess.run([*git, "--work-tree=.", *words], cwd=self.project / "source/tree", check=True)
 
     def body(self, exchange):
         version, (kind, *rest) = self.version, exchange.route
@@ -89,6 +105,8 @@ class Sources:
             version, page = map(int, exchange.parameters.get("at", f"{version}-0").split("-"))
             rows = [(id, version) for id in range(page, self.size, 5)]
             return {"data": self.records(rows), "more": f"{version}-{page + 1}" if page < 4 else None}
+        if kind == "tree.zip":
+            return packing.zipped(self.tree(version))
         if kind == "large":
             return self.large(version)
         if rest == ["index"]:
@@ -107,12 +125,15 @@ class Sources:
             return [(id, version) for id in range(self.size)]
         if job == "cursor":
             return self.events(version)
-        return {"large": self.large(version)} if job == "file" else self.tree(version)
+        return {"large": self.large(version)} if job in ("file", "printed") else self.tree(version)
 
     def copy(self, job: str, definition: dict):
         """What the job's destination holds now. None is a table that isn't there."""
         if "database" not in definition:
-            return self.project.files(f"out/{job}")
+            files = self.project.files(f"out/{job}")
+            # The far end of a push writes beside each file, under a hidden name.
+            hidden = {"git": ".git/", "push": "/."}.get(job)
+            return {name: content for name, content in files.items() if not hidden or hidden not in name}
         if not (self.project / definition["database"]).exists():
             return None
         try:

@@ -9,9 +9,7 @@ import Testing
   /// Starts a server for the project's `in` folder if that way needs one, and returns the job's keys.
   func source(_ way: String, in project: Project) throws -> (keys: String, server: Child?) {
     guard way.contains(" ") else { return ("via: \(way), from: in", nil) }
-    let port = try shell(
-      "python3 -c 'import socket; s = socket.socket(); s.bind((\"127.0.0.1\", 0)); print(s.getsockname()[1])'"
-    ).trimmed
+    let port = try freePort()
     try project.write(
       "rsyncd.conf",
       "use chroot = no\nlog file = /dev/null\n[in]\npath = \(project.path("in"))\n"
@@ -24,7 +22,7 @@ import Testing
         ]
         : ["rclone", "serve", "webdav", "--addr=127.0.0.1:\(port)", "--dir-cache-time=0s", "in"],
       folder: project.folder)
-    try eventually("it listens") { try shell("exec 3<>/dev/tcp/127.0.0.1/\(port)") == "" }
+    try awaitListener(at: port)
     return (
       isRsync
         ? "from: 'rsync://127.0.0.1:\(port)/in'"

@@ -56,3 +56,13 @@ package let checkout = Path.parent(of: Path.parent(of: Path.parent(of: #filePath
 extension String {
   package var bytes: [UInt8] { Array(utf8) }
 }
+
+/// One that nothing listens at just now.
+package func freePort() throws -> Int {
+  let script = #"import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])"#
+  return Int(try shell("python3 -c '\(script)'").trimmed) ?? 0
+}
+
+package func awaitListener(at port: Int) throws {
+  try eventually("port \(port) is open") { try shell("exec 3<>/dev/tcp/127.0.0.1/\(port)") == "" }
+}

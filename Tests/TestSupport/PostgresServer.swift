@@ -13,11 +13,7 @@ package final class PostgresServer {
   package init() throws {
     home = try Project(files: ["password": PostgresServer.password])
     programs = try shell("ls -dv /usr/lib/postgresql/*/bin | tail -n 1").trimmed
-    port =
-      Int(
-        try shell(
-          #"python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'"#
-        ).trimmed) ?? 0
+    port = try freePort()
     // It refuses to run as root.
     let user = getuid() == 0 ? ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"] : []
     if !user.isEmpty { try home.shell("chown -R nobody .") }

@@ -36,9 +36,12 @@ package enum CommandRun {
   }
 
   /// A file's `validate`. Checkers give the cause on either channel, and often before their last line.
-  package static func check(with command: Command, adding variables: [String: String?], in run: RunContext) throws {
+  package static func check(with command: Command, adding variables: [String: String?], in run: RunContext)
+    throws
+  {
     let said = OutputTail()
-    let ending: Subprocess.Ending = try start(command, stage: .validate, adding: variables, in: run) { _, chunk in
+    let ending: Subprocess.Ending = try start(command, stage: .validate, adding: variables, in: run) {
+      _, chunk in
       said.append(chunk)
       run.output.append(chunk)
     }

@@ -46,13 +46,15 @@ package struct ArchiveRun {
 
   private func update(sha256: Template?, strip: Int) throws {
     try run.stage(.persist) { try FileSystem.makeFolder(run.environment.workFolder, private: true) }
-    var archive = Target(name: place.fileName, path: "\(run.environment.workFolder)/archive \(run.job.name.signature)")
+    var archive = Target(
+      name: place.fileName, path: "\(run.environment.workFolder)/archive \(run.job.name.signature)")
     archive.sha256 = try sha256.map {
       try place.digest(by: $0, alsoNamed: nil, with: transfer.fetch, reader: job.reader, in: run)
     }
     let isIntact: Bool = kept.records.allSatisfy { $0 == ArchiveRun.ownName || isAsLeft($0, $1) }
     let known: FileRecord? = isIntact && !kept.isFull ? kept.records[ArchiveRun.ownName] : nil
-    guard let arrival: Arrival = try transfer.receive(from: place, for: archive, unless: known, in: run) else {
+    guard let arrival: Arrival = try transfer.receive(from: place, for: archive, unless: known, in: run)
+    else {
       return run.doubts.letStand(nil)
     }
     try archive.checkDigest(of: arrival)
@@ -68,7 +70,8 @@ package struct ArchiveRun {
         })
     }
     let record = FileRecord(
-      isOwned: false, source: transfer.identity(of: place), sourceDigest: arrival.digest, digest: arrival.digest,
+      isOwned: false, source: transfer.identity(of: place), sourceDigest: arrival.digest,
+      digest: arrival.digest,
       stamp: "archive", validators: arrival.validators)
     if record != known { try kept.save([ArchiveRun.ownName: record]) }
     try kept.close()
@@ -79,8 +82,11 @@ package struct ArchiveRun {
   }
 
   private func land(_ archive: StagedArchive) throws {
-    let unnamed: [String: FileRecord] = kept.records.filter { $0.key != ArchiveRun.ownName && !archive.has($0.key) }
-    let doomed: [String] = folder.doomed(among: unnamed.keys.filter { !folder.isExcluded($0) }.sorted(), in: kept)
+    let unnamed: [String: FileRecord] = kept.records.filter {
+      $0.key != ArchiveRun.ownName && !archive.has($0.key)
+    }
+    let doomed: [String] = folder.doomed(
+      among: unnamed.keys.filter { !folder.isExcluded($0) }.sorted(), in: kept)
     let blocked: Set<String> = try check(archive, removing: doomed)
     try kept.save([ArchiveRun.ownName: nil])
     // These go first, since one may be in a new file's way.
@@ -99,8 +105,11 @@ package struct ArchiveRun {
         }
       }
     }
-    for placed in try transfer.commit(batch, in: run).map({ try $0.get() }) { records[placed.name] = placed.record }
-    for case (let name, .link(let target)) in archive.members where !(run.options.isDry && blocked.contains(name)) {
+    for placed in try transfer.commit(batch, in: run).map({ try $0.get() }) {
+      records[placed.name] = placed.record
+    }
+    for case (let name, .link(let target)) in archive.members
+    where !(run.options.isDry && blocked.contains(name)) {
       records[name] = try run.stage(.persist) { try land(link: name, to: target) }
     }
     // One that has left the archive can't be restored, so it is the job's only while it is untouched.
@@ -115,7 +124,8 @@ package struct ArchiveRun {
         "the archive has no file to unpack", orElse: "check the source, `strip` and `exclude`")
     }
     try folder.checkRemoval(
-      of: doomed, beside: kept.records.keys.count(where: archive.has), leaving: archive.members.count, in: run)
+      of: doomed, beside: kept.records.keys.count(where: archive.has), leaving: archive.members.count, in: run
+    )
     let leaving: Set<String> = Set(doomed)
     var blocked: Set<String> = []
     for (name, _) in archive.members {

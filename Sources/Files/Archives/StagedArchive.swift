@@ -57,10 +57,13 @@ struct StagedArchive {
     guard !folder.isExcluded(name.isEmpty ? header.path : name) else { return }
     try ListedFolder.checkName(header.path)
     guard !name.isEmpty else {
-      return warn("\(header.path.excerpt(200)) is left out, since `strip` leaves it no name; lower that, or `exclude` it", "strip")
+      return warn(
+        "\(header.path.excerpt(200)) is left out, since `strip` leaves it no name; lower that, or `exclude` it",
+        "strip")
     }
     if name.unicodeScalars.contains("\u{fffd}") {
-      warn("\(name.excerpt(200)) has a name that is not UTF-8, so it lands under another; `exclude` it", "name")
+      warn(
+        "\(name.excerpt(200)) has a name that is not UTF-8, so it lands under another; `exclude` it", "name")
     }
     let content: Content =
       switch header.kind {
@@ -86,7 +89,8 @@ struct StagedArchive {
     // Its own bits, as tar gives them to a user, but never setuid, nor writable by others.
     target.access.mode = access.mode ?? mode & 0o755 & ~Access.mask | 0o600
     if members.isEmpty { try staging.make() }
-    let staged = try StagedFile(for: target.path, at: "\(staging.path)/\(members.count)", access: target.access)
+    let staged = try StagedFile(
+      for: target.path, at: "\(staging.path)/\(members.count)", access: target.access)
     let hasher = SHA256()
     var size: Int = 0
     try read { chunk in
@@ -107,8 +111,11 @@ struct StagedArchive {
     case .file(let arrival, _):
       copiedSize += arrival.size
       try run.checkSize(copiedSize)
-      return try stage(name, mode: mode) { try LocalFile(path: arrival.staged.path).forEachChunk(until: run.stop, $0) }
-    case nil: throw StagedArchive.refusal("it is a hard link to \(original.excerpt(200)), which is not unpacked")
+      return try stage(name, mode: mode) {
+        try LocalFile(path: arrival.staged.path).forEachChunk(until: run.stop, $0)
+      }
+    case nil:
+      throw StagedArchive.refusal("it is a hard link to \(original.excerpt(200)), which is not unpacked")
     }
   }
 
@@ -117,7 +124,8 @@ struct StagedArchive {
     let steps: [String] = ListedFolder.steps(of: target)
     let up: Int = steps.prefix { $0 == ".." }.count
     let home: ArraySlice<String> = ListedFolder.steps(of: name).dropLast()
-    guard !target.isEmpty, target.utf8.first != 47, up <= home.count, !steps.dropFirst(up).contains("..") else {
+    guard !target.isEmpty, target.utf8.first != 47, up <= home.count, !steps.dropFirst(up).contains("..")
+    else {
       throw StagedArchive.refusal("it is a link to \(target.excerpt(200)), which may lead out of the folder")
     }
     if members.isEmpty { try staging.make() }

@@ -94,12 +94,15 @@ struct Checkout {
     _ = try git.ask(["update-index", "-q", "--ignore-submodules", "--refresh"])
     if head != commit { try git.call(["update-ref", "--no-deref", "-m", "freshet", "HEAD", commit]) }
     try git.call(["update-ref", Checkout.landedRef, commit])
-    for done in Set(unfinished + [commit]) { try git.call(["update-ref", "-d", Checkout.unfinishedRefs + done]) }
+    for done in Set(unfinished + [commit]) {
+      try git.call(["update-ref", "-d", Checkout.unfinishedRefs + done])
+    }
   }
 
   /// Each is `:MODE MODE ID ID STATUS`, and then its name.
   private func differences(_ command: [String]) throws -> [Difference] {
-    let records: [String] = try git.call(command + ["--raw", "-z", "--no-renames", "--no-abbrev", "--"]).records
+    let records: [String] = try git.call(command + ["--raw", "-z", "--no-renames", "--no-abbrev", "--"])
+      .records
     return stride(from: 0, to: records.count - 1, by: 2).compactMap { index in
       let fields: [Substring] = records[index].dropFirst().split(separator: " ")
       let isFile: [Bool] = fields.prefix(2).map { $0 != "000000" && $0 != "160000" }

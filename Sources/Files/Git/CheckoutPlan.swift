@@ -16,7 +16,9 @@ struct CheckoutPlan {
     var halfLanded: Set<String> = []
     for other in checkout.unfinished {
       halfLanded.formUnion(try checkout.differences(from: checkout.head, to: other).map(\.name))
-      for difference in try checkout.differences(from: other, to: commit) { isWanted[difference.name] = difference.isInNew }
+      for difference in try checkout.differences(from: other, to: commit) {
+        isWanted[difference.name] = difference.isInNew
+      }
     }
     for difference in differences { isWanted[difference.name] = difference.isInNew }
 
@@ -34,7 +36,9 @@ struct CheckoutPlan {
     for name in writes {
       let obstacles: [String] = folder.obstacles(to: name)
       for obstacle in obstacles where leaving.insert(obstacle).inserted { touched.insert(obstacle) }
-      if obstacles.isEmpty, added.contains(name), folder.status(of: name)?.isFolder == false { touched.insert(name) }
+      if obstacles.isEmpty, added.contains(name), folder.status(of: name)?.isFolder == false {
+        touched.insert(name)
+      }
     }
     removals = leaving.sorted()
     edited = touched.sorted()

@@ -98,10 +98,13 @@ package struct CheckoutRun {
   /// Guards the removals, and warns of what a plain checkout lacks.
   private func review(_ commit: String, by plan: CheckoutPlan) throws {
     let entries: [String] = try git.call(["ls-tree", "-r", "-z", commit]).records
-    let submodules: [String] = entries.filter { $0.hasPrefix("160000") }.compactMap { $0.cut(at: "\t")?.after }
+    let submodules: [String] = entries.filter { $0.hasPrefix("160000") }.compactMap {
+      $0.cut(at: "\t")?.after
+    }
     let count: Int = entries.count - submodules.count
     try folder.checkRemoval(
-      of: plan.removals, beside: count - plan.writes.count { folder.status(of: $0) == nil }, leaving: count, in: run)
+      of: plan.removals, beside: count - plan.writes.count { folder.status(of: $0) == nil }, leaving: count,
+      in: run)
     if !submodules.isEmpty, !repository.forgoesSubmodules {
       run.warn(
         Warning(

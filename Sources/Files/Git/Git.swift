@@ -47,8 +47,11 @@ struct Git {
   }
 
   /// Returns what it printed.
-  @discardableResult func call(_ arguments: [String], input: [String] = [], index: String? = nil) throws -> String {
-    try answer(["-C", folder] + arguments, stage: .persist, input: input, index: index, mayDecline: false) ?? ""
+  @discardableResult func call(_ arguments: [String], input: [String] = [], index: String? = nil) throws
+    -> String
+  {
+    try answer(["-C", folder] + arguments, stage: .persist, input: input, index: index, mayDecline: false)
+      ?? ""
   }
 
   /// For a question, to which exit code 1 is "no".
@@ -61,7 +64,9 @@ struct Git {
     try answer(["--git-dir=\(folder)/.git"] + arguments, stage: .fetch, mayDecline: false) ?? ""
   }
 
-  func commit(named name: String) throws -> String? { try ask(["rev-parse", "--quiet", "--verify", name + "^{commit}"]) }
+  func commit(named name: String) throws -> String? {
+    try ask(["rev-parse", "--quiet", "--verify", name + "^{commit}"])
+  }
 
   private func answer(
     _ arguments: [String], stage: Failure.Stage, input: [String] = [], index: String? = nil, mayDecline: Bool
@@ -75,7 +80,10 @@ struct Git {
       .program(["git"] + settings.flatMap { ["-c", $0] } + arguments), stage: stage, input: list,
       adding: variables.merging(["GIT_INDEX_FILE": index]) { $1 }, in: run
     ) { channel, chunk in
-      guard channel == .errors else { return output += chunk }
+      guard channel == .errors else {
+        output += chunk
+        return
+      }
       run.output.append(chunk)
       lines.add(chunk) { if !["warning: ", "hint: "].contains(where: $0.hasPrefix) { errors.add($0) } }
     }

@@ -22,10 +22,14 @@ struct RefFetch {
       return
     }
     let name: String = ref ?? "HEAD"
-    let names: [String] = name == "HEAD" || name.hasPrefix("refs/") ? [name] : ["refs/heads/" + name, "refs/tags/" + name]
+    let names: [String] =
+      name == "HEAD" || name.hasPrefix("refs/") ? [name] : ["refs/heads/" + name, "refs/tags/" + name]
     var listed: [String: String] = [:]
-    for line in try git.callRemote(["ls-remote", "--", git.address] + names + names.map { $0 + "^{}" }).lines {
-      if let entry: (before: String, after: String) = line.cut(at: "\t") { listed[entry.after] = entry.before }
+    for line in try git.callRemote(["ls-remote", "--", git.address] + names + names.map { $0 + "^{}" }).lines
+    {
+      if let entry: (before: String, after: String) = line.cut(at: "\t") {
+        listed[entry.after] = entry.before
+      }
     }
     let matches: [(name: String, commit: String)] = names.compactMap { name in
       (listed[name + "^{}"] ?? listed[name]).map { (name, $0) }
@@ -44,7 +48,9 @@ struct RefFetch {
     if let found {
       if found.commit == head { return found.commit }
       try git.callRemote(RefFetch.options + ["--", git.address, "\(found.name):refs/freshet/fetched"])
-      guard let commit: String = try git.commit(named: "refs/freshet/fetched") else { throw RefFetch.absence(of: ref) }
+      guard let commit: String = try git.commit(named: "refs/freshet/fetched") else {
+        throw RefFetch.absence(of: ref)
+      }
       return commit
     }
     let id: String = ref?.lowercased() ?? ""
@@ -57,7 +63,9 @@ struct RefFetch {
     if id.count == 40, try git.commit(named: id) == nil {
       try git.callRemote(RefFetch.options + ["--", git.address, "\(id):refs/freshet/fetched"])
     }
-    guard let commit: String = try git.commit(named: id), commit.hasPrefix(id) else { throw RefFetch.absence(of: ref) }
+    guard let commit: String = try git.commit(named: id), commit.hasPrefix(id) else {
+      throw RefFetch.absence(of: ref)
+    }
     return commit
   }
 

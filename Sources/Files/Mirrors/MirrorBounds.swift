@@ -37,7 +37,8 @@ struct MirrorBounds {
       .filter { !isPush || $0.role == .reserved || $0.role == .database }
       .map { (Path.relative($0.path, from: folder), $0) }
     exclusions = Exclusions(
-      fileJob.rules.exclude, reserving: [Staging.name] + claimed.map(\.name), hiding: isPush ? [".freshet-*"] : [])
+      fileJob.rules.exclude, reserving: [Staging.name] + claimed.map(\.name),
+      hiding: isPush ? [".freshet-*"] : [])
     let written = Exclusions(fileJob.rules.exclude)
     unforeseen = claimed.filter {
       !written.excludes($0.name, isFolder: FileSystem.status(of: $0.claim.path)?.isFolder == true)

@@ -13,11 +13,14 @@ package enum MirrorRun {
     let rules: FileRules = job.rules
     let ends = MirrorEnds(
       source: try source(run.placeholders.fill(location), for: rules, through: tool.rawValue, in: run),
-      destination: try rules.remote.map { try run.placeholders.fill($0) } ?? rules.destination, isPush: rules.remote != nil)
+      destination: try rules.remote.map { try run.placeholders.fill($0) } ?? rules.destination,
+      isPush: rules.remote != nil)
     guard !ends.isPush || !MirrorTool.isLocal(ends.destination) else {
-      throw Failure(.persist, .config, "\(rules.destination) no longer names another machine", hint: "reload the config")
+      throw Failure(
+        .persist, .config, "\(rules.destination) no longer names another machine", hint: "reload the config")
     }
-    let bounds = try ends.isPush ? MirrorBounds(pushing: ends.source, of: job, in: run) : MirrorBounds(of: job, in: run)
+    let bounds =
+      try ends.isPush ? MirrorBounds(pushing: ends.source, of: job, in: run) : MirrorBounds(of: job, in: run)
     if MirrorTool.isLocal(ends.source) { bounds.warnOfClashes(with: ends.source, in: run) }
     let kept = try KeptFiles(of: job, in: run)
     let mirror: any MirrorProgram =
@@ -33,7 +36,9 @@ package enum MirrorRun {
       from: rules.destination, noun: "file"
     ) { forecast.list[.removed].map(\.name) }
     let hasLocalEnd: Bool = !ends.isPush || MirrorTool.isLocal(ends.source)
-    if forecast.changes.isEmpty, rules.deletion.limit < 100, hasLocalEnd ? !bounds.holdsAnything : forecast.before == 0 {
+    if forecast.changes.isEmpty, rules.deletion.limit < 100,
+      hasLocalEnd ? !bounds.holdsAnything : forecast.before == 0
+    {
       run.warn(
         Warning(
           "\(run.placeholders.show(location).withoutPassword) has no files to mirror; check the path and `exclude`, or set `max_delete: 100%` if it may be empty",
@@ -46,7 +51,9 @@ package enum MirrorRun {
     }
 
     if let staging {
-      try run.stage(.persist) { try forecast.hasWork ? staging.make() : FileSystem.makeFolder(rules.destination) }
+      try run.stage(.persist) {
+        try forecast.hasWork ? staging.make() : FileSystem.makeFolder(rules.destination)
+      }
     }
     defer { staging?.remove() }
     if forecast.isChange { try kept.expectChange() }
@@ -66,11 +73,14 @@ package enum MirrorRun {
   }
 
   /// A filled-in `from` as a program is to be given it. Throws unless that program, and a local source, are there.
-  static func source(_ written: String, for rules: FileRules, through program: String, in run: RunContext) throws
+  static func source(_ written: String, for rules: FileRules, through program: String, in run: RunContext)
+    throws
     -> String
   {
     let environment: [String: String] = try run.placeholders.variables(adding: run.job.environment)
-    if let lack: Failure = CommandRun.lack(of: program, environment: environment, folder: run.environment.folder) {
+    if let lack: Failure = CommandRun.lack(
+      of: program, environment: environment, folder: run.environment.folder)
+    {
       throw lack
     }
     guard MirrorTool.isLocal(written) else { return written }

@@ -63,28 +63,31 @@ final class Rclone: MirrorProgram {
     for way in ways {
       try call(
         rules.deletion.deletesMissing && way.isEmpty ? "sync" : "copy",
-        ["--dry-run"] + options + way + ["--", ends.source, ends.destination]
-      , take: { entry in
-        guard let name: String = entry["object"].string, !bounds.exclusions.excludes(name) else { return }
-        if ends.isPush, entry["msg"].string?.hasPrefix("Can't follow symlink") == true {
-          warn("\(name.excerpt(200)) is left out, since it is a symbolic link; put -L or --skip-links in `args`", "links")
-        }
-        guard let action: String = entry["skipped"].string, ways.count == 1 || listed.insert(name.bytesHash).inserted
-        else { return }
-        // The log can't carry such a name, so rclone can't be told it.
-        guard !name.unicodeScalars.contains("\u{fffd}") else {
-          return warn(
-            "\(name.excerpt(200)) is left out, since its name is not UTF-8; `exclude` it, or use `via: rsync`",
-            "name " + name)
-        }
-        if action == "delete" {
-          try note(name, in: toDelete)
-          forecast.add(.removed, name)
-        } else if action == "copy" || action == "update modification time" {
-          try note(name, in: toCopy)
-          if action == "copy" || ends.isPush { forecast.add(isThere(name) ? .updated : .added, name) }
-        }
-      })
+        ["--dry-run"] + options + way + ["--", ends.source, ends.destination],
+        take: { entry in
+          guard let name: String = entry["object"].string, !bounds.exclusions.excludes(name) else { return }
+          if ends.isPush, entry["msg"].string?.hasPrefix("Can't follow symlink") == true {
+            warn(
+              "\(name.excerpt(200)) is left out, since it is a symbolic link; put -L or --skip-links in `args`",
+              "links")
+          }
+          guard let action: String = entry["skipped"].string,
+            ways.count == 1 || listed.insert(name.bytesHash).inserted
+          else { return }
+          // The log can't carry such a name, so rclone can't be told it.
+          guard !name.unicodeScalars.contains("\u{fffd}") else {
+            return warn(
+              "\(name.excerpt(200)) is left out, since its name is not UTF-8; `exclude` it, or use `via: rsync`",
+              "name " + name)
+          }
+          if action == "delete" {
+            try note(name, in: toDelete)
+            forecast.add(.removed, name)
+          } else if action == "copy" || action == "update modification time" {
+            try note(name, in: toCopy)
+            if action == "copy" || ends.isPush { forecast.add(isThere(name) ? .updated : .added, name) }
+          }
+        })
     }
     forecast.isChange = !forecast.changes.isEmpty
     forecast.hasWork = toCopy.size + toDelete.size > 0
@@ -100,7 +103,9 @@ final class Rclone: MirrorProgram {
   /// The options of each comparison that is to be made. A source with no checksums would be compared by size
   /// alone, so the usual one is always among them.
   private func ways(comparingContents: Bool) throws -> [[String]] {
-    guard ends.isPush ? !remoteNames.isEmpty : !FileSystem.names(in: ends.destination).isEmpty else { return [[]] }
+    guard ends.isPush ? !remoteNames.isEmpty : !FileSystem.names(in: ends.destination).isEmpty else {
+      return [[]]
+    }
     let ways: [[String]] = comparingContents ? [[], ["--checksum"]] : [[]]
     guard ends.isPush else { return ways }
     // So would a remote that keeps no times, such as WebDAV's, but it knows when each file came.
@@ -114,7 +119,9 @@ final class Rclone: MirrorProgram {
     var lines = LineSplitter()
     try call(
       "lsf", ["--recursive", "--files-only"] + options + ["--", ends.destination], allowsAbsence: true,
-      onOutput: { chunk in lines.add(chunk) { if !bounds.exclusions.excludes($0) { remoteNames.insert($0.bytesHash) } } })
+      onOutput: { chunk in
+        lines.add(chunk) { if !bounds.exclusions.excludes($0) { remoteNames.insert($0.bytesHash) } }
+      })
   }
 
   private func isThere(_ name: String) -> Bool {
@@ -127,21 +134,27 @@ final class Rclone: MirrorProgram {
     let listed: [String] = ["--verbose", "--files-from-raw=-", "--"]
     // Removals come first, since a file may be in a new folder's way.
     if toDelete.size > 0 {
-      try call("delete", listed + [ends.destination], input: toDelete, take: { entry in
-        guard entry["msg"].string == "Deleted", let name: String = entry["object"].string else { return }
-        kept.count(.removed, name)
-        if !ends.isPush { try? FileSystem.remove(name, andEmptyFoldersUpTo: ends.destination) }
-      })
+      try call(
+        "delete", listed + [ends.destination], input: toDelete,
+        take: { entry in
+          guard entry["msg"].string == "Deleted", let name: String = entry["object"].string else { return }
+          kept.count(.removed, name)
+          if !ends.isPush { try? FileSystem.remove(name, andEmptyFoldersUpTo: ends.destination) }
+        })
     }
     if toCopy.size > 0 {
       // Which files differ is settled, perhaps by their checksums.
-      let words: [String] = ["--ignore-times"] + listed + [ends.source, ends.isPush ? ends.destination : staging]
-      try call("copy", words, input: toCopy, take: { entry in
-        guard entry["msg"].string?.contains("Copied (") == true, let name: String = entry["object"].string else { return }
-        guard ends.isPush else { return try land(name) }
-        kept.count(isThere(name) ? .updated : .added, name)
-        run.advance { $0.items += 1 }
-      })
+      let words: [String] =
+        ["--ignore-times"] + listed + [ends.source, ends.isPush ? ends.destination : staging]
+      try call(
+        "copy", words, input: toCopy,
+        take: { entry in
+          guard entry["msg"].string?.contains("Copied (") == true, let name: String = entry["object"].string
+          else { return }
+          guard ends.isPush else { return try land(name) }
+          kept.count(isThere(name) ? .updated : .added, name)
+          run.advance { $0.items += 1 }
+        })
     }
     if !ends.isPush {
       // rclone logs some characters of a name as look-alikes, so those files are still here.

@@ -29,7 +29,8 @@ struct RcloneCall {
       ["--timeout=60s"] + arguments + ["--ask-password=false", "--use-json-log", "--stats=0", "--retries=1"]
       + run.job.bandwidthOptions
     let ending: Subprocess.Ending = try CommandRun.start(
-      .program(["rclone", verb] + options + words), stage: .fetch, input: input, adding: RcloneCall.environment,
+      .program(["rclone", verb] + options + words), stage: .fetch, input: input,
+      adding: RcloneCall.environment,
       in: run
     ) { channel, chunk in
       guard channel == .errors else { return onOutput(chunk) }

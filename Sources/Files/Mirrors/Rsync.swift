@@ -70,7 +70,9 @@ final class Rsync: MirrorProgram {
     // The other side says nothing while it hashes a large file, which would pass for a dead connection.
     options += comparesContents ? ["--checksum", "--timeout=1800"] : ["--timeout=60"]
     // By default rsync misses an edit that keeps the size and falls within the same second.
-    if ends.isPush || FileSystem.keepsNanoseconds(at: ends.destination) { options.append("--modify-window=-1") }
+    if ends.isPush || FileSystem.keepsNanoseconds(at: ends.destination) {
+      options.append("--modify-window=-1")
+    }
     options += rules.arguments + bounds.exclusions.rsyncOptions + run.job.bandwidthOptions
     // A dry run makes no folder, and rsync can pretend only that the last one is there.
     let isReachable: Bool = isReal || ends.isPush || FileSystem.exists(Path.parent(of: ends.destination))

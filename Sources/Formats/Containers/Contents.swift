@@ -80,7 +80,9 @@ package final class Contents {
   package func only() throws -> Payload { try payloads(of: nil)[0] }
 
   /// Lends each member of an archive in its order there, but for folders and what a desktop has slipped in.
-  package func forEachMember(_ take: (MemberHeader, _ read: (Member.Sink) throws -> Void) throws -> Void) throws {
+  package func forEachMember(_ take: (MemberHeader, _ read: (Member.Sink) throws -> Void) throws -> Void)
+    throws
+  {
     switch try kind() {
     case .plain:
       throw FormatError(

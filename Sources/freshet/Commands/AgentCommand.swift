@@ -50,7 +50,9 @@ enum AgentCommand {
     try agent.start()
     try listener?.start(probing: agent.probe)
     defer { listener?.stop() }
-    if let address: ListenAddress = config.listenAddress { log.add(.remark("listening at http://\(address)/")) }
+    if let address: ListenAddress = config.listenAddress {
+      log.add(.remark("listening at http://\(address)/"))
+    }
     UnixSocket.notifySupervisor("READY=1")
 
     let isStopping: Locked<Bool> = Locked(false)
@@ -71,8 +73,10 @@ enum AgentCommand {
 
   private static func listener(for config: Config, state: StateFolder) throws -> Listener? {
     guard let address: ListenAddress = config.listenAddress else { return nil }
-    let environment: RunEnvironment = SharedResources(of: config, variables: ThisProcess.environment).environment
-    return try Listener(at: address, token: Readiness.listenToken(of: config, in: environment)) { [path = config.path] in
+    let environment: RunEnvironment = SharedResources(of: config, variables: ThisProcess.environment)
+      .environment
+    return try Listener(at: address, token: Readiness.listenToken(of: config, in: environment)) {
+      [path = config.path] in
       try Overview(configAt: path, state: state)
     }
   }

@@ -46,7 +46,8 @@ enum CheckCommand {
     }
     if let address: ListenAddress = config.listenAddress { Console.results.print("Listens at \(address)") }
     let hasOwnZones: Bool = config.jobs.contains { $0.timing.zone != nil }
-    Console.results.print("Time zone\(hasOwnZones ? ", where a job names none" : ""): \(LocalZone.current.summary)")
+    Console.results.print(
+      "Time zone\(hasOwnZones ? ", where a job names none" : ""): \(LocalZone.current.summary)")
     Console.results.print(
       "\(config.path.asShownPath) is valid: \(config.jobs.count.counted("job")), \(config.sessions) at a time."
     )

@@ -58,7 +58,9 @@ final class AgentLog: Sendable {
   }
 
   private func print(_ notice: Notice, at time: Instant) {
-    guard !isJSON else { return Console.results.print(json: AgentLog.json(for: notice, at: time), onOneLine: true) }
+    guard !isJSON else {
+      return Console.results.print(json: AgentLog.json(for: notice, at: time), onOneLine: true)
+    }
     let stamp: Text = Text(time.local + " ", .dim)
     switch notice {
     case .remark(let text): Console.messages.print(stamp + Text(text))

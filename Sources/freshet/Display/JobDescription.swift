@@ -24,7 +24,10 @@ extension Job {
         ("runs", triggers.compactMap { $0 }.joined(separator: "; ")), ("window", timing.window?.description),
         ("time zone", timing.zone?.name), ("backoff", timing.backoff.written),
         ("timeout", timeout.description),
-        ("stale after", staleAfter.map { "\($0)\(timing.window == nil ? "" : ", and any wait for its window")" }),
+        (
+          "stale after",
+          staleAfter.map { "\($0)\(timing.window == nil ? "" : ", and any wait for its window")" }
+        ),
       ] + hookFacts
     return pairs.map { ($0, $1.map { Text($0) }) }
   }
@@ -39,7 +42,8 @@ extension Job {
     case .file(.command(let command), _, _, let rules):
       return [("command", command.description.excerpt(200))] + rules.facts(as: "file")
     case .file(let source, _, let sha256, let rules):
-      return [("from", source.location?.description), ("sha256", sha256?.description)] + rules.facts(as: "file")
+      return [("from", source.location?.description), ("sha256", sha256?.description)]
+        + rules.facts(as: "file")
     case .archive(let location, _, let sha256, let strip, let rules):
       return [
         ("from", "\(location), unpacked\(strip == 0 ? "" : " less \(strip.counted("leading folder"))")"),

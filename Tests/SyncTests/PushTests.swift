@@ -1,0 +1,93 @@
+import Model
+import OS
+import TestSupport
+import Testing
+
+@Suite struct Pushes {
+  /// Starts a server for the project's `far` folder, and returns the job's keys for `far/site`.
+  func remote(_ way: String, in project: Project) throws -> (keys: String, server: AnyObject) {
+    try project.shell("mkdir -p far")
+    guard way == "rclone serve" else {
+      let server = try SSHServer()
+      let (home, site) = (server.home, project.path("far/site"))
+      return (
+        way == "rsync"
+          ? "folder: 'host:\(site)', args: [-avz, -e, '\(home.path("bin/ssh")) -p \(server.port)']"
+          : "via: rclone, folder: ':sftp:\(site)', args: [--sftp-host, 127.0.0.1, --sftp-port=\(server.port), --sftp-user, \(try shell("id -un").trimmed), --sftp-key-file, \(home.path("key"))]",
+        server
+      )
+    }
+    let port = try freePort()
+    let server = try Child(
+      ["rclone", "serve", "webdav", "--addr=127.0.0.1:\(port)", "--dir-cache-time=0s", "far"],
+      folder: project.folder)
+    try awaitListener(at: port)
+    return ("via: rclone, folder: \":webdav,url='http://127.0.0.1:\(port)':site\"", server)
+  }
+
+  @Test(arguments: ["rsync", "rclone over sftp", "rclone serve"])
+  func haveTrueCountsAndTheGuard(way: String) throws {
+    let project = try Project(files: [
+      "in/a": "1", "in/sub/b c": "2", "in/-d": "3", "in/f.tmp": "5", "in/.freshet-1.part": "6",
+    ])
+    let (keys, server) = try remote(way, in: project)
+    try project.shell("find in -type f -exec touch -d '1 hour ago' {} +")
+    try project.write(
+      "freshet.yaml", "jobs: {j: {from: in, \(keys), delete_missing: true, exclude: '*.tmp'}}")
+    #expect(
+      try project.sync("j", RunOptions(isDry: true)).summary == "changed +3 ~0 -0" && !project.has("far/site")
+    )
+    #expect(
+      try project.sync().summary == "changed +3 ~0 -0"
+        && project.tree("far/site") == ["-d=3", "a=1", "sub/b c=2"])
+    #expect(try project.sync().summary == "unchanged")
+    // The edit keeps the size, and comes after the upload by any clock.
+    try project.shell(
+      "printf 9 > in/a; printf 6 > in/g; rm -r in/sub; printf mine > far/site/h.tmp; touch -d '1 minute ago' in/a; touch -d '2 minutes ago' far/site/a"
+    )
+    #expect(try project.sync().summary == "changed +1 ~1 -1")
+    #expect(try project.tree("far/site") == ["-d=3", "a=9", "g=6", "h.tmp=mine"])
+    try project.shell("rm -r in; mkdir in")
+    #expect(try project.sync().summary == "failed persist/guard" && project.has("far/site/a"))
+    #expect(try project.sync("j", RunOptions(allowsDelete: true)).summary == "changed +0 ~0 -3")
+    #expect(try project.sync().warnings.joined().contains("no files to mirror"))
+    withExtendedLifetime(server) {}
+  }
+
+  @Test(arguments: ["rsync", "rclone over sftp"])
+  func leaveWhatWasThereAndKeepSecretsHome(way: String) throws {
+    let project = try Project(files: ["site/a": "1", "site/.env": "KEY=1", "far/site/theirs": "2"])
+    let (keys, server) = try remote(way, in: project)
+    try project.write(
+      "freshet.yaml", "env_file: site/.env\njobs: {j: {from: site, \(keys), delete_missing: true}}")
+    #expect(try project.sync().complaint.contains("which freshet didn't make: theirs"))
+    let outcome = try project.sync("j", RunOptions(allowsDelete: true))
+    #expect(try outcome.warnings.joined().hasPrefix(".env is left out") && project.tree("far/site") == ["a=1"])
+    try project.shell("printf 7 > far/site/a; touch -r site/a far/site/a")
+    #expect(
+      try project.sync("j", RunOptions(isFull: true)).summary == "changed +0 ~1 -0"
+        && project.read("far/site/a") == "1")
+    withExtendedLifetime(server) {}
+  }
+
+  @Test func rcloneTellsOfTheLinksThatItLeavesOut() throws {
+    let project = try Project(files: ["in/a": "1"])
+    let (keys, server) = try remote("rclone serve", in: project)
+    try project.shell("ln -s a in/link")
+    try project.write("freshet.yaml", "jobs: {j: {from: in, \(keys)}}")
+    #expect(try project.sync().warnings.joined().hasPrefix("link is left out"))
+    try project.write("freshet.yaml", "jobs: {j: {from: in, \(keys), args: [-L]}}")
+    #expect(try project.sync().warnings == [] && project.read("far/site/link") == "1")
+    withExtendedLifetime(server) {}
+  }
+
+  @Test func aRefusedKeyAndAServerThatIsDownAreToldApart() throws {
+    let project = try Project("jobs: {j: {from: in, folder: 'host:/nowhere'}}", files: ["in/a": "1"])
+    let server = try SSHServer()
+    server.serve(project)
+    try server.home.shell(": > key.pub")
+    #expect(try project.sync().summary == "failed fetch/auth")
+    try server.home.shell("sed -i 's/^Port.*/Port \(try freePort())/' ssh_config")
+    #expect(try project.sync().summary == "failed fetch/network")
+  }
+}
