@@ -83,6 +83,9 @@ struct ListedFolder: Sendable {
       ? FileSystem.files(under: "\(path)/\(name)").map { "\(name)/\($0)" } : []
   }
 
+  /// Whether a file or a link has this very name, and not one that a link on the way leads to.
+  func holds(_ name: String) -> Bool { status(of: name)?.isFolder == false && obstacles(to: name).isEmpty }
+
   /// Readies a name for a file to be renamed there, once its obstacles have gone.
   func makeWay(for name: String) throws {
     try checkStaysInside(name)

@@ -27,6 +27,7 @@ package struct RunLogFile: Sendable {
   func openForWriting() throws -> Database {
     let database: Database = try Database.openPrivate(path, migrator: RunLogFile.migrator)
     try checkOwner(database)
+    try database.keepCompanions()
     try database.run(
       "INSERT INTO agent (id, config) VALUES (1, ?1) ON CONFLICT DO UPDATE SET config = ?1", claim.stored)
     return database

@@ -109,7 +109,7 @@ import Testing
       "listen: \(port)\njobs: {a: {run: 'echo $$ > pid; until [ -e go ]; do sleep 0.05; done'}}")
     let agent = try project.startAgent()
     _ = try project.pid(in: "pid")
-    try project.shell("echo 'stop_grace: 1h' >> freshet.yaml")
+    try project.shell("sed -i '1i stop_grace: 1h' freshet.yaml")
     try eventually("it reloads") { agent.stderr.contains("config reloaded") }
     agent.signal(SIGTERM)
     try eventually("it is unwell") {

@@ -98,7 +98,8 @@ private func windowed(
     bench.end("a", .changed)
     #expect(bench.starts.map(\.job) == ["a"] && bench.answered == [ticket] && bench.declined == [])
     bench.passUntilAlarm()
-    #expect(bench.now == at("2023-11-15T08:00") && Set(bench.running.keys) == ["a", "b"])
+    bench.end("a", .unchanged)
+    #expect(bench.now == at("2023-11-15T08:00") && bench.starts.map(\.job) == ["a", "a", "b"])
     bench.end("b", .changed)
     #expect(bench.saved["b"]?.dueAt == nil && bench.saved["b"]?.isTriggered == false)
   }
@@ -112,6 +113,7 @@ private func windowed(
 
   @Test func aTriggerDuringARunThatOutlastsItIsKept() throws {
     var bench = Bench([job("a", every: "9d"), try windowed("b", "22:00-22:30", every: nil, after: ["a"])])
+    bench.pass(.zero)
     bench.end("a", .changed)
     bench.pass(.hours(1))
     bench.request("a")

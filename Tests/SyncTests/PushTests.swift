@@ -62,7 +62,8 @@ import Testing
       "freshet.yaml", "env_file: site/.env\njobs: {j: {from: site, \(keys), delete_missing: true}}")
     #expect(try project.sync().complaint.contains("which freshet didn't make: theirs"))
     let outcome = try project.sync("j", RunOptions(allowsDelete: true))
-    #expect(try outcome.warnings.joined().hasPrefix(".env is left out") && project.tree("far/site") == ["a=1"])
+    #expect(
+      try outcome.warnings.joined().hasPrefix(".env is left out") && project.tree("far/site") == ["a=1"])
     try project.shell("printf 7 > far/site/a; touch -r site/a far/site/a")
     #expect(
       try project.sync("j", RunOptions(isFull: true)).summary == "changed +0 ~1 -0"

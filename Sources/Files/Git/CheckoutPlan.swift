@@ -29,14 +29,13 @@ struct CheckoutPlan {
     }
     writes = isWanted.filter(\.value).keys.sorted()
     var leaving: Set<String> = Set(
-      isWanted.filter { !$0.value }.keys.filter {
-        (try? folder.checkStaysInside($0)) != nil && folder.status(of: $0)?.isFolder == false
-      })
+      isWanted.filter { !$0.value }.keys.filter(folder.holds))
     let added: Set<String> = Set(differences.filter { !$0.isInOld }.map(\.name)).subtracting(halfLanded)
     for name in writes {
-      let obstacles: [String] = folder.obstacles(to: name)
-      for obstacle in obstacles where leaving.insert(obstacle).inserted { touched.insert(obstacle) }
-      if obstacles.isEmpty, added.contains(name), folder.status(of: name)?.isFolder == false {
+      for obstacle in folder.obstacles(to: name) where leaving.insert(obstacle).inserted {
+        touched.insert(obstacle)
+      }
+      if added.contains(name), folder.holds(name) {
         touched.insert(name)
       }
     }

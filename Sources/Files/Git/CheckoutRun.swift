@@ -46,7 +46,7 @@ package struct CheckoutRun {
     }
     if run.options.isDry {
       for name in plan.removals { kept.count(.removed, name) }
-      for name in plan.writes { kept.count(folder.status(of: name) == nil ? .added : .updated, name) }
+      for name in plan.writes { kept.count(folder.holds(name) ? .updated : .added, name) }
     } else if !plan.isEmpty || !plan.edited.isEmpty || !checkout.isSettled(at: commit) {
       try run.stage(.persist) { try land(commit, by: plan, in: checkout) }
     }
@@ -103,7 +103,7 @@ package struct CheckoutRun {
     }
     let count: Int = entries.count - submodules.count
     try folder.checkRemoval(
-      of: plan.removals, beside: count - plan.writes.count { folder.status(of: $0) == nil }, leaving: count,
+      of: plan.removals, beside: count - plan.writes.count { !folder.holds($0) }, leaving: count,
       in: run)
     if !submodules.isEmpty, !repository.forgoesSubmodules {
       run.warn(
@@ -134,7 +134,7 @@ package struct CheckoutRun {
     for name in plan.removals { try folder.remove(name, from: kept, in: run) }
     for name in plan.writes {
       try folder.makeWay(for: name)
-      let action: Change.Action = folder.status(of: name) == nil ? .added : .updated
+      let action: Change.Action = folder.holds(name) ? .updated : .added
       try FileSystem.put("\(staged)/\(name)", at: "\(folder.path)/\(name)")
       kept.count(action, name)
     }
