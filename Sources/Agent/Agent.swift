@@ -78,7 +78,7 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
         let remembered: [String: Plan] = try logbook.open(
           for: config.jobs, mayOpen: { [weak self] in self?.renewLease() == true },
           present: { [weak self] in self?.present }, warn: { [notify] in notify(.remark($0)) })
-        try shareState()
+        try lease.state.share(with: config.stateGroup)
         resources.traffic.restore(logbook.embargoes())
         alarm = Alarm(queue: queue) { [weak self] in self?.apply(.alarmRang) }
         if lease.isResident {
@@ -272,7 +272,7 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
     resources.follow(new)
     logbook.makePruningDue()
     do {
-      try shareState()
+      try lease.state.share(with: config.stateGroup)
     } catch {
       notify(.remark("\(error.message); \(error.hint ?? "")"))
     }
@@ -299,16 +299,8 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
   private func restoreState() -> Bool {
     guard renewLease() else { return false }
     logbook.catchUp()
-    defer { try? shareState() }
+    defer { try? lease.state.share(with: config.stateGroup) }
     return server?.isReachable == true || (try? listen()) != nil
-  }
-
-  private func shareState() throws(Refusal) {
-    do {
-      try lease.state.share(with: config.stateGroup)
-    } catch {
-      throw Refusal("`state_group`: \(error)", hint: "the user that freshet runs as must be in that group")
-    }
   }
 
   /// Whether it may start runs and write the log. Locks that something has deleted are taken again.

@@ -56,7 +56,10 @@ final class HookDispatcher: @unchecked Sendable {  // `queue` guards every varia
   func resume() {
     guard !hasResumed else { return }
     hasResumed = true
-    enqueue(logbook.pendingHooks().map { HookLines.Entry($0) })
+    let calls: [HookCall] = logbook.pendingHooks()
+    // A late ping would pass an old success off as a new one.
+    for call in calls where call.event == .ping { logbook.forget(call) }
+    enqueue(calls.filter { $0.event != .ping }.map { HookLines.Entry($0) })
   }
 
   func enqueue(_ entries: [HookLines.Entry]) {
@@ -66,7 +69,10 @@ final class HookDispatcher: @unchecked Sendable {  // `queue` guards every varia
     for entry in entries {
       let line = HookLines.Line(of: owner.job(entry.call.job)?.hooks[entry.call.event])
       askers.hold(entry.tickets)
-      lines.add(entry, to: line)
+      if let outdated: HookLines.Entry = lines.add(entry, to: line) {
+        logbook.forget(outdated.call)
+        askers.release(outdated.tickets, with: nil)
+      }
       startNext(in: line)
     }
   }
@@ -74,7 +80,7 @@ final class HookDispatcher: @unchecked Sendable {  // `queue` guards every varia
   /// Sends the job's `ping` for a run that is to start. Returns a wait for that, which the run's session makes:
   /// a second at most, and none behind a server that is already slow.
   func announce(_ run: Run, of job: Job) -> (@Sendable () -> Void)? {
-    guard let ping: Hook = job.hooks[.ping], hasRoom(for: .ping, of: job.name) else { return nil }
+    guard let ping: Hook = job.hooks[.ping] else { return nil }
     let deadline: DispatchTime = (running[HookLines.Line(of: ping)]?.since ?? .now()) + .seconds(1)
     let sent = DispatchSemaphore(value: 0)
     let ticket: Ticket = askers.admit { if case .done = $0 { sent.signal() } }

@@ -110,6 +110,8 @@ final class Logbook: @unchecked Sendable {  // `queue` guards every variable.
     if journal?.write(finish) == nil { journal?.owe(isRoutine: failure == nil, finish) }
   }
 
+  func forget(_ call: HookCall) { journal?.write { try $0.forget(call) } }
+
   /// From any thread. News that comes in a rush is written in one transaction.
   func post(_ news: News, of job: String, run: Int?) {
     let isFirst: Bool = inbox.withLock { inbox in

@@ -12,7 +12,9 @@ package final class Listener: Sendable {
 
   private let socket: Int32
   private let gate: Gate
-  private let snapshots: Snapshots<View>
+
+  /// By their paths. Each is made apart, so that a slow report can't make a scrape time out.
+  private let snapshots: [String: Snapshot]
   private let parts: Locked<(server: HTTPServer, pulse: Pulse)?> = Locked(nil)
 
   private static let healthPath: String = "/healthz"
@@ -27,11 +29,13 @@ package final class Listener: Sendable {
       throw Refusal(error.description, hint: "check `listen`, and that no other program has that port")
     }
     gate = Gate(isOnLoopback: address.isLoopback, token: token)
-    snapshots = Snapshots { view in
-      do {
-        return try Listener.page(view, of: overview())
-      } catch {
-        return Page(500, "the run log can't be read: \((error as? Refusal)?.message ?? "\(error)")\n")
+    snapshots = View.allCases.reduce(into: [:]) { snapshots, view in
+      snapshots[view.rawValue] = Snapshot {
+        do {
+          return try Listener.page(view, of: overview())
+        } catch {
+          return Page(500, "the run log can't be read: \((error as? Refusal)?.message ?? "\(error)")\n")
+        }
       }
     }
   }
@@ -42,7 +46,7 @@ package final class Listener: Sendable {
     let pulse = Pulse(probing: probe)
     let server = try HTTPServer(taking: socket) { [gate, snapshots] request, reply in
       if let refusal: Page = Listener.refusal(of: request, by: gate) { return reply(refusal) }
-      if let view = View(rawValue: request.path) { return snapshots.page(for: view, reply: reply) }
+      if let snapshot: Snapshot = snapshots[request.path] { return snapshot.page(for: reply) }
       reply(pulse.trouble.map { Page(503, $0 + "\n") } ?? Page(200, "ok\n"))
     }
     parts.withLock { $0 = (server, pulse) }

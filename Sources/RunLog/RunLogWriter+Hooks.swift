@@ -10,8 +10,12 @@ extension RunLogWriter {
       call.run, call.payload)
   }
 
-  package func finish(_ call: HookCall, failure: Failure?, at now: Instant) throws {
+  package func forget(_ call: HookCall) throws {
     try database.run("DELETE FROM pending_hooks WHERE payload = ?", call.payload)
+  }
+
+  package func finish(_ call: HookCall, failure: Failure?, at now: Instant) throws {
+    try forget(call)
     try letStand(failure.map { ["a hook failed: \($0.message)"] } ?? [], of: call.job, hook: call.event)
     guard let failure else { return }
     try database.run(

@@ -36,6 +36,9 @@ package struct HookLines: Sendable {
   /// Past this many, a hook that is already waiting for the same job and event stands for a new one too.
   private static let backlogLimit: Int = 1000
 
+  /// Of one job's. A monitor that comes back wants the latest news, not all of it.
+  private static let pingLimit: Int = 4
+
   package init() {}
 
   package var isIdle: Bool { queues.isEmpty }
@@ -45,17 +48,24 @@ package struct HookLines: Sendable {
   }
 
   package func hasRoom(for event: Hook.Event, of job: String) -> Bool {
-    waitingCount < HookLines.backlogLimit
+    event == .ping || waitingCount < HookLines.backlogLimit
       || !queues.values.contains { $0.waiting[job]?.contains { $0.call.event == event } == true }
   }
 
-  package mutating func add(_ entry: Entry, to line: Line) {
+  /// Returns an earlier ping that this one takes the place of.
+  @discardableResult package mutating func add(_ entry: Entry, to line: Line) -> Entry? {
     let job: String = entry.call.job
     if queues[line]?.waiting[job] == nil, queues[line]?.current?.call.job != job {
       queues[line, default: Queue()].turns.append(job)
     }
     queues[line]?.waiting[job, default: []].append(entry)
     waitingCount += 1
+    guard entry.call.event == .ping, let waiting: ArraySlice<Entry> = queues[line]?.waiting[job],
+      case let pings = waiting.indices.filter({ waiting[$0].call.event == .ping }),
+      pings.count > HookLines.pingLimit
+    else { return nil }
+    waitingCount -= 1
+    return queues[line]?.waiting[job]?.remove(at: pings[0])
   }
 
   /// The hook to run now, unless the line is busy or empty.

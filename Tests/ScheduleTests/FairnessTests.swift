@@ -261,3 +261,14 @@ private func many(
     #expect(lines.hasRoom(for: .failure, of: "a") && lines.hasRoom(for: .change, of: "b"))
   }
 }
+
+@Suite struct Pings {
+  @Test func onlyTheLatestWaitForASlowServer() {
+    var lines = HookLines()
+    let outdated = (1...6).compactMap { number in
+      lines.add(HookLines.Entry(HookCall(job: "a", event: .ping, run: number, payload: "")), to: .commands)?
+        .call.run
+    }
+    #expect(outdated == [1, 2] && lines.calls.map(\.run) == [3, 4, 5, 6])
+  }
+}
