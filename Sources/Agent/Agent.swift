@@ -5,13 +5,6 @@ import OS
 import Schedule
 import Sync
 
-/// What the agent has to tell whoever started it.
-package enum Notice: Sendable {
-  /// With the job's plan from now on.
-  case runEnded(Run, Plan?)
-  case remark(String)
-}
-
 /// The coordinator. It feeds events to the schedule, and carries out the actions that come back.
 /// Nothing on its queue waits for a job.
 package final class Agent: @unchecked Sendable {  // `queue` guards every variable.
@@ -29,6 +22,7 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
   private let notify: @Sendable (Notice) -> Void
   private let pool: SessionPool
   private let logbook: Logbook
+  private let reception: Reception
   private let askers: Askers = Askers()
   private let outgoingReplies: DispatchGroup = DispatchGroup()
   private let finished: DispatchSemaphore = DispatchSemaphore(value: 0)
@@ -38,7 +32,6 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
   private var schedule: Schedule
   private var openRuns: [String: OpenRun] = [:]
   private var alarm: Alarm?
-  private var server: ControlServer?
   private var watcher: Watcher?
 
   /// Why it stopped by itself.
@@ -66,6 +59,7 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
     self.notify = notify
     pool = SessionPool(size: config.sessions)
     logbook = Logbook(under: lease, on: queue, now: now)
+    reception = Reception(under: lease, outgoing: outgoingReplies)
     resources = SharedResources(of: config, variables: lease.state.environment)
     schedule = Schedule(usesTimer: lease.isResident, zone: .local, sessions: config.sessions)
   }
@@ -78,7 +72,7 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
         let remembered: [String: Plan] = try logbook.open(
           for: config.jobs, mayOpen: { [weak self] in self?.renewLease() == true },
           present: { [weak self] in self?.present }, warn: { [notify] in notify(.remark($0)) })
-        try lease.state.share(with: config.stateGroup)
+        try reception.share(with: config.stateGroup)
         resources.traffic.restore(logbook.embargoes())
         alarm = Alarm(queue: queue) { [weak self] in self?.apply(.alarmRang) }
         if lease.isResident {
@@ -88,7 +82,7 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
         apply(.configured(config.jobs, remembered: remembered))
       } catch {
         phase = .finished
-        server = nil
+        reception.close()
         throw error
       }
       if lease.isResident {
@@ -109,6 +103,10 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
         return reply(.activity(openRuns.values.map(\.activity).sorted { $0.session < $1.session }))
       }
       if case .queue = request { return reply(.queue(schedule.waitingForSession)) }
+      if case .problems = request {
+        return reply(
+          .problems((watcher?.standingProblems ?? []) + [reception.sharingProblem].compactMap { $0 }))
+      }
       // Whoever saves the config and then asks must not be faster than the watcher.
       heed(.configTouched)
       switch request {
@@ -118,7 +116,7 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
       case .cancel(let job): apply(.cancelled(job: job, ticket))
       case .pause(let job, let isPaused): apply(.paused(job: job, isPaused))
       case .activate(let jobs, let span): apply(.activated(jobs: jobs, until: now() + span))
-      case .activity, .queue: break
+      case .activity, .queue, .problems: break
       }
     }
   }
@@ -140,7 +138,7 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
         notify(.remark("stopping; \(jobs) may run for \(grace) more, or until a second signal"))
       }
       watcher = nil
-      server = nil
+      reception.close()
       apply(.shutdownBegan)
       windDown()
       queue.asyncAfter(deadline: .now() + .milliseconds(Int(grace.milliseconds))) { [self] in
@@ -259,7 +257,7 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
   private func heed(_ event: Watcher.Event) {
     switch event {
     // A config that has gone with its folder is no mistake to report.
-    case .configTouched: if watcher?.hasConfigChanged == true, !lease.isHomeless(config) { reloadConfig() }
+    case .configTouched: if watcher?.isConfigDue == true, !lease.isHomeless(config) { reloadConfig() }
     case .stateTouched: if !restoreState() { watcher?.reportStateAgain() }
     case .sourceTouched(let job): apply(.sourceTouched(job: job))
     case .remark(let text): notify(.remark(text))
@@ -271,11 +269,8 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
     config = new
     resources.follow(new)
     logbook.makePruningDue()
-    do {
-      try lease.state.share(with: config.stateGroup)
-    } catch {
-      notify(.remark("\(error.message); \(error.hint ?? "")"))
-    }
+    try? reception.share(with: new.stateGroup)
+    if let problem: String = reception.sharingProblem { notify(.remark(problem)) }
     watcher?.watchSources(of: new.jobs, in: resources.environment)
     apply(.configured(new.jobs, remembered: logbook.register(new.jobs)))
     notify(.remark(summary))
@@ -285,22 +280,14 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
     Logbook.Present(jobs: config.jobs, plan: schedule.plan, hooks: hooks.calls, sessions: config.sessions)
   }
 
-  private func listen() throws {
-    // The old one goes first, since the new socket's file may get the same inode.
-    server = nil
-    server = try ControlServer(
-      at: lease.state.socket(ofResident: lease.isResident), outgoing: outgoingReplies
-    ) {
-      [weak self] in self?.submit($0, reply: $1)
-    }
-  }
+  private func listen() throws { try reception.open { [weak self] in self?.submit($0, reply: $1) } }
 
   /// Puts back the locks, the run log and the socket. Returns false if that has to be tried again.
   private func restoreState() -> Bool {
     guard renewLease() else { return false }
     logbook.catchUp()
-    defer { try? lease.state.share(with: config.stateGroup) }
-    return server?.isReachable == true || (try? listen()) != nil
+    defer { try? reception.share(with: config.stateGroup) }
+    return (try? listen()) != nil
   }
 
   /// Whether it may start runs and write the log. Locks that something has deleted are taken again.
@@ -345,7 +332,7 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
     _ = handle(.shutdownBegan, at: now())
     logbook.close()
     alarm = nil
-    server = nil
+    reception.close()
     resources.close()
     finished.signal()
   }

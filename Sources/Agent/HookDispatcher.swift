@@ -141,7 +141,8 @@ final class HookDispatcher: @unchecked Sendable {  // `queue` guards every varia
       ? Failure(.hook, .http, outcome.warnings.joined(separator: "; ")) : outcome.failure
     let failure: Failure? = cause.map {
       Failure(
-        .hook, $0.kind, "\(entry.call.event.key): \($0.message)", hint: $0.kind == .timeout ? nil : $0.hint)
+        .hook, $0.kind, "\(entry.call.event.key): \($0.message.replacing("the run timed", with: "it timed"))",
+        hint: $0.kind == .timeout ? nil : $0.hint)
     }
     if outcome.state != .interrupted { logbook.finish(entry.call, failure: failure) }
     let complaint: String? = failure.map { "\(entry.call.job): a hook failed: \($0.message)" }

@@ -19,14 +19,19 @@ final class Watcher: @unchecked Sendable {  // `queue` guards every variable.
 
   /// Apart, so that a busy run log can't have a config read while that is half written.
   private let configChanges: Debounce
+  private let configRetries: Debounce
   private let stateChanges: Debounce
   private var ownWatcher: FileWatcher?
   private var sourceWatcher: FileWatcher?
 
   /// The config as it was when it was last read, whether or not that went well.
   private var configFiles: ConfigFiles
-  private var isConfigBroken: Bool = false
+
+  /// Why that didn't go well, and when to try again: a cure such as `chmod` is no write.
+  private var rejection: (problems: [String], retryAt: TimeSpan)?
   private var lastComplaint: String?
+
+  private static let retryPause: TimeSpan = .seconds(5)
 
   /// `report` is called on the queue.
   init(
@@ -38,6 +43,7 @@ final class Watcher: @unchecked Sendable {  // `queue` guards every variable.
     self.report = report
     configFiles = config.files
     configChanges = Debounce(queue: queue) { report(.configTouched) }
+    configRetries = Debounce(queue: queue) { report(.configTouched) }
     stateChanges = Debounce(queue: queue) { report(.stateTouched) }
     ownWatcher = makeWatcher(seesEachWrite: false) { [configChanges, stateChanges] owners in
       if owners.contains("config") { configChanges.noteChange() }
@@ -46,7 +52,12 @@ final class Watcher: @unchecked Sendable {  // `queue` guards every variable.
     watchOwnFiles()
   }
 
-  var hasConfigChanged: Bool { configFiles.haveChanged }
+  var isConfigDue: Bool {
+    configFiles.haveChanged || rejection.map { SystemClock.steady() >= $0.retryAt } == true
+  }
+
+  /// What is wrong with the config as it is now, for all that the agent could see.
+  var standingProblems: [String] { rejection.flatMap { configFiles.haveChanged ? nil : $0.problems } ?? [] }
 
   private func watchOwnFiles() {
     let stateFiles: [String] = [
@@ -56,7 +67,11 @@ final class Watcher: @unchecked Sendable {  // `queue` guards every variable.
       configFiles.paths.map { FileWatcher.Target(owner: "config", path: $0) }
         + configFiles.patterns.map { FileWatcher.Target(owner: "config", matching: $0) }
         + stateFiles.map { FileWatcher.Target(owner: "state", path: $0) })
-    if hasConfigChanged { configChanges.noteChange() }
+    if configFiles.haveChanged {
+      configChanges.noteChange()
+    } else if rejection != nil {
+      configRetries.noteChange(quiet: Watcher.retryPause)
+    }
   }
 
   /// Nil if it can't be used, so that the last good one stays. The summary is for when it has been taken up.
@@ -68,13 +83,15 @@ final class Watcher: @unchecked Sendable {  // `queue` guards every variable.
       new = try Config.load(old.path)
       configFiles = new.files
     } catch {
+      let problems: [String] = error.lines(from: old.folder)
+      if error.files != configFiles || problems != rejection?.problems {
+        for line in ["the config is invalid, so the last good one stays"] + problems { report(.remark(line)) }
+      }
       configFiles = error.files
-      isConfigBroken = true
-      report(.remark("the config is invalid, so the last good one stays"))
-      for line in error.lines(from: old.folder) { report(.remark(line)) }
+      rejection = (problems, SystemClock.steady() + Watcher.retryPause * 0.9)
       return nil
     }
-    defer { isConfigBroken = false }
+    defer { rejection = nil }
     if new.sessions != old.sessions || new.stateFolder != old.stateFolder {
       report(
         .remark(
@@ -85,7 +102,7 @@ final class Watcher: @unchecked Sendable {  // `queue` guards every variable.
       report(.remark("`listen` and `listen_token` take effect at the next start"))
     }
     let jobs: String = Watcher.changes(from: old.jobs, to: new.jobs).words.map { "; jobs: \($0)" } ?? ""
-    return (new, (isConfigBroken ? "the config is valid again" : "config reloaded") + jobs)
+    return (new, (rejection != nil ? "the config is valid again" : "config reloaded") + jobs)
   }
 
   func watchSources(of jobs: [Job], in environment: RunEnvironment) {

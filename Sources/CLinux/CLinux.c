@@ -16,6 +16,7 @@
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 int freshet_spawn(pid_t *pid, const char *program, char *const *arguments, char *const *environment,
@@ -88,6 +89,13 @@ int freshet_keeps_nanoseconds(const char *path) {
 void freshet_begin_write_back(int descriptor) { sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE); }
 
 int freshet_sync_file_system(int descriptor) { return syncfs(descriptor); }
+
+void freshet_copy_acl(const char *from, int to) {
+  static const char name[] = "system.posix_acl_access";
+  char list[16384];
+  ssize_t size = getxattr(from, name, list, sizeof list);
+  if (size > 0) fsetxattr(to, name, list, size, 0);
+}
 
 int freshet_accept(int listener) { return accept4(listener, NULL, NULL, SOCK_CLOEXEC); }
 

@@ -1,5 +1,6 @@
 import Model
 import OS
+import Running
 
 /// Makes sure that no job can harm what another keeps, or freshet's own files.
 struct DestinationCheck {
@@ -24,17 +25,24 @@ struct DestinationCheck {
 
   private func destination(of job: Job) -> String? { job.work.destination.flatMap { realPaths[$0] } }
 
+  /// Two ways to write a date can give one name.
+  private func presentFile(of job: Job) -> String? {
+    guard let dated: DatedFile = job.work.fileRules?.dated else { return nil }
+    let environment = RunEnvironment(configPath: config.path, workFolder: config.stateFolder, variables: [:])
+    return FileSystem.realPath(
+      "\(dated.folder)/\(Placeholders(in: environment.adapted(to: job)).show(dated.name))")
+  }
+
   private func findSharedPlaces() {
     var owners: [[UInt8]: String] = [:]
     for (job, entry) in jobs {
-      guard let path: String = destination(of: job) else { continue }
+      guard let path: String = presentFile(of: job) ?? destination(of: job) else { continue }
       // Several manifests can fill one folder, since each removes only its own files.
       let parts: [String] =
         switch job.work {
         case .table(let first) where first.takesEveryStream: []
         case .table(let first): first.all.flatMap { [$0.table] + ($0.keepsHistory ? [$0.historyTable] : []) }
-        case .file: [""]
-        case .checkout: [""]
+        case .file, .checkout: [""]
         case .manifest, .archive, .mirror, .command: []
         }
       for part in parts {

@@ -51,7 +51,8 @@ struct Entry {
 
   func zone() -> Zone? {
     parsed(
-      as: "a time zone that this machine knows", fix: "write it like Europe/Berlin, and install tzdata",
+      as: "a time zone that this machine knows",
+      fix: "write it like Europe/Berlin, with its capitals; the zones come with tzdata",
       Zone.init(named:))
   }
 

@@ -68,7 +68,13 @@ enum FileReader {
       rules.destination = rules.remote?.description ?? text
     }
     let http: HTTPOptions = HTTPReader.read(section, folder: folder)
-    if kind == .commandFile { return source.command().map { .file(.command($0), http, sha256: nil, rules) } }
+    if case .program(let words) = rules.check, words.contains("$FRESHET_FILE") {
+      section["validate"]?.complain("is a list, which no shell expands", fix: "write it as one string")
+    }
+    if kind == .commandFile {
+      PlaceReader.checkHasNoShellDate(place)
+      return source.command().map { .file(.command($0), http, sha256: nil, rules) }
+    }
     if kind == .manifest { return SourceReader.location(source).map { .manifest($0, http, rules) } }
 
     let isTree: Bool = kind == .mirror || kind == .checkout

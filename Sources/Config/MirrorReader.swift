@@ -24,6 +24,11 @@ enum MirrorReader {
         "and `from` are both on other machines, which rsync can't do",
         fix: "pull to a folder here, and push that with `after`; or use `via: rclone`")
     }
+    if tool == .rsync,
+      given.remote?.description.cut(at: "rsync://")?.after.cut(at: "@")?.before.contains(":") == true
+    {
+      section["folder"]?.complain("can't hold a password", fix: "put it in `env`, as RSYNC_PASSWORD")
+    }
     var rules: FileRules = given
     rules.arguments = section["args"].map { arguments($0, for: tool) } ?? []
     return .mirror(location, tool, rules)

@@ -39,6 +39,14 @@ enum PlaceReader {
     }
   }
 
+  /// Pasted from a crontab, it would be one name that each run overwrites.
+  static func checkHasNoShellDate(_ entry: Entry) {
+    let parts: [Template.Part] = entry.node.scalar.flatMap { try? Template(parsing: $0) }?.parts ?? []
+    for case .literal(let text) in parts where ["$(", "`", "%F", "%Y"].contains(where: text.contains) {
+      entry.complain("is a name, which no shell expands", fix: "write a date like ${date:%F}")
+    }
+  }
+
   static func isRemote(_ entry: Entry) -> Bool {
     let parts: [Template.Part] = entry.node.scalar.flatMap { try? Template(parsing: $0) }?.parts ?? []
     return isRemote(parts.map { if case .literal(let text) = $0 { text } else { "00" } }.joined())

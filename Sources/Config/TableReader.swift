@@ -66,7 +66,7 @@ enum TableReader {
     let content: ContentRules = .read(section)
     table.filter = content.filter
     table.deletion = content.deletion
-    table.checks = section["validate"]?.items().compactMap { $0.text() } ?? []
+    table.checks = section["validate"]?.items().compactMap(check) ?? []
     // A tap's full read can take days, and use up a quota.
     table.refresh = content.refresh ?? (table.tap == nil ? table.refresh : nil)
     table.stream.namesRefresh = table.tap != nil && content.refresh != nil
@@ -75,6 +75,15 @@ enum TableReader {
     table = section.read(readers, into: table)
     checkKeyIsExact(in: table, section: section)
     return table
+  }
+
+  /// As text, a placeholder would make a check that can never fail.
+  private static func check(_ entry: Entry) -> String? {
+    guard let query: String = entry.text() else { return nil }
+    if let template: Template = try? Template(parsing: query), template.constant == nil {
+      entry.complain("can't have a placeholder", fix: "for dates, use SQL's, such as date('now', '-1 day')")
+    }
+    return query
   }
 
   private static func timeColumn(_ entry: Entry) -> String? {

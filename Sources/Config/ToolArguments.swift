@@ -15,7 +15,7 @@ struct ToolArguments {
     copy-unsafe-links safe-links munge-links chmod= chown= usermap= groupmap= numeric-ids super fake-super \
     O omit-dir-times J omit-link-times open-noatime c checksum checksum-choice= cc= size-only modify-window= \
     u update ignore-existing existing max-size= min-size= W whole-file y fuzzy B= block-size= delay-updates \
-    m prune-empty-dirs mkpath preallocate fsync b backup backup-dir= suffix= v verbose stats max-alloc= \
+    m prune-empty-dirs mkpath preallocate fsync h human-readable v verbose stats max-alloc= \
     no-p no-perms no-o no-owner no-g no-group no-D no-devices no-specials no-l no-links no-W no-whole-file \
     no-motd no-compress no-acls no-xattrs no-inc-recursive no-i-r
     """)
@@ -63,7 +63,7 @@ struct ToolArguments {
     }
     return refused.map { name in
       Refusal(
-        "can't have `\(name.count == 1 ? "-" : "--")\(name.excerpt())`, which could get round the guard",
+        "can't have `\(name.count == 1 ? "-" : "--")\(name.excerpt())`, which could get round the guard or upset the counts",
         hint: ToolArguments.advice.first { $0.starts.contains(where: name.hasPrefix) }?.hint
           ?? "remove it; the manual's folders.md says which \(tool.rawValue) may have")
     }

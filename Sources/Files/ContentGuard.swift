@@ -7,11 +7,12 @@ import Running
 
 /// Stands between a file and new content that is empty, is something else in its place, or fails `validate`.
 struct ContentGuard {
-  let rules: FileRules
+  let job: FileJob
   let target: Target
   let source: Place
   let run: RunContext
 
+  private var rules: FileRules { job.rules }
   private var keptPath: String { target.forerunner ?? target.path }
   private var isPrinted: Bool { if case .command = source { true } else { false } }
 
@@ -21,13 +22,20 @@ struct ContentGuard {
     // A digest vouches for the content only as it was before the filter.
     if target.sha256 == nil || rules.filter != nil {
       let hasKept: Bool = FileSystem.status(of: keptPath)?.size ?? 0 > 0
-      if made.size > 0 {
+      if try !isEmpty(made) {
         try checkKind(of: made, mindingKept: hasKept && !isRedefined && !run.options.allowsDelete)
       } else if rules.deletion.limit < 100 {
         try checkEmptiness(madeFrom: arrival, hasKept: hasKept)
       }
     }
     if let command: Command = rules.check { try validate(made.staged, by: command) }
+  }
+
+  /// A command's `| gzip` makes a few bytes of nothing.
+  private func isEmpty(_ made: Arrival) throws -> Bool {
+    guard isPrinted, (1...256).contains(made.size) else { return made.size == 0 }
+    let payload = Payload(body: try LocalFile(path: made.staged.path))
+    return (try? Contents(of: payload, reader: job.reader, by: run.makeUnpacking()).holdsNothing()) == true
   }
 
   private func checkEmptiness(madeFrom arrival: Arrival, hasKept: Bool) throws {
@@ -38,14 +46,22 @@ struct ContentGuard {
           ?? "this run would empty \(target.name)", orElse: "check the \(isPrinted ? "command" : "source")")
     } else if arrival.size > 0 || isPrinted {
       try deletion.refuse(
-        "the \(arrival.size > 0 ? "filter" : "command") printed nothing for \(target.name)",
+        "the \(rules.filter != nil && arrival.size > 0 ? "filter" : "command") printed nothing for \(target.name)",
         orElse: "have it write to stdout")
     }
   }
 
   private func validate(_ staged: StagedFile, by command: Command) throws {
     let before: FileStatus? = FileSystem.status(of: staged.path)
-    try CommandRun.check(with: command, adding: ["FRESHET_FILE": staged.path], in: run)
+    // Such as the `-wal` that sqlite3 leaves.
+    defer {
+      let (folder, name): (String, String) = (Path.parent(of: staged.path), Path.name(of: staged.path))
+      for other in FileSystem.names(in: folder) where other.hasPrefix(name) && other != name {
+        FileSystem.remove("\(folder)/\(other)")
+      }
+    }
+    try CommandRun.check(
+      with: command, input: LocalFile(path: staged.path), adding: ["FRESHET_FILE": staged.path], in: run)
     guard FileSystem.status(of: staged.path) != before else { return }
     throw Failure(
       .validate, .config, "`validate` changed or moved $FRESHET_FILE",

@@ -32,11 +32,13 @@ final class Download: BodySink {
   var size: Int { hasher.size }
 
   /// `source` tells this download from one of another URL to the same place.
-  init(to destination: String, source: String, access: Access, stop: StopSignal) throws {
+  init(to destination: String, beside place: String, source: String, access: Access, stop: StopSignal) throws
+  {
     self.source = source
     self.stop = stop
-    notePath = StagedFile.path(for: destination, purpose: "resume")
-    staged = try StagedFile(for: destination, purpose: "part", resuming: true, access: access)
+    notePath = StagedFile.path(for: place, purpose: "resume")
+    staged = try StagedFile(
+      for: destination, at: StagedFile.path(for: place, purpose: "part"), resuming: true, access: access)
     hasher = try FileHasher(of: staged.file)
     guard staged.wasLeftOver else { return }
     let note: JSON =
@@ -57,14 +59,6 @@ final class Download: BodySink {
   static func discardPart(for destination: String) {
     for purpose in ["resume", "part"] {
       FileSystem.remove(StagedFile.path(for: destination, purpose: purpose))
-    }
-  }
-
-  /// A crash can leave the start of a file that is never asked for again. Another job may be writing to
-  /// this folder too, so only what has long been untouched counts as abandoned.
-  static func removeAbandonedParts(in folder: String) {
-    FileSystem.removeFiles(in: folder, olderThan: .days(2)) { name in
-      name.hasPrefix(".freshet-") && [".part", ".resume", ".new"].contains(where: name.hasSuffix)
     }
   }
 

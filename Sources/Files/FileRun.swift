@@ -20,7 +20,7 @@ package enum FileRun {
       }
     var target: Target = try target(of: job, in: run)
     let transfer = FileTransfer(
-      rules: job.rules, fetch: try WebFetch(http, network: job.network, placeholders: run.placeholders),
+      job: job, fetch: try WebFetch(http, network: job.network, placeholders: run.placeholders),
       kept: try KeptFiles(of: job, in: run), home: place.url)
     let earlier: [String] = transfer.kept.records.keys.filter { $0 != target.name }
     if let dated: DatedFile = job.rules.dated, !FileSystem.exists(target.path) {
@@ -34,9 +34,6 @@ package enum FileRun {
       try update(target, from: place, forgetting: earlier, with: transfer, in: run)
     } catch let error as StatusError where transfer.fetch.ignores(error) {
       run.remark(error.asNoNews)
-    }
-    if !earlier.isEmpty, !run.options.isDry {
-      Download.removeAbandonedParts(in: Path.parent(of: target.path))
     }
     transfer.kept.keepWarningsIfUnchanged()
     return Outcome(run.changes)

@@ -7,12 +7,14 @@ import Running
 
 /// Takes files through the stages, for jobs that keep one and for those that keep many.
 struct FileTransfer: Sendable {
-  let rules: FileRules
+  let job: FileJob
   let fetch: WebFetch
   let kept: KeptFiles
 
   /// The origin that may see the job's credentials. Nil means each URL's own.
   let home: URL?
+
+  var rules: FileRules { job.rules }
 
   /// The target's record, if the file is still just as it was left. One that was touched is read to make sure.
   func intactRecord(of target: Target, in run: RunContext) throws -> FileRecord? {
@@ -52,7 +54,8 @@ struct FileTransfer: Sendable {
     }
     let download: Download = try run.stage(.persist) {
       try Download(
-        to: stagingPlace(for: target, in: run), source: identity(of: place), access: target.access,
+        to: target.path, beside: stagingPlace(for: target, in: run), source: identity(of: place),
+        access: target.access,
         stop: run.rootStop)
     }
     return switch place {
@@ -92,7 +95,7 @@ struct FileTransfer: Sendable {
         record.stamp = before.stamp
         return Placed(name: target.name, record: record, size: made.size)
       }
-      try ContentGuard(rules: rules, target: target, source: place, run: run).check(
+      try ContentGuard(job: job, target: target, source: place, run: run).check(
         made, madeFrom: arrival,
         isRedefined: kept.isEdited && (rules.filter != nil || old?.digest != old?.sourceDigest))
       // Thousands may wait, which is more than a process can keep open.
@@ -126,6 +129,7 @@ struct FileTransfer: Sendable {
       return Result {
         if !run.options.isDry {
           try run.stage(.persist) {
+            if rules.dated != nil { try FileSystem.makeFolder(Path.parent(of: replacement.path)) }
             try replacement.staged.commit(isFlushed: isFlushed, syncingFolder: false)
           }
         }
@@ -141,9 +145,11 @@ struct FileTransfer: Sendable {
   /// The path to stage beside. A dry run keeps out of the destination's folder, unless `validate` may need
   /// what lies there.
   private func stagingPlace(for target: Target, in run: RunContext) throws -> String {
+    // A series has one place, so that each run clears up after the last, whatever its date was.
+    let usual: String = rules.dated.map { "\($0.folder)/\(rules.destination.signature)" } ?? target.path
     let isAside: Bool =
-      run.options.isDry && (rules.check == nil || !FileSystem.exists(Path.parent(of: target.path)))
-    let path: String = isAside ? "\(run.environment.workFolder)/\(target.path.signature)" : target.path
+      run.options.isDry && (rules.check == nil || !FileSystem.exists(Path.parent(of: usual)))
+    let path: String = isAside ? "\(run.environment.workFolder)/\(target.path.signature)" : usual
     try FileSystem.makeFolder(Path.parent(of: path), private: isAside)
     return path
   }
@@ -213,7 +219,9 @@ struct FileTransfer: Sendable {
   private func remake(_ arrival: Arrival, for target: Target, in run: RunContext) throws -> Arrival {
     try run.stage(.persist) {
       let input = try LocalFile(path: arrival.staged.path)
-      let staged = try StagedFile(for: stagingPlace(for: target, in: run), access: target.access)
+      let staged = try StagedFile(
+        for: target.path, at: StagedFile.path(for: stagingPlace(for: target, in: run), purpose: "new"),
+        access: target.access)
       let hasher = SHA256()
       var size: Int = 0
       func write(_ chunk: UnsafeRawBufferPointer) throws {

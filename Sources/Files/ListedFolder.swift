@@ -34,7 +34,10 @@ struct ListedFolder: Sendable {
     let steps: [String] = steps(of: written)
     guard written.utf8.first != 47, !steps.isEmpty, !steps.contains(".."), !written.utf8.contains(0),
       !steps.contains(where: { $0.hasPrefix(".freshet-") })
-    else { throw Failure(.validate, .data, "its name is empty, or leads out of the folder") }
+    else {
+      throw Failure(
+        .validate, .data, "its name is empty, leads out of the folder, or is one of freshet's own")
+    }
   }
 
   /// The folders on the way to a name, from the top.

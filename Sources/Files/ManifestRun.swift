@@ -27,7 +27,7 @@ package final class ManifestRun {
     let kept = try KeptFiles(of: job, in: run)
     let manifest: (entries: [Manifest.Entry], place: Place) = try place.readList(
       with: fetch, reader: job.reader, home: nil, in: run)
-    transfer = FileTransfer(rules: job.rules, fetch: fetch.forOtherFiles, kept: kept, home: place.url)
+    transfer = FileTransfer(job: job, fetch: fetch.forOtherFiles, kept: kept, home: place.url)
     listing = try Listing(manifest.entries, base: manifest.place, for: job, in: run)
     items = Dictionary(listing.items.map { ($0.name, $0) }) { first, _ in first }
     failures = listing.items.filter { $0.state == .failed }.map {
@@ -158,12 +158,15 @@ package final class ManifestRun {
     }
   }
 
+  /// A crash can leave the start of a file that the manifest then stops naming. Another job may be
+  /// writing to this folder too, so only what has long been untouched counts as abandoned.
   private func removeAbandonedParts() {
     let targets: [Target] = listing.parcels.flatMap(\.targets)
     for folder in Set(targets.map { Path.parent(of: $0.path) } + [rules.destination]) {
       let name: String = Path.relative(folder, from: rules.destination)
-      if name == "." || (try? listing.folder.checkStaysInside(name)) != nil {
-        Download.removeAbandonedParts(in: folder)
+      guard name == "." || (try? listing.folder.checkStaysInside(name)) != nil else { continue }
+      FileSystem.removeFiles(in: folder, olderThan: .days(2)) { name in
+        name.hasPrefix(".freshet-") && [".part", ".resume", ".new"].contains(where: name.hasSuffix)
       }
     }
   }

@@ -24,6 +24,13 @@ package struct FileRules: Equatable, Sendable {
   package var contentSignature: String = ""
 
   package init(destination: String) { self.destination = destination }
+
+  /// Whether its arguments may have the tool copy what a symbolic link leads to.
+  package var followsLinks: Bool {
+    arguments.contains {
+      $0.hasPrefix("--") ? $0.hasPrefix("--copy-") : $0.hasPrefix("-") && $0.contains(where: "Lk".contains)
+    }
+  }
 }
 
 /// A file whose name has a date, so that it is one of a series.

@@ -34,7 +34,7 @@ package struct Window: Equatable, Sendable, CustomStringConvertible {
     }
     guard !spans.isEmpty else { throw Malformed(message: "is empty") }
     self.spans = spans
-    description = texts.map { $0.excerpt(200) }.joined(separator: " and ")
+    description = texts.map { $0.excerpt(200) }.joined(separator: "; ")
   }
 
   package func isOpen(at time: Instant, in zone: Zone) -> Bool {

@@ -1,3 +1,4 @@
+import CLinux
 import Glibc
 import Model
 
@@ -25,12 +26,11 @@ package final class StagedFile {
 
   /// With `resuming`, it goes on after what an earlier attempt left. Without a `place`, it is beside its destination.
   package init(
-    for destination: String, purpose: String = "new", at place: String? = nil, resuming: Bool = false,
-    mode: UInt32? = nil
+    for destination: String, at place: String? = nil, resuming: Bool = false, mode: UInt32? = nil
   ) throws(SystemError) {
     self.destination = destination
     self.mode = mode
-    path = place ?? StagedFile.path(for: destination, purpose: purpose)
+    path = place ?? StagedFile.path(for: destination, purpose: "new")
     opened = try? File(
       taking: open(path, StagedFile.flags | O_EXCL, mode == nil ? 0o666 : 0o600),
       name: "a new copy of \(destination)")
@@ -39,15 +39,18 @@ package final class StagedFile {
     let file: File = try self.file
     // From the start, so that a private file's new content is never open to others.
     let old: FileStatus? = FileSystem.status(of: destination).flatMap { $0.isRegular ? $0 : nil }
-    if let old { _ = fchown(file.descriptor, old.user, old.group) }
+    if let old {
+      _ = fchown(file.descriptor, old.user, old.group)
+      // Without it, the group would get all that the list gave to anyone.
+      freshet_copy_acl(destination, file.descriptor)
+    }
     if let mode: UInt32 = mode ?? old?.mode { fchmod(file.descriptor, mode & 0o777 | S_IRUSR | S_IWUSR) }
   }
 
   package convenience init(
-    for destination: String, purpose: String = "new", at place: String? = nil, resuming: Bool = false,
-    access: Access
+    for destination: String, at place: String, resuming: Bool = false, access: Access
   ) throws {
-    try self.init(for: destination, purpose: purpose, at: place, resuming: resuming, mode: access.mode)
+    try self.init(for: destination, at: place, resuming: resuming, mode: access.mode)
     try access.setOwner(of: file)
   }
 

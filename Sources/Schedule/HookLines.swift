@@ -52,7 +52,7 @@ package struct HookLines: Sendable {
       || !queues.values.contains { $0.waiting[job]?.contains { $0.call.event == event } == true }
   }
 
-  /// Returns an earlier ping that this one takes the place of.
+  /// Returns a waiting ping that this one takes the place of: its own run's start, or the oldest of too many.
   @discardableResult package mutating func add(_ entry: Entry, to line: Line) -> Entry? {
     let job: String = entry.call.job
     if queues[line]?.waiting[job] == nil, queues[line]?.current?.call.job != job {
@@ -61,11 +61,12 @@ package struct HookLines: Sendable {
     queues[line]?.waiting[job, default: []].append(entry)
     waitingCount += 1
     guard entry.call.event == .ping, let waiting: ArraySlice<Entry> = queues[line]?.waiting[job],
-      case let pings = waiting.indices.filter({ waiting[$0].call.event == .ping }),
-      pings.count > HookLines.pingLimit
+      case let pings = waiting.indices.dropLast().filter({ waiting[$0].call.event == .ping }),
+      let outdated: Int = pings.first(where: { waiting[$0].call.run == entry.call.run })
+        ?? (pings.count < HookLines.pingLimit ? nil : pings.first)
     else { return nil }
     waitingCount -= 1
-    return queues[line]?.waiting[job]?.remove(at: pings[0])
+    return queues[line]?.waiting[job]?.remove(at: outdated)
   }
 
   /// The hook to run now, unless the line is busy or empty.

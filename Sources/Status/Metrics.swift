@@ -30,7 +30,7 @@ package enum Metrics {
       ),
       ("status_timestamp_seconds", "When these figures were taken", [([], seconds(overview.now) ?? 0)]),
       ("check_ok", "Whether status --check would pass", [([], isHealthy ? 1 : 0)]),
-      ("config_valid", "Whether the config has no mistakes", [([], overview.config == nil ? 0 : 1)]),
+      ("config_valid", "Whether the config has no mistakes", [([], overview.configProblems.isEmpty ? 1 : 0)]),
       ("job_health", "1 for the job's present health, and 0 for the others", health),
       ("job_running", "Whether the job is running", each { $0.running == nil ? 0 : 1 }),
       (

@@ -16,7 +16,7 @@ package struct Overview: JSONConvertible {
   package let isAgentAnswering: Bool
   package let agent: RunLogReader.AgentRecord
 
-  /// Nil while it has mistakes, which `configProblems` then lists.
+  /// Nil while it has mistakes, which `configProblems` then lists. So does it those that only the agent meets.
   package let config: Config?
   package let configProblems: [String]
   package private(set) var jobs: [JobStatus]

@@ -22,6 +22,12 @@ enum Readiness {
         if !lacks.contains(error) { lacks.append(error) }
       }
     }
+    if job.work.fileRules?.check?.description.contains("FRESHET_FILE") == false {
+      lacks.append(
+        Failure(
+          .validate, .config, "`validate` doesn't name $FRESHET_FILE, so it may be checking the old file",
+          hint: "give that to the command"))
+    }
     let http: HTTPOptions? = job.work.http
     for case (let key, let path?) in [
       ("ca_file", http?.caFile), ("client_cert", http?.clientCertificate), ("client_key", http?.clientKey),

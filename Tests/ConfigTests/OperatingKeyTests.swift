@@ -80,6 +80,10 @@ private func mistakes(in project: Project) -> [String] {
 
   @Test(arguments: [
     ("run: x, cron: '0 12 * * *', window: 22:00-06:00", "never run"), ("run: x, window: 8-18", "22:00-06:00"),
+    ("run: x, file: 'b-$(date +%F)'", "${date:%F}"),
+    ("run: x, file: f, validate: [jq, $FRESHET_FILE]", "no shell"),
+    (#"run: x, table: t, validate: "SELECT '${date:%F}'""#, "placeholder"),
+    ("run: x, file: '${date:%F}'}, b: {run: x, file: '${date:%Y-%m-%d}'", "as `a` does"),
     ("run: x, ping: hc", "http"), ("run: x, validate: y", "applies only"),
     ("run: x, file: f, mode: rw", "octal"),
     ("run: x, file: f, mode: '0980'", "octal"), ("run: x, file: f, owner: 'a:'", "a user"),
@@ -100,7 +104,7 @@ private func mistakes(in project: Project) -> [String] {
     "--ignore-errors",
     "-avn", "-q", "--exclude, x", "-f, '- x'", "-C", "-R", "-K", "--inplace", "-P", "-M--delete",
     "--out-format=x", "/etc",
-    "--, x", "-e", "-e, ssh, extra", "-e, 'ssh ${KEY}'", "--no-recursive",
+    "--, x", "-e", "-e, ssh, extra", "-e, 'ssh ${KEY}'", "--no-recursive", "--backup-dir=old",
   ])
   func rsyncArgumentsThatGetRoundTheGuardAreRefused(words: String) {
     #expect(problems("jobs: {a: {from: /a, folder: b, args: [\(words)]}}").joined().contains("`args`"))

@@ -148,6 +148,26 @@ import Testing
     #expect(try asMember("./freshet pause quick").code != 0)
   }
 
+  @Test func whatOnlyTheAgentCannotTakeUpIsNeverOK() throws {
+    try project.shell("mkdir d; touch go; sed -i '1i include: d/*.yaml' freshet.yaml")
+    let agent = try start(54321, "exec ./freshet agent")
+    try eventually("all is well") { try project.freshet("status", "--check").exitCode == 0 }
+    try project.shell("umask 077; echo 'jobs: {late: {run: touch ran}}' > d/a.yaml")
+    try eventually("root is told") {
+      try project.freshet("status", "--check").stdout.contains("for the agent, d/a.yaml")
+    }
+    #expect(try project.metric("config_valid") == 0)
+    try project.shell("chmod 644 d/a.yaml")
+    try eventually("it is taken up") {
+      try project.has("ran") && project.freshet("status", "--check").exitCode == 0
+    }
+    try project.shell("sed -i s/54399/54398/ freshet.yaml")
+    try eventually("root is told again") {
+      try project.freshet("status", "--check").stdout.contains("`state_group`")
+    }
+    #expect(try asMember("./freshet runs").code != 0 && agent.isRunning)
+  }
+
   @Test func accessOutlastsANewLogAndEndsWithTheKey() throws {
     try project.write("go", "")
     #expect(try start(54321, inGroup: false, "./freshet sync").exitCode == 2)

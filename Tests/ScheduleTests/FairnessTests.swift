@@ -265,10 +265,10 @@ private func many(
 @Suite struct Pings {
   @Test func onlyTheLatestWaitForASlowServer() {
     var lines = HookLines()
-    let outdated = (1...6).compactMap { number in
+    let outdated = [1, 2, 2, 3, 4, 5, 6].compactMap { number in
       lines.add(HookLines.Entry(HookCall(job: "a", event: .ping, run: number, payload: "")), to: .commands)?
         .call.run
     }
-    #expect(outdated == [1, 2] && lines.calls.map(\.run) == [3, 4, 5, 6])
+    #expect(outdated == [2, 1, 2] && lines.calls.map(\.run) == [3, 4, 5, 6])
   }
 }

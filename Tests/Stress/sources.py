@@ -87,7 +87,7 @@ class Sources:
 
     def commit(self) -> None:
         git = ["git", "-c", "user.name=trial", "-c", "user.email=trial", "-c", "gc.auto=0", "--git-dir=../git"]
-        for words in (["init", "-q", "-b", "main"], ["add", "-A"], ["commit", "-qm", "next"]):
+        for words in (["-c", "init.defaultBranch=main", "init", "-q"], ["add", "-A"], ["commit", "-qm", "next"]):
             subprocess.run([*git, "--work-tree=.", *words], cwd=self.project / "source/tree", check=True)
 
     def body(self, exchange):

@@ -82,6 +82,28 @@ import Testing
     #expect(try project.sync().complaint.contains("discard: a"))
   }
 
+  @Test(arguments: ["--skip-worktree", "--assume-unchanged"]) func anEditThatGitOverlooksIsGuardedToo(
+    flag: String
+  ) throws {
+    try project.sync()
+    try project.shell("echo mine > out/a; git -C out update-index \(flag) a")
+    try project.commit("echo 1 > other")
+    #expect(try project.sync().state == .changed)
+    try project.commit("echo 2 > a")
+    #expect(try project.sync().summary == "failed persist/guard" && project.read("out/a") == "mine\n")
+    #expect(try project.sync("j", RunOptions(allowsDelete: true)).state == .changed && differences == "")
+  }
+
+  @Test func tagsComeAlongAndACloneOrItsSourceMayBeAheadOrShallow() throws {
+    try project.commit("git tag old; echo 2 > a")
+    try project.shell("git clone -q up out; git -C up tag new; git clone -q --depth 1 file://$PWD/up shallow")
+    try define("from: up, ref: old")
+    #expect(try project.sync().state == .changed && project.read("out/a") == "1\n")
+    try project.shell("rm -rf out")
+    try define("from: shallow")
+    #expect(try project.sync().state == .changed && project.shell("git -C out describe --tags") == "new\n")
+  }
+
   @Test func aCloneIsTakenOverButNoOtherFolder() throws {
     try project.shell(
       "git clone -q up out; mkdir -p out/.git/hooks; printf '#!/bin/sh\\ntouch hooked' > out/.git/hooks/reference-transaction; chmod +x out/.git/hooks/*"

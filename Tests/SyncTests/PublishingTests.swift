@@ -24,6 +24,27 @@ import Testing
     #expect(FileSystem.names(in: project.path("out")) == ["a.csv"])
   }
 
+  @Test(arguments: ["gzip", "xz", "zstd"]) func nothingIsStillNothingWhenCompressed(program: String) throws {
+    let project = try Project("jobs: {j: {run: 'cat in | \(program)', file: 'out/${date:%Y}/dump'}}")
+    #expect(
+      try project.sync("in", holding: "").summary == "failed persist/guard"
+        && project.shell("ls -A out") == "")
+    #expect(try project.sync("in", holding: "1").state == .changed)
+  }
+
+  @Test func aReplacedFileKeepsItsACL() throws {
+    let project = try Project(
+      "jobs: {j: {run: echo new, file: f, validate: 'grep new; touch $FRESHET_FILE-wal'}}",
+      files: ["f": "old"])
+    let list = "0200000001000600ffffffff020004002100000004000000ffffffff10000400ffffffff20000000ffffffff"
+    let place = #""f", "system.posix_acl_access""#
+    try project.shell(#"python3 -c 'import os; os.setxattr(\#(place), bytes.fromhex("\#(list)"))'"#)
+    #expect(
+      try project.sync().state == .changed
+        && !FileSystem.names(in: project.folder).contains { $0.hasSuffix("-wal") })
+    #expect(try project.shell("python3 -c 'import os; print(os.getxattr(\(place)).hex())'").trimmed == list)
+  }
+
   @Test func aDatedFileIsHeldAgainstTheLastOfItsSeries() throws {
     let project = try Project("jobs: {j: {from: in, file: 'out/${date:%z}/a.csv', timezone: Asia/Tokyo}}")
     #expect(try project.sync("in", holding: "a,b\n1,2\n").state == .changed && project.has("out/+0900/a.csv"))

@@ -71,6 +71,25 @@ import Testing
     withExtendedLifetime(server) {}
   }
 
+  @Test(arguments: ["rsync", "rclone over sftp"])
+  func followNoLinkToASecretAndLetAFolderBecomeAFile(way: String) throws {
+    let project = try Project(files: [
+      "in/d/e/a": "1", "in/big": "12345", "keys/.env": "KEY=1", "keys/b": "2",
+    ])
+    let (keys, server) = try remote(way, in: project)
+    try project.shell("ln -s ../keys/.env in/env; ln -s ../keys in/keys")
+    try project.write(
+      "freshet.yaml",
+      "env_file: keys/.env\njobs: {j: {from: in, delete_missing: true, \(keys.replacing("args: [", with: "args: [-L, --max-size, 3b, "))}}"
+    )
+    #expect(
+      try project.sync().warnings.joined().contains("the env file")
+        && project.tree("far/site") == ["d/e/a=1", "keys/b=2"])
+    try project.shell("rm -r in/d; echo 3 > in/d")
+    #expect(try project.sync().summary == "changed +1 ~0 -1" && project.read("far/site/d") == "3\n")
+    withExtendedLifetime(server) {}
+  }
+
   @Test func rcloneTellsOfTheLinksThatItLeavesOut() throws {
     let project = try Project(files: ["in/a": "1"])
     let (keys, server) = try remote("rclone serve", in: project)

@@ -66,7 +66,7 @@ import Testing
     ["l->.", "m->l/.."],
     ["l->d", "l/x=1"], ["l/x=1", "l->d"], ["h=>../freshet.yaml"], ["h=>/etc/passwd"], ["pipe|"],
     ["a=1", "a=2"], ["a=1", "a/b=2"],
-    [".freshet-staging/x=1"], ["mine/x=1"],
+    [".freshet-staging/x=1"], ["mine/x=1"], [String(repeating: "x", count: 256) + "=1"],
   ])
   func nothingLandsOutsideOrBesideABadMember(members: [String]) throws {
     let project = try project()
@@ -99,6 +99,18 @@ import Testing
     try pack(["1=new"], in: project)
     #expect(try project.sync().summary == "failed persist/guard" && project.read("out/1") == "old")
     #expect(try project.sync("j", RunOptions(allowsDelete: true)).summary == "changed +0 ~1 -19")
+  }
+
+  @Test func whatTarHadUnpackedIsTakenOverAndClosedFoldersStayClosed() throws {
+    let project = try project("strip: 1, delete_missing: true")
+    try project.shell(
+      "mkdir -p v/private out; echo 1 | tee v/a v/b v/private/key out/a; chmod 700 v v/private; tar cf a.tar v"
+    )
+    #expect(
+      try project.sync().summary == "changed +2 ~0 -0"
+        && project.shell("stat -c %a out/b out/private/key") == "644\n600\n")
+    try project.shell("rm v/a; tar cf a.tar v")
+    #expect(try project.sync().summary == "changed +0 ~0 -1")
   }
 
   @Test func whatStripLeavesOutIsToldOf() throws {

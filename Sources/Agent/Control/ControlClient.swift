@@ -24,6 +24,10 @@ package struct ControlClient {
     if case .queue(let jobs) = glance(.queue, at: state) { jobs } else { [:] }
   }
 
+  package static func problems(in state: StateFolder) -> [String] {
+    if case .problems(let lines) = glance(.problems, at: state) { lines } else { [] }
+  }
+
   /// It doesn't wait long, since a process can be stopped or stuck.
   private static func glance(_ request: Request, at state: StateFolder) -> Reply? {
     guard let client: ControlClient = try? ControlClient(state: state, orSync: true) else { return nil }

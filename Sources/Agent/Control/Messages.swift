@@ -10,12 +10,15 @@ package enum Request: Sendable, JSONConvertible {
   case activity
   case queue
 
+  /// What keeps the agent from going by the config, which another user may read without trouble.
+  case problems
+
   /// The refusal of a process that has finished, and has done nothing about the request.
   package static let tooLate: String = "freshet is stopping"
 
   var controlsJobs: Bool {
     switch self {
-    case .activity, .queue: false
+    case .activity, .queue, .problems: false
     case .sync, .cancel, .pause, .activate: true
     }
   }
@@ -35,6 +38,7 @@ package enum Request: Sendable, JSONConvertible {
     case "active": self = .activate(jobs: jobs, for: TimeSpan(seconds: json["seconds"].real ?? 0))
     case "activity": self = .activity
     case "queue": self = .queue
+    case "problems": self = .problems
     default: return nil
     }
   }
@@ -51,6 +55,7 @@ package enum Request: Sendable, JSONConvertible {
     case .activate(let jobs, let span): JSON(["command": "active", "jobs": jobs, "seconds": span.seconds])
     case .activity: JSON(["command": "activity"])
     case .queue: JSON(["command": "queue"])
+    case .problems: JSON(["command": "problems"])
     }
   }
 }
@@ -64,6 +69,7 @@ package enum Reply: Sendable, JSONConvertible {
 
   /// The jobs that wait for a session, and since when.
   case queue([String: Instant])
+  case problems([String])
   case done
 
   init?(json: JSON) {
@@ -81,6 +87,7 @@ package enum Reply: Sendable, JSONConvertible {
         json["jobs"].elements.reduce(into: [:]) { queue, entry in
           queue[entry["job"].string ?? ""] = entry["since"].string.flatMap { Instant(iso: $0) }
         })
+    case "problems": self = .problems(json["lines"].elements.compactMap(\.string))
     case "done": self = .done
     default: return nil
     }
@@ -94,6 +101,7 @@ package enum Reply: Sendable, JSONConvertible {
     case .refused(let text): JSON(["reply": "refused", "text": text])
     case .activity(let runs): JSON(["reply": "activity", "runs": runs])
     case .queue(let jobs): JSON(["reply": "queue", "jobs": jobs.map { JSON(["job": $0, "since": $1]) }])
+    case .problems(let lines): JSON(["reply": "problems", "lines": lines])
     case .done: JSON(["reply": "done"])
     }
   }

@@ -25,6 +25,9 @@ int freshet_keeps_nanoseconds(const char *path);
 void freshet_begin_write_back(int descriptor);
 int freshet_sync_file_system(int descriptor);
 
+/// Gives an open file the access control list of another, if that has one.
+void freshet_copy_acl(const char *from, int to);
+
 /// Takes on a user's id and groups for good. A user with no name has only the one group.
 int freshet_become_user(uid_t user, gid_t group, const char *name);
 

@@ -36,11 +36,15 @@ package enum CommandRun {
   }
 
   /// A file's `validate`. Checkers give the cause on either channel, and often before their last line.
-  package static func check(with command: Command, adding variables: [String: String?], in run: RunContext)
+  package static func check(
+    with command: Command, input: any Body, adding variables: [String: String?], in run: RunContext
+  )
     throws
   {
     let said = OutputTail()
-    let ending: Subprocess.Ending = try start(command, stage: .validate, adding: variables, in: run) {
+    let ending: Subprocess.Ending = try start(
+      command, stage: .validate, input: input, adding: variables, in: run
+    ) {
       _, chunk in
       said.append(chunk)
       run.output.append(chunk)

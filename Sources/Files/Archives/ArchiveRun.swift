@@ -28,7 +28,7 @@ package struct ArchiveRun {
     staging = Staging(in: run.options.isDry ? run.environment.workFolder : folder.path, of: run.job.name)
     access = try Access(job.rules.access)
     transfer = FileTransfer(
-      rules: job.rules, fetch: try WebFetch(http, network: job.network, placeholders: run.placeholders),
+      job: job, fetch: try WebFetch(http, network: job.network, placeholders: run.placeholders),
       kept: try KeptFiles(of: job, in: run), home: place.url)
   }
 
@@ -40,6 +40,9 @@ package struct ArchiveRun {
     } catch let error as StatusError where transfer.fetch.ignores(error) {
       run.remark(error.asNoNews)
       run.doubts.letStand(nil)
+    } catch var failure as Failure where failure.hint?.contains("`filter`") == true {
+      failure.hint = "unpack it with a `run` job, and mirror that"
+      throw failure
     }
     return Outcome(run.changes)
   }
@@ -106,7 +109,10 @@ package struct ArchiveRun {
       }
     }
     for placed in try transfer.commit(batch, in: run).map({ try $0.get() }) {
-      records[placed.name] = placed.record
+      // One that was there already, as after a move from tar, is the archive's as much as one that is replaced.
+      var record: FileRecord = placed.record
+      record.isOwned = true
+      records[placed.name] = record
     }
     for case (let name, .link(let target)) in archive.members
     where !(run.options.isDry && blocked.contains(name)) {
@@ -134,7 +140,7 @@ package struct ArchiveRun {
         let obstacles: [String] = folder.obstacles(to: name)
         if let obstacle: String = obstacles.first(where: { !leaving.contains($0) }) {
           throw Failure(
-            .validate, .data, "\(folder.path)/\(obstacle) is in its way, and a link is never written through",
+            .validate, .data, "\(folder.path)/\(obstacle) is in its way",
             hint: "remove that or, if an earlier archive brought it, set `delete_missing`")
         }
         if obstacles.isEmpty { try folder.checkStaysInside(name) } else { blocked.insert(name) }
@@ -156,21 +162,19 @@ package struct ArchiveRun {
 
   private func land(link name: String, to target: String) throws -> FileRecord {
     let path: String = "\(folder.path)/\(name)"
-    var isOwned: Bool = kept.records[name]?.isOwned == true
     if FileSystem.target(ofLink: path) != target {
       let action: Change.Action = folder.status(of: name) == nil ? .added : .updated
       if !run.options.isDry {
         try kept.expectChange()
-        try kept.noteUnfinished(isOwned ? [] : [name], owning: true)
+        try kept.noteUnfinished([name], owning: true)
         try folder.makeWay(for: name)
         try FileSystem.makeLink(at: staging.path + "/link", to: target)
         try FileSystem.put(staging.path + "/link", at: path)
       }
       kept.count(action, name)
-      isOwned = true
     }
     return FileRecord(
-      isOwned: isOwned, source: "", sourceDigest: "", digest: "", stamp: folder.status(of: name)?.stamp ?? "",
+      isOwned: true, source: "", sourceDigest: "", digest: "", stamp: folder.status(of: name)?.stamp ?? "",
       validators: .absent)
   }
 }

@@ -36,7 +36,8 @@ struct StagedArchive {
       do {
         try add(header, read)
       } catch let failure as Failure where failure.stage == .validate {
-        throw failure.about("the archive's \(header.path)")
+        let isPlain: Bool = (try? ListedFolder.checkName(header.path)) != nil
+        throw failure.about("the archive's \(isPlain ? name(of: header.path) : header.path)")
       }
     }
     for (name, _) in members {
@@ -65,11 +66,14 @@ struct StagedArchive {
       warn(
         "\(name.excerpt(200)) has a name that is not UTF-8, so it lands under another; `exclude` it", "name")
     }
+    guard ListedFolder.steps(of: name).allSatisfy({ $0.utf8.count <= 255 }) else {
+      throw StagedArchive.refusal("its name is longer than a file's can be")
+    }
     let content: Content =
       switch header.kind {
-      case .file: try stage(name, mode: header.mode, read)
+      case .file: try stage(name, mode: mode(of: header), read)
       case .symbolicLink(let target): try link(name, to: target)
-      case .hardLink(let path): try copy(of: self.name(of: path), as: name, mode: header.mode)
+      case .hardLink(let path): try copy(of: self.name(of: path), as: name, mode: mode(of: header))
       case .special: throw StagedArchive.refusal("it is a device, a pipe or a socket")
       }
     run.advance { $0.items += 1 }
@@ -84,10 +88,16 @@ struct StagedArchive {
     }
   }
 
+  /// Its own bits, as tar gives them to a user, but never setuid, nor writable by others. Folders are made with
+  /// the usual mode, so it is closed to those whom the archive's kept out.
+  private func mode(of header: MemberHeader) -> UInt32 {
+    let open: UInt32 = header.folderModes.dropFirst(strip).reduce(0o011, &)
+    return access.mode ?? header.mode & 0o755 & (0o700 | open * 7) & ~Access.mask | 0o600
+  }
+
   private func stage(_ name: String, mode: UInt32, _ read: (Member.Sink) throws -> Void) throws -> Content {
     var target = Target(name: name, path: "\(folder.path)/\(name)", access: access)
-    // Its own bits, as tar gives them to a user, but never setuid, nor writable by others.
-    target.access.mode = access.mode ?? mode & 0o755 & ~Access.mask | 0o600
+    target.access.mode = mode
     if members.isEmpty { try staging.make() }
     let staged = try StagedFile(
       for: target.path, at: "\(staging.path)/\(members.count)", access: target.access)

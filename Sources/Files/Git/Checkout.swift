@@ -41,6 +41,11 @@ struct Checkout {
   init(opening git: Git) throws {
     self.git = git
     Checkout.removeStaleLocks(in: try git.call(["rev-parse", "--absolute-git-dir"]).trimmed, of: git.folder)
+    guard try git.ask(["config", "--bool", "core.sparseCheckout"]) != "true" else {
+      throw Failure(
+        .persist, .config, "\(git.folder) is a sparse checkout",
+        hint: "run `git sparse-checkout disable` there")
+    }
     head = try git.commit(named: "HEAD")
     let refs: [(before: String, after: String)] = try git.call([
       "for-each-ref", "--format=%(refname) %(objectname)", Checkout.landedRef, Checkout.unfinishedRefs,
@@ -56,7 +61,9 @@ struct Checkout {
   func hasOwnCommits(beside commit: String) throws -> Bool {
     let known: [String] = [commit] + unfinished + (landed.map { [$0] } ?? [])
     guard let head, !known.contains(head) else { return false }
-    return try !git.call(["rev-list", "--max-count=1", head, "--not"] + known).trimmed.isEmpty
+    // What a clone has from its remote isn't its own, unless it is another project's clone.
+    let remotes: [String] = try git.ask(["merge-base", head, commit]) == nil ? [] : ["--remotes"]
+    return try !git.call(["rev-list", "--max-count=1", head, "--not"] + known + remotes).trimmed.isEmpty
   }
 
   func differences(from old: String?, to new: String) throws -> [Difference] {
@@ -74,6 +81,19 @@ struct Checkout {
     let ids: [String] = try git.call(["hash-object", "--no-filters", "--"] + suspects.map(\.name)).lines
     let same: Set<String> = Set(zip(suspects, ids).filter { $0.oldContent == $1 }.map(\.0.name))
     return found.filter { !same.contains($0.name) }
+  }
+
+  /// Those of these files that are edited, though git was told not to look: by skip-worktree or assume-unchanged.
+  func hiddenEdits(among names: Set<String>) throws -> [String] {
+    guard !names.isEmpty else { return [] }
+    // Each is `TAG MODE ID STAGE`, a tab, and its name.
+    return try git.call(["ls-files", "-v", "--stage", "-z"]).records.compactMap { record in
+      guard !record.hasPrefix("H "), let entry: (before: String, after: String) = record.cut(at: "\t"),
+        names.contains(entry.after),
+        try !entry.before.contains(git.call(["hash-object", "--", entry.after]).trimmed)
+      else { return nil }
+      return entry.after
+    }
   }
 
   /// Call it before the first file is touched, so that what a crash leaves isn't taken for a user's edits.

@@ -39,6 +39,9 @@ struct CheckoutPlan {
         touched.insert(name)
       }
     }
+    touched.formUnion(
+      try checkout.hiddenEdits(
+        among: Set(differences.filter(\.isInOld).map(\.name).filter(folder.holds)).subtracting(halfLanded)))
     removals = leaving.sorted()
     edited = touched.sorted()
   }

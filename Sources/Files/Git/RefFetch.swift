@@ -9,7 +9,7 @@ struct RefFetch {
   private let found: (name: String, commit: String)?
 
   private static let options: [String] = [
-    "fetch", "--quiet", "--force", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head",
+    "fetch", "--quiet", "--force", "--update-shallow", "--no-recurse-submodules", "--no-write-fetch-head",
   ]
 
   /// It asks the remote, unless `ref` is a whole id.

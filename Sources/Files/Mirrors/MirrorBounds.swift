@@ -33,13 +33,24 @@ struct MirrorBounds {
     territory = fileJob.territory.refreshed()
     job = fileJob.definition
     stop = run.stop
-    let claimed: [(name: String, claim: Territory.Claim)] = territory.claims(inside: folder, for: job)
-      .filter { !isPush || $0.role == .reserved || $0.role == .database }
-      .map { (Path.relative($0.path, from: folder), $0) }
+    let written = Exclusions(fileJob.rules.exclude)
+    var claimed: [(name: String, claim: Territory.Claim)] = territory.claims(inside: folder, for: job).map {
+      (Path.relative($0.path, from: folder), $0)
+    }
+    if isPush, fileJob.rules.followsLinks {
+      for (name, real) in MirrorBounds.links(under: folder, but: written, until: run.stop) {
+        if let claim: Territory.Claim = territory.obstacle(to: real, for: job, destination: real) {
+          claimed.append((name, claim))
+        }
+        claimed += territory.claims(inside: real, for: job).map {
+          ("\(name)/\(Path.relative($0.path, from: real))", $0)
+        }
+      }
+    }
+    if isPush { claimed.removeAll { $0.claim.role != .reserved && $0.claim.role != .database } }
     exclusions = Exclusions(
       fileJob.rules.exclude, reserving: [Staging.name] + claimed.map(\.name),
       hiding: isPush ? [".freshet-*"] : [])
-    let written = Exclusions(fileJob.rules.exclude)
     unforeseen = claimed.filter {
       !written.excludes($0.name, isFolder: FileSystem.status(of: $0.claim.path)?.isFolder == true)
     }
@@ -80,6 +91,26 @@ struct MirrorBounds {
     throw Failure(
       .persist, .guard, "\(name.excerpt(200)) leads through a symbolic link to \(claim.description)",
       hint: "`exclude` it, or remove the link")
+  }
+
+  /// The symbolic links that a tool meets if it follows them, and where each leads.
+  private static func links(under root: String, but exclusions: Exclusions, until stop: StopSignal)
+    -> [(name: String, real: String)]
+  {
+    var links: [(name: String, real: String)] = []
+    var open: [(prefix: String, way: [String])] = [("", [root])]
+    while stop.reason == nil, let (prefix, way) = open.popLast() {
+      for name in FileSystem.names(in: "\(root)/\(prefix)").map({ prefix + $0 }) {
+        let path: String = "\(root)/\(name)"
+        let isFolder: Bool = FileSystem.status(of: path)?.isFolder == true
+        let isLink: Bool = FileSystem.status(of: path, following: false)?.isLink == true
+        guard isFolder || isLink, !exclusions.excludes(name, isFolder: isFolder) else { continue }
+        let real: String = FileSystem.realPath(path)
+        if isLink { links.append((name, real)) }
+        if isFolder, !way.contains(real) { open.append((name + "/", way + [real])) }
+      }
+    }
+    return links
   }
 
   /// Stops at the first that is wanted.

@@ -132,6 +132,7 @@ final class Rclone: MirrorProgram {
 
   func apply() throws -> Bool {
     let listed: [String] = ["--verbose", "--files-from-raw=-", "--"]
+    var emptied: Set<String> = []
     // Removals come first, since a file may be in a new folder's way.
     if toDelete.size > 0 {
       try call(
@@ -139,8 +140,18 @@ final class Rclone: MirrorProgram {
         take: { entry in
           guard entry["msg"].string == "Deleted", let name: String = entry["object"].string else { return }
           kept.count(.removed, name)
-          if !ends.isPush { try? FileSystem.remove(name, andEmptyFoldersUpTo: ends.destination) }
+          guard ends.isPush else {
+            return (try? FileSystem.remove(name, andEmptyFoldersUpTo: ends.destination)) ?? ()
+          }
+          emptied.formUnion(
+            ListedFolder.ancestors(of: name).filter {
+              FileSystem.status(of: "\(ends.source)/\($0)")?.isRegular == true
+            })
         })
+    }
+    for name in emptied {
+      let slash: String = ends.destination.hasSuffix(":") ? "" : "/"
+      try call("rmdirs", ["--", ends.destination + slash + name], allowsAbsence: true)
     }
     if toCopy.size > 0 {
       // Which files differ is settled, perhaps by their checksums.

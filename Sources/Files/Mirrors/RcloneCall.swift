@@ -16,6 +16,14 @@ struct RcloneCall {
     "LOG_FILE", "LOG_LEVEL", "LOG_FORMAT", "LOG_SYSTEMD", "SYSLOG", "QUIET", "VERBOSE", "PROGRESS",
   ].reduce(into: ["LC_ALL": "C"]) { $0["RCLONE_" + $1] = .some(nil) }
 
+  /// rclone takes no filter beside a list of names, which the filters have had their say in.
+  private var argumentsBesideList: [String] {
+    let filters: [String] = ["--min-age", "--max-age", "--min-size", "--max-size"]
+    return zip([""] + arguments, arguments).filter { before, word in
+      !filters.contains(before) && !filters.contains(where: word.hasPrefix)
+    }.map(\.1)
+  }
+
   /// Hands each entry of the log to `take`. With `allowsAbsence`, a folder that isn't there is an empty one.
   func callAsFunction(
     _ verb: String, _ words: [String], input: Spool? = nil, allowsAbsence: Bool = false,
@@ -26,7 +34,9 @@ struct RcloneCall {
     // Should the job's last word lack its value, it takes one that matters little. A failed run is retried by
     // the backoff, which also counts afresh.
     let options: [String] =
-      ["--timeout=60s"] + arguments + ["--ask-password=false", "--use-json-log", "--stats=0", "--retries=1"]
+      ["--timeout=60s"] + (input == nil ? arguments : argumentsBesideList) + [
+        "--ask-password=false", "--use-json-log", "--stats=0", "--retries=1",
+      ]
       + run.job.bandwidthOptions
     let ending: Subprocess.Ending = try CommandRun.start(
       .program(["rclone", verb] + options + words), stage: .fetch, input: input,

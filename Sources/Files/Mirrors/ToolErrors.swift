@@ -39,6 +39,9 @@ struct ToolErrors {
         "returned error: 401", "returned error: 403",
       ], kind: .auth, hint: "check the job's credentials"),
     Cause(
+      signs: ["dubious ownership"], kind: .config,
+      hint: "give it to the user that freshet runs as, or add it to that user's git setting safe.directory"),
+    Cause(
       signs: [
         "connection refused", "no route to host", "network is unreachable", "could not resolve hostname",
         "no such host", "connection timed out", "i/o timeout", "timeout awaiting response",

@@ -15,6 +15,9 @@ final class ArchiveReader {
   private let input: UnsafeMutableRawBufferPointer = .allocate(byteCount: Spool.chunkSize, alignment: 16)
   private var offset: Int = 0
 
+  /// The modes of the folders that not everyone may enter, by their names.
+  private var closedFolders: [String: UInt32] = [:]
+
   /// What went wrong on this side of a callback.
   private var failure: (any Error)?
 
@@ -43,10 +46,19 @@ final class ArchiveReader {
 
   func forEachMember(_ take: (Member) throws -> Void) throws {
     while let (entry, name) = try nextEntry() {
-      guard freshet_entry_is_folder(entry) == 0 else { continue }
+      guard freshet_entry_is_folder(entry) == 0 else {
+        let mode: UInt32 = archive_entry_perm(entry)
+        if mode & 0o011 != 0o011, closedFolders.count < MemberList.limit { closedFolders[name] = mode }
+        continue
+      }
       let size = Int(archive_entry_size(entry).clamped(to: 0...1 << 40))
       var member = Member(name: name, size: size) { try self.read(entry, named: name, $0) }
       member.header = UTF8Locale.during { header(of: entry, named: name) }
+      if !closedFolders.isEmpty, name.utf8.count <= 4096 {
+        member.header?.folderModes = name.utf8.indices.filter { name.utf8[$0] == 47 }.map {
+          closedFolders[String(utf8: name.utf8[..<$0])] ?? 0o777
+        }
+      }
       try take(member)
     }
   }

@@ -59,4 +59,7 @@ package struct MemberHeader {
   package let path: String
   package let kind: Kind
   package let mode: UInt32
+
+  /// For each folder on its way, from the top: the mode that the archive has given that so far.
+  package var folderModes: [UInt32] = []
 }

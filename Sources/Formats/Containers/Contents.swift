@@ -104,6 +104,15 @@ package final class Contents {
     }
   }
 
+  /// Whether there is no byte, or no file, under its containers.
+  package func holdsNothing() throws -> Bool {
+    switch try kind() {
+    case .plain: payload.body.size == 0
+    case .compressed(let inner): try inner.holdsNothing()
+    case .archive(_, let list): list.files.isEmpty
+    }
+  }
+
   private func isArchive() throws -> Bool {
     switch try kind() {
     case .plain: false

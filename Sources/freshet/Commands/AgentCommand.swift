@@ -9,7 +9,8 @@ import Status
 import Sync
 
 enum AgentCommand {
-  private static let json: Option = Option(name: "json", help: "Log one JSON object a line, all to stdout")
+  private static let json: Option = Option(
+    name: "json", help: "Log one JSON object a line to stdout. A failure to start is text on stderr")
 
   static let subcommand: Subcommand = Subcommand(
     name: "agent", summary: "Run the schedule until stopped",

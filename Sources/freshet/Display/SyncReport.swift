@@ -13,7 +13,7 @@ final class SyncReport: Sendable {
 
   func take(_ reply: Reply) {
     switch reply {
-    case .done, .activity, .queue: break
+    case .done, .activity, .queue, .problems: break
     case .warning(let text): Console.warn(text)
     case .refused(let reason): fail(reason)
     case .declined(let job, let reason): fail("\(job) was not run: \(reason)")

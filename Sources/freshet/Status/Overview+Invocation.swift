@@ -33,6 +33,9 @@ extension Overview {
     let live: Live? = ControlClient.activity(in: state).map {
       Live(activity: $0, queue: ControlClient.queue(in: state))
     }
+    if problems.isEmpty, live != nil {
+      problems = ControlClient.problems(in: state).map { "for the agent, \($0)" }
+    }
     try self.init(
       reading: reader, at: state.runLog.path, config: config, configProblems: problems,
       isAgentRunning: isAgentRunning, live: live)
