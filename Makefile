@@ -4,7 +4,7 @@ BUILD_PACKAGES := pkg-config libsqlite3-dev libcurl4-openssl-dev libyaml-dev zli
 	libssl-dev libarchive-dev libgumbo-dev libpq-dev libcctz-dev libmicrohttpd-dev \
 	ca-certificates sqlite3 tzdata
 TEST_PACKAGES := $(BUILD_PACKAGES) openssl gzip zip xz-utils bzip2 zstd libarchive-tools \
-	procps util-linux mount time python3 rsync rclone git make curl openssh-client systemd zsh fish
+	procps util-linux mount time python3 rclone git make curl openssh-client systemd zsh fish
 
 BENCH_PACKAGES := python3 python3-venv time curl rclone
 
@@ -51,6 +51,7 @@ servers:
 	$(call need_server,postgresql,postgresql,/usr/lib/postgresql/*/bin/initdb)
 	$(call need_server,openssh-server,ssh,/usr/sbin/sshd)
 	$(call need_server,nginx,nginx,/usr/sbin/nginx)
+	$(call need_server,rsync,rsync,/usr/bin/rsync)
 
 test: servers
 	$(call need,$(TEST_PACKAGES))
@@ -71,7 +72,7 @@ test-parquet: build
 	python3 Tests/Benchmarks/parquet.py $(BINARY)
 
 # The proof in docs/reliability.md. TRIALS picks some, such as `make stress TRIALS=kills`, and leaves out the sanitizers.
-stress: build
+stress: build servers
 	$(call need,$(TEST_PACKAGES))
 	python3 Tests/Stress/stress.py $(BINARY) $(TRIALS)
 	$(if $(TRIALS),,$(MAKE) fuzz test-races)

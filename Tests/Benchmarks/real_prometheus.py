@@ -49,7 +49,8 @@ def main(binary: Path) -> None:
     config = {"listen": listen, "listen_token": "${file:freshet-token}", "jobs": {"orders": job}}
     (folder / "freshet.yaml").write_text(json.dumps(config))
     dead = {("FreshetNotWorking", None)}
-    with serving(["prometheus", "--config.file=prometheus.yml", f"--web.listen-address=127.0.0.1:{port}"], port, folder) as at:
+    prometheus = ["prometheus", "--config.file=prometheus.yml", f"--web.listen-address=127.0.0.1:{port}"]
+    with serving(prometheus, port, folder) as at:
         agent = subprocess.Popen([binary, "agent"], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         try:
             await_alerts(at, {("FreshetJobUnwell", "orders")}, "for a failing job")
