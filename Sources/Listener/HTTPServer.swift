@@ -6,7 +6,8 @@ import OS
 /// libmicrohttpd on one thread, which never waits: a request whose page isn't ready is put aside until it is.
 ///
 /// Idle clients could hold every connection, so near the limit each new one closes the oldest.
-final class HTTPServer: @unchecked Sendable {  // `state` guards what its thread shares; the rest is its owner's.
+/// `state` guards what its thread shares, and the rest is its owner's.
+final class HTTPServer: @unchecked Sendable {
   struct Request {
     let method: String
     let path: String

@@ -4,7 +4,9 @@ import Model
 
 extension Zone {
   /// This machine's, by `TZ` or `/etc/localtime`.
-  package static let local: Zone = Zone(name: nil, format: { SystemClock.format($0, as: $1) }) { time in
+  package static let local: Zone = Zone(name: nil) { time, pattern in
+    SystemClock.format(time, as: pattern)
+  } offset: { time in
     var seconds: time_t = time.wholeSeconds
     var parts = tm()
     localtime_r(&seconds, &parts)
