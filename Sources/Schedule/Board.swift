@@ -4,6 +4,7 @@ import Model
 struct Board: Sendable {
   private(set) var slots: [String: Slot] = [:]
   private(set) var followers: [String: [String]] = [:]
+  private var ties: Ties = Ties()
   private(set) var timed: JobQueue<Instant> = JobQueue()
   private(set) var ready: ReadyQueue = ReadyQueue()
 
@@ -40,6 +41,14 @@ struct Board: Sendable {
     followers = jobs.reduce(into: [:]) { followers, job in
       for leader in job.timing.after { followers[leader, default: []].append(job.name) }
     }
+    ties = Ties(among: jobs)
+  }
+
+  /// A leader that it is tied to, whose last run was no success, and that has none to come for these askers.
+  func failedLeader(of job: String, for tickets: [Ticket] = []) -> String? {
+    ties.leaders[job]?.first {
+      slots[$0]?.plan.lastState?.isSuccess == false && slots[$0]?.serves(tickets) == false
+    }
   }
 
   /// The one way to change a slot, which keeps the queues and the saved plan in step with it.
@@ -55,7 +64,9 @@ struct Board: Sendable {
       count(old, as: -1)
       count(slot, as: 1)
     }
-    for name in [job] + (followers[job] ?? []) { requeue(name) }
+    let affected: [String] = [job] + (followers[job] ?? [])
+    for name in affected { requeue(name) }
+    for name in Set(affected.flatMap { ties.partners[$0] ?? [] }).sorted() { requeue(name) }
   }
 
   mutating func update(_ job: String, _ change: (inout Slot) -> Void) {
@@ -83,7 +94,12 @@ struct Board: Sendable {
   }
 
   private mutating func requeue(_ job: String) {
-    guard let slot: Slot = slots[job], let demand: Demand = startableDemand(of: slot) else {
+    let hold: String? = hold(on: job)
+    if let hold, slots[job]?.plan.reason != hold {
+      slots[job]?.plan.reason = hold
+      unsavedPlans[job] = slots[job]?.plan
+    }
+    guard hold == nil, let slot: Slot = slots[job], let demand: Demand = nextDemand(of: slot) else {
       if arrivals.removeValue(forKey: job) != nil { ready.set(job, place: nil) }
       return
     }
@@ -94,17 +110,31 @@ struct Board: Sendable {
     ready.set(job, place: (slot.likeness, urgency))
   }
 
-  /// Nil unless the job could start now. A follower lets its leader go first if they were asked for
-  /// together, or if it has never run and so may need what the leader brings.
-  private func startableDemand(of slot: Slot) -> Demand? {
+  /// Why its ties keep a job from starting. Tied jobs go in the order in which they came, so none starves.
+  private func hold(on job: String) -> String? {
+    guard let partners: [String] = ties.partners[job], let demand: Demand = slots[job].flatMap(nextDemand),
+      !demand.options.isDry
+    else { return nil }
+    if !demand.isByHand, let leader: String = failedLeader(of: job) {
+      return "waiting for \(leader) to succeed"
+    }
+    return partners.first { name in
+      guard let partner: Slot = slots[name] else { return false }
+      guard let other: Demand = nextDemand(of: partner) else { return partner.running != nil }
+      return other.queuedAt < demand.queuedAt && (other.isByHand || failedLeader(of: name) == nil)
+    }.map { "waiting for \($0)" }
+  }
+
+  /// Nil unless the job could start now, but for its ties. A follower lets its leader go first if they were
+  /// asked for together, or if it has never run and so may need what the leader brings.
+  private func nextDemand(of slot: Slot) -> Demand? {
     guard slot.running == nil, let demand: Demand = slot.nextDemand.map({ slot.waiting[$0] }) else {
       return nil
     }
     let mustWait: Bool = slot.job.timing.after.contains { leader in
-      slots[leader]?.demands.contains {
-        $0.tickets.contains(where: demand.tickets.contains)
-          || (demand.isTimed && slot.plan.endedAt == nil && $0.queuedAt <= demand.queuedAt)
-      } == true
+      slots[leader]?.serves(demand.tickets) == true
+        || demand.isTimed && slot.plan.endedAt == nil
+          && slots[leader]?.demands.contains { $0.queuedAt <= demand.queuedAt } == true
     }
     return mustWait ? nil : demand
   }

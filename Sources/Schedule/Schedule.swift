@@ -199,15 +199,17 @@ package struct Schedule: Sendable {
     slot.lastDuration = now - running.startedAt
     fairness.learn(from: slot, outcome: outcome, at: now)
     slot.running = nil
-    // The destination's count catches a change that was committed just before a crash.
+    // The destination's count catches a change that was committed just before a crash, or left half done.
+    let mayAnnounce: Bool = outcome.state.isSuccess || !slot.job.work.landsOneVersion
+    let changeCount: Int = (mayAnnounce ? outcome.changeCount : nil) ?? before.announcedChanges
     let isChange: Bool =
-      outcome.state == .changed || !outcome.changes.isEmpty
-      || outcome.changeCount.map { $0 != before.announcedChanges } == true
+      mayAnnounce
+      && (outcome.state == .changed || !outcome.changes.isEmpty || changeCount != before.announcedChanges)
     if !running.demand.options.isDry {
       slot.plan = planner.plan(
         after: outcome, startedAt: running.startedAt, previous: before, timing: slot.job.timing,
         jitter: jitter, at: now)
-      slot.plan.announcedChanges = outcome.changeCount ?? before.announcedChanges
+      slot.plan.announcedChanges = changeCount
       slot.plan.workSignature = running.workSignature
       slot.plan = planner.plan(for: slot.job, remembered: slot.plan, at: now)
       // This run stands in for a timed one that was waiting behind it, and a backoff for a leader's.
@@ -243,6 +245,7 @@ package struct Schedule: Sendable {
     }
     board.set(job, to: slot)
     if slot.isRemoved { board.set(job, to: nil) }
+    if !running.demand.options.isDry { declineHeldFollowers(of: job, askedFor: tickets) }
     if !tickets.isEmpty, !hasYielded { actions.append(.answer(tickets)) }
   }
 
@@ -257,6 +260,24 @@ package struct Schedule: Sendable {
     keepToWindow(job, at: now)
   }
 
+  /// Nobody is kept waiting until a leader succeeds; its follower owes the run. One that was asked for by hand
+  /// goes ahead, unless that was together with the leader, by these tickets.
+  private mutating func declineHeldFollowers(of job: String, askedFor tickets: [Ticket]) {
+    for follower in board.followers[job] ?? [] {
+      for demand in board[follower]?.waiting ?? [] where !demand.tickets.isEmpty && !demand.options.isDry {
+        guard !demand.isByHand || demand.tickets.contains(where: tickets.contains),
+          let leader: String = board.failedLeader(of: follower, for: demand.tickets)
+        else { continue }
+        actions.append(.decline(demand.tickets, job: follower, because: "it waits for \(leader) to succeed"))
+        board.update(follower) {
+          $0.waiting.removeAll { $0 == demand }
+          ($0.plan.isTriggered, $0.plan.reason) = (true, "waiting for \(leader) to succeed")
+        }
+        declineHeldFollowers(of: follower, askedFor: demand.tickets)
+      }
+    }
+  }
+
   /// Outside a job's window, the runs that wait give way to one at its opening. Returns whether any did.
   @discardableResult private mutating func keepToWindow(_ job: String, at now: Instant) -> Bool {
     guard let slot: Slot = board[job], slot.job.timing.window != nil, !slot.waiting.allSatisfy(\.isByHand),
@@ -269,6 +290,7 @@ package struct Schedule: Sendable {
       $0.plan = plan
       $0.isOwedAtOpening = $0.running != nil
     }
+    declineHeldFollowers(of: job, askedFor: tickets)
     return true
   }
 
@@ -282,6 +304,7 @@ package struct Schedule: Sendable {
     let tickets: [Ticket] = waiting.flatMap(\.tickets)
     if !tickets.isEmpty { actions.append(.decline(tickets, job: job, because: reason)) }
     board.update(job) { $0.waiting = [] }
+    declineHeldFollowers(of: job, askedFor: tickets)
   }
 
   private mutating func clockSteppedBack(to now: Instant) {

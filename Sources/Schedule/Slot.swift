@@ -67,9 +67,17 @@ struct Slot: Sendable {
   /// A stream of writes can't put a run off for longer than this many debounces.
   private static let debounceLimit: Double = 10
 
-  var nextDemand: Int? { waiting.firstIndex { $0.cause == .manual } ?? waiting.indices.first }
+  var nextDemand: Int? {
+    waiting.firstIndex(where: \.isByHand) ?? waiting.firstIndex { $0.cause == .manual }
+      ?? waiting.indices.first
+  }
   var isIdle: Bool { running == nil && waiting.isEmpty }
   var demands: [Demand] { waiting + (running.map { [$0.demand] } ?? []) }
+
+  /// Whether one of these askers waits for a run of it.
+  func serves(_ tickets: [Ticket]) -> Bool {
+    demands.contains { $0.tickets.contains(where: tickets.contains) }
+  }
 
   var isFailing: Bool { plan.failures > 0 }
 

@@ -1,0 +1,116 @@
+import Model
+import Schedule
+import TestSupport
+import Testing
+
+@Suite struct TiedJobs {
+  static func checkout(_ job: inout Job) {
+    job.work = .checkout(Repository(location: Template(literal: "up")), FileRules(destination: job.name))
+  }
+
+  static func push(_ job: inout Job) {
+    var rules = FileRules(destination: "host:" + job.name)
+    rules.remote = Template(literal: rules.destination)
+    job.work = .mirror(Template(literal: "dist"), .rsync, rules)
+  }
+
+  static let deploy = [
+    job("site", adjust: checkout), job("build", every: nil, after: ["site"]),
+    job("push", every: nil, after: ["build"], adjust: push), job("purge", every: nil, after: ["push"]),
+  ]
+
+  @Test(arguments: [true, false]) func aFailedBuildIsNotPushedUntilItSucceeds(usesTimer: Bool) {
+    var bench = Bench(Array(Self.deploy.prefix(3)), usesTimer: usesTimer)
+    bench.send(.requested(jobs: [], RunOptions(), Ticket(9)))
+    bench.end("site", .changed)
+    bench.end("build", .failed)
+    #expect(bench.schedule.isIdle && bench.declined == [Ticket(9)])
+    #expect(bench.saved["push"]?.reason == "waiting for build to succeed")
+    bench.request("build")
+    bench.end("build", .unchanged)
+    #expect(bench.running["push"]?.cause == .after)
+  }
+
+  @Test func neitherItsTimerNorARestartGetsRoundThatButItsNameDoes() {
+    let jobs = [job("build", every: "1d", backoff: "1d"), job("push", after: ["build"], adjust: Self.push)]
+    var bench = Bench(jobs)
+    bench.pass(.zero)
+    bench.end("build", .failed)
+    bench.pass(.hours(1))
+    bench.restart(jobs)
+    bench.pass(.hours(1))
+    #expect(bench.starts.map(\.job) == ["build"])
+    bench.request("push", RunOptions(isFull: true))
+    #expect(bench.running["push"]?.options.isFull == true)
+  }
+
+  @Test func aCommitWaitsForTheBuildAndABuildForThePush() {
+    var bench = Bench(Self.deploy)
+    _ = bench.waits(after: [.changed])
+    bench.pass(.minutes(5))
+    #expect(Array(bench.running.keys) == ["build"] && bench.saved["site"]?.reason == "waiting for build")
+    bench.end("build", .changed)
+    bench.end("site", .changed)
+    #expect(Array(bench.running.keys) == ["push"])
+    bench.end("push", .changed)
+    #expect(bench.running.keys.sorted() == ["build", "purge"])
+  }
+
+  @Test func aLeaderThatIsAboutToBeTriedAgainIsWaitedFor() {
+    var bench = Bench(
+      [job("a"), job("b"), job("push", after: ["a", "b"], adjust: Self.push)], usesTimer: false)
+    bench.request("a")
+    bench.end("a", .failed)
+    bench.send(.requested(jobs: [], RunOptions(), Ticket(9)))
+    for name in ["b", "a"] { bench.end(name, .changed) }
+    #expect(bench.declined.isEmpty && bench.running["push"]?.tickets == [Ticket(9)])
+  }
+
+  @Test(arguments: [checkout, push] as [@Sendable (inout Job) -> Void])
+  func halfAVersionIsToldOfOnlyOnceItIsWhole(kind: @Sendable (inout Job) -> Void) {
+    var leader = job("a", adjust: kind)
+    leader.hooks[.change] = .command(.shell(""))
+    var bench = Bench([leader, job("b", every: nil, after: ["a"])])
+    for state in [RunState.failed, .interrupted, .unchanged] {
+      #expect(bench.fired.isEmpty && bench.running["b"] == nil)
+      bench.request("a")
+      bench.end("a", state, changeCount: 1)
+    }
+    #expect(bench.fired == [.change] && bench.running["b"]?.cause == .after)
+  }
+
+  @Test(arguments: 1...20) func noneOverlapsStarvesOrKeepsAnAskerWaiting(seed: Int) {
+    var dice = Dice(seed: seed)
+    let jobs = [
+      job("site", every: "1s", adjust: Self.checkout), job("a", every: "1s", after: ["site"]),
+      job("b", every: "1s", after: ["site"]), job("push", every: "1s", after: ["a", "b"], adjust: Self.push),
+    ]
+    var bench = Bench(jobs, sessions: dice.roll(1...3))
+    func endOne(_ state: RunState) {
+      if !bench.running.isEmpty { bench.end(dice.pick(bench.running.keys.sorted()), state) }
+    }
+    for step in 0..<600 {
+      bench.pass(TimeSpan(milliseconds: Int64(dice.roll(0...3000))))
+      let options = RunOptions(isFull: dice.chance(0.3))
+      switch dice.roll(0...19) {
+      case 0: bench.send(.requested(jobs: [], options, Ticket(1000 + step)))
+      case 1, 2: bench.request(dice.pick(jobs).name, options)
+      case 3: bench.send(.cancelled(job: dice.pick(jobs).name, Ticket(-step)))
+      case 4: bench.send(.configured(jobs, remembered: [:]))
+      default: endOne(dice.pick([.changed, .changed, .unchanged, .failed, .interrupted, .deferred]))
+      }
+      for job in jobs where bench.running[job.name] != nil {
+        #expect(job.timing.after.allSatisfy { bench.running[$0] == nil })
+      }
+    }
+    while !bench.running.isEmpty { endOne(.failed) }
+    #expect((bench.answered + bench.declined).map(\.number).sorted() == bench.enlisted.map(\.number).sorted())
+    bench.pass(.hours(1))
+    let before = bench.starts.count
+    for _ in 0..<60 {
+      bench.pass(.seconds(2))
+      endOne(.changed)
+    }
+    #expect(Set(bench.starts[before...].map(\.job)).count == jobs.count)
+  }
+}
