@@ -4,7 +4,7 @@ BUILD_PACKAGES := pkg-config libsqlite3-dev libcurl4-openssl-dev libyaml-dev zli
 	libssl-dev libarchive-dev libgumbo-dev libpq-dev libcctz-dev libmicrohttpd-dev \
 	ca-certificates sqlite3 tzdata
 TEST_PACKAGES := $(BUILD_PACKAGES) openssl gzip zip xz-utils bzip2 zstd libarchive-tools \
-	procps util-linux mount time python3 rclone git make curl openssh-client systemd zsh fish
+	procps util-linux mount time python3 rclone git git-lfs make curl openssh-client systemd zsh fish
 
 BENCH_PACKAGES := python3 python3-venv time curl rclone
 

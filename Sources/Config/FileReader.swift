@@ -47,7 +47,7 @@ enum FileReader {
       JobKey.Need(kinds: [.manifest, .archive, .mirror], description: "manifests, archives and mirrors"),
       .content
     ) { rules, entry in rules.exclude = entry.items().compactMap { $0.text() } },
-    KeyReader("mode", ownFiles, .method, synonyms: ["chmod"]) { $0.access.mode = mode($1) },
+    KeyReader("mode", ownFiles, .content, synonyms: ["chmod"]) { $0.access.mode = mode($1) },
     KeyReader("owner", ownFiles, .method, synonyms: ["chown", "user", "group"]) {
       readOwner($1, into: &$0.access)
     },

@@ -85,8 +85,10 @@ enum JobReader {
       return nil
     }
     if kind.keepsFiles {
+      // A table's checks run at every commit, but a kept file meets a new one only in a full read.
       return FileReader.work(
-        kind, section, signature: signature(of: section, effects: [.content]), folder: folder)
+        kind, section, signature: signature(of: section, effects: [.content], and: "validate"), folder: folder
+      )
     }
     guard kind != .command else {
       return section["run"]?.command().map { .command($0, changed: .always) }
@@ -140,9 +142,11 @@ enum JobReader {
   }
 
   /// Made from what the user wrote, so that it stays the same from one release to the next.
-  private static func signature(of section: Section, effects: [JobKey.Effect]) -> String {
+  private static func signature(of section: Section, effects: [JobKey.Effect], and key: String? = nil)
+    -> String
+  {
     let entries: [Entry] = section.entries.filter {
-      JobKeys.byName[$0.key].map { effects.contains($0.effect) } ?? false
+      $0.key == key || JobKeys.byName[$0.key].map { effects.contains($0.effect) } == true
     }
     let members: [JSON.Member] = entries.sorted { $0.key < $1.key }.map { entry in
       // How many pages are asked for at once changes nothing that is stored.

@@ -28,7 +28,7 @@ struct ContentGuard {
         try checkEmptiness(madeFrom: arrival, hasKept: hasKept)
       }
     }
-    if let command: Command = rules.check { try validate(made.staged, by: command) }
+    try validate(made.staged)
   }
 
   /// A command's `| gzip` makes a few bytes of nothing.
@@ -51,7 +51,8 @@ struct ContentGuard {
     }
   }
 
-  private func validate(_ staged: StagedFile, by command: Command) throws {
+  func validate(_ staged: StagedFile) throws {
+    guard let command: Command = rules.check else { return }
     let before: FileStatus? = FileSystem.status(of: staged.path)
     // Such as the `-wal` that sqlite3 leaves.
     defer {

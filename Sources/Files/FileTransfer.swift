@@ -84,6 +84,7 @@ struct FileTransfer: Sendable {
     }
     let made: Arrival = rules.filter == nil && takes ? arrival : try remake(arrival, for: target, in: run)
     record.digest = made.digest
+    let contentGuard = ContentGuard(job: job, target: target, source: place, run: run)
     return try run.stage(.persist) {
       guard before?.isRegular != false else {
         throw Failure(
@@ -92,10 +93,11 @@ struct FileTransfer: Sendable {
       if let before, before.size == made.size, target.access.fits(before),
         try old?.digest ?? digest(ofFileAt: target.path, in: run) == made.digest
       {
+        if kept.isFull { try contentGuard.validate(made.staged) }
         record.stamp = before.stamp
         return Placed(name: target.name, record: record, size: made.size)
       }
-      try ContentGuard(job: job, target: target, source: place, run: run).check(
+      try contentGuard.check(
         made, madeFrom: arrival,
         isRedefined: kept.isEdited && (rules.filter != nil || old?.digest != old?.sourceDigest))
       // Thousands may wait, which is more than a process can keep open.

@@ -42,21 +42,26 @@ final class KeptFiles: Sendable {
   /// Whether no run has got through yet.
   private let isFirstLoad: Bool
 
-  init(of fileJob: FileJob, in run: RunContext) throws {
+  /// `given` tells the destination from any other, where its path alone can't.
+  init(of fileJob: FileJob, at given: String? = nil, in run: RunContext) throws {
     let rules: FileRules = fileJob.rules
     self.run = run
     self.rules = rules
     ledger = fileJob.ledger
     let job: String = run.job.name
-    // A remote's address may hold a secret, and what is there already counts as another's.
-    let place: String =
-      try rules.remote.map { "remote " + SHA256.hex(of: try run.placeholders.fill($0)) }
-      ?? Path.shortened(rules.destination, from: run.environment.folder)
+    let written: String = Path.shortened(rules.destination, from: run.environment.folder)
+    let place: String = given ?? written
+    // What a remote has already counts as another's.
     let isOccupied: Bool = rules.remote != nil || !FileSystem.names(in: rules.destination).isEmpty
     let (row, files): (Row?, [String: FileRecord]) = try run.stage(.persist) {
       try fileJob.ledger.use { database in
         let row: Row? = try database.rows("SELECT * FROM jobs WHERE job = ?", job).first
-        if row?["destination"].text == place { return (row, try KeptFiles.records(of: job, in: database)) }
+        if [place, written].contains(row?["destination"].text) {
+          if row?["destination"].text != place, !run.options.isDry {
+            try database.run("UPDATE jobs SET destination = ? WHERE job = ?", place, job)
+          }
+          return (row, try KeptFiles.records(of: job, in: database))
+        }
         guard !run.options.isDry else { return (nil, [:]) }
         try database.run("DELETE FROM files WHERE job = ?", job)
         try database.run(
@@ -132,6 +137,10 @@ final class KeptFiles: Sendable {
           record.validators.lastModified, record.validators.url)
       }
     }
+  }
+
+  func records(of otherJob: String) throws -> [String: FileRecord] {
+    try run.stage(.persist) { try ledger.use { try KeptFiles.records(of: otherJob, in: $0) } }
   }
 
   /// A run that brought nothing new has no grounds to lift a warning about what is kept.

@@ -45,6 +45,9 @@ struct ListedFolder: Sendable {
     name.utf8.indices.filter { name.utf8[$0] == 47 }.map { String(utf8: name.utf8[..<$0]) }
   }
 
+  /// The other jobs that keep files in this very folder.
+  var sharers: [String] { territory.owners(of: realPath).filter { $0 != job.name } }
+
   func isExcluded(_ name: String) -> Bool { exclusions.excludes(name) }
   func status(of name: String) -> FileStatus? { FileSystem.status(of: "\(path)/\(name)", following: false) }
 

@@ -102,6 +102,9 @@ package struct Territory: Sendable {
     return (path != destination ? holders[path] : nil) ?? shared
   }
 
+  /// The jobs whose destination is this real path.
+  package func owners(of path: String) -> [String] { claims[path]?.compactMap(\.owner) ?? [] }
+
   /// What lies inside the job's folder, a real path, and is not the job's to touch.
   package func claims(inside folder: String, for job: Job) -> [Claim] {
     guard holders[folder] != nil else { return [] }

@@ -178,6 +178,50 @@ import Testing
     #expect(try project.sync().summary == "unchanged")
   }
 
+  @Test func filesFollowTheirAttributesAsInAFreshClone() throws {
+    var fresh: String {
+      get throws {
+        try project.shell(
+          "rm -rf new; git clone -q up new; diff -r -x .git new out; git -C out status --short")
+      }
+    }
+    try project.sync()
+    try project.commit("echo '[ab] text eol=crlf' > .gitattributes; echo 3 > b")
+    #expect(try project.sync("j", RunOptions(isDry: true)).summary == "changed +2 ~1 -0")
+    #expect(
+      try project.sync().summary == "changed +2 ~1 -0" && project.read("out/b") == "3\r\n" && fresh == "")
+    try project.commit("echo '* text=auto' > .gitattributes")
+    #expect(try project.sync().summary == "changed +0 ~3 -0" && fresh == "")
+    #expect(try project.sync("j", RunOptions(isFull: true)).summary == "unchanged")
+
+    // A run is killed when it has converted one file, and its commit is taken back.
+    let half = try project.commit("echo '* text eol=crlf' > .gitattributes")
+    try project.shell(
+      #"cd out; git fetch -q ../up; git update-ref refs/freshet/landing/\#(half) \#(half); printf '1\r\n' > a"#
+    )
+    try project.commit("echo '* text=auto' > .gitattributes")
+    #expect(try project.sync().state == .changed && fresh == "")
+  }
+
+  @Test func pointersGiveWayToTheirContent() throws {
+    project.environment["GIT_CONFIG_GLOBAL"] = project.path("gitconfig")
+    project.environment["GIT_CONFIG_NOSYSTEM"] = "1"
+    let lfs = "export GIT_CONFIG_GLOBAL=\(project.path("gitconfig"))"
+    try project.shell("\(lfs); git lfs install --skip-repo; git init -q --bare -b main bare")
+    func publish(_ script: String) throws {
+      try project.shell(
+        "\(lfs); cd up; \(script); git add -A; git -c user.name=x -c user.email=x commit -qm x; git push -q file://\(project.path("bare")) main"
+      )
+    }
+    try publish("git lfs track '*.bin'; seq 1000 > a.bin")
+    try project.shell("\(lfs); GIT_LFS_SKIP_SMUDGE=1 git clone -q file://$PWD/bare out")
+    try define("from: 'file://\(project.path("bare"))'")
+    #expect(try project.sync().summary == "changed +0 ~1 -0")
+    try publish("git lfs track '*.dat'; seq 2000 > b.dat")
+    #expect(try project.sync().summary == "changed +1 ~1 -0")
+    #expect(try project.shell("\(lfs); diff -r -x .git up out; git -C out status --short") == "")
+  }
+
   @Test func aLoginIsSentButNeverAskedForOrStored() throws {
     try project.shell("git -C up update-server-info")
     let folder = project.path("up/.git")

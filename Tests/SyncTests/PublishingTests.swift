@@ -24,7 +24,9 @@ import Testing
     #expect(FileSystem.names(in: project.path("out")) == ["a.csv"])
   }
 
-  @Test(arguments: ["gzip", "xz", "zstd"]) func nothingIsStillNothingWhenCompressed(program: String) throws {
+  @Test(arguments: ["gzip", "xz", "zstd", "bzip2"]) func nothingIsStillNothingWhenCompressed(program: String)
+    throws
+  {
     let project = try Project("jobs: {j: {run: 'cat in | \(program)', file: 'out/${date:%Y}/dump'}}")
     #expect(
       try project.sync("in", holding: "").summary == "failed persist/guard"
@@ -73,6 +75,13 @@ import Testing
       #expect(outcome.summary == "failed validate/command" && outcome.complaint.contains("why"))
     }
     #expect(try project.read("f") == "GOOD" && project.shell("ls -A | grep -c '^.freshet-' || true") == "0\n")
+  }
+
+  @Test func aNewCheckIsMadeOfTheKeptContent() throws {
+    let project = try Project("jobs: {j: {from: in, file: f}}", files: ["in": "bad"])
+    try project.sync()
+    try project.write("freshet.yaml", "jobs: {j: {from: in, file: f, validate: grep good}}")
+    #expect(try project.sync().summary == "failed validate/command" && project.sync().state == .failed)
   }
 
   @Test(arguments: ["rm $FRESHET_FILE", "echo more >> $FRESHET_FILE"])

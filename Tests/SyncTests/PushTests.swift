@@ -90,6 +90,53 @@ import Testing
     withExtendedLifetime(server) {}
   }
 
+  @Test func rsyncCountsAndGuardsAFileInAFoldersWay() throws {
+    let project = try Project(files: ["in/lib/sub/a": "1", "in/new/b": "2", "far/site/lib": "theirs"])
+    let (keys, server) = try remote("rsync", in: project)
+    try project.write("freshet.yaml", "jobs: {j: {from: in, \(keys)}}")
+    #expect(try project.sync().complaint.contains("didn't make: lib"))
+    #expect(try project.tree("far/site") == ["lib=theirs"])
+    #expect(try project.sync("j", RunOptions(allowsDelete: true)).summary == "changed +2 ~0 -1")
+    withExtendedLifetime(server) {}
+  }
+
+  @Test(arguments: [
+    "via: rclone, folder: ':alias:', args: [--alias-remote, one]",
+    "via: rclone, folder: ':alias:', env: {RCLONE_ALIAS_REMOTE: one}", "folder: link",
+  ])
+  func theGuardKnowsAnotherPlaceBehindTheSameFolder(keys: String) throws {
+    let project = try Project(
+      "jobs: {j: {from: in, delete_missing: true, \(keys)}}", files: ["in/a": "1", "two/theirs": "2"])
+    try project.shell("mkdir one; ln -s one link")
+    #expect(try project.sync().summary == "changed +1 ~0 -0")
+    try project.shell("sed -i 's/ one/ two/' freshet.yaml; ln -sfn two link")
+    #expect(try project.sync().complaint.contains("didn't make: theirs"))
+  }
+
+  @Test(arguments: ["rclone over sftp", "rclone serve"])
+  func anEditThatTheRemotesTimesHideIsSent(way: String) throws {
+    let project = try Project(files: ["in/a": "1", "in/b": "1"])
+    let (keys, server) = try remote(way, in: project)
+    try project.write("freshet.yaml", "jobs: {j: {from: in, \(keys)}}")
+    try project.shell("touch -d '2020-01-01 10:00:00.1' in/*")
+    #expect(try project.sync().summary == "changed +2 ~0 -0")
+    for (text, time) in [("2", "10:00:00.4"), ("3", "09:00")] {
+      try project.shell("printf \(text) > in/a; touch -d '2020-01-01 \(time)' in/a")
+      #expect(try project.sync("j", RunOptions(isDry: true)).summary == "changed +0 ~1 -0")
+      #expect(try project.sync().summary == "changed +0 ~1 -0" && project.read("far/site/a") == text)
+      project.environment["TZ"] = "Asia/Kolkata"
+      project.restart()
+      #expect(try project.sync().summary == "unchanged")
+    }
+    withExtendedLifetime(server) {}
+  }
+
+  @Test func aDryRunThatTheEnvironmentAsksForIsNoSuccess() throws {
+    let project = try Project(
+      "jobs: {j: {from: in, folder: out, via: rclone, env: {RCLONE_DRY_RUN: 'true'}}}", files: ["in/a": "1"])
+    #expect(try project.sync().summary == "failed persist/config")
+  }
+
   @Test func rcloneTellsOfTheLinksThatItLeavesOut() throws {
     let project = try Project(files: ["in/a": "1"])
     let (keys, server) = try remote("rclone serve", in: project)

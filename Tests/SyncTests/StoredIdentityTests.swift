@@ -108,7 +108,7 @@ import Testing
         "listed 1400e05884153493 617a6c66ccccb201", "mirrored 3b5fd3266b4ff34 dbe0cb7cf03d5bdf",
         "packed 52d883e7c482b0aa 5e831829a5e8c459", "private ebc40e1684e05778 89507c1659d50970",
         "derived b74f60f5cf2ead20 dcb2731508ce145b", "tapped e42e0c131e2a6be5 34286807669eef48",
-        "published d8dd26d69d3cc580 342238ffb15f40cb", "unpacked 6be1b0ab0eb8027b 71ee505299a4f1f6",
+        "published 1f50b12ed5c99dcf 342238ffb15f40cb", "unpacked 6be1b0ab0eb8027b 71ee505299a4f1f6",
         "cloned 871e51765aadbae2 1af15f1ce149d5ed", "pushed 6d844994b98d91b7 7a41b63752a104ce",
       ])
   }

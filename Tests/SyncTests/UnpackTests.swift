@@ -61,6 +61,18 @@ import Testing
     )
   }
 
+  @Test func twoInOneFolderDoNotUndoEachOther() throws {
+    let project = try Project(
+      "jobs: {j: {from: a.tar, unpack: true, folder: out}, k: {from: b.tar, unpack: true, folder: out}}")
+    try pack(["same=1", "LICENSE=b"], in: project)
+    try project.shell("mv a.tar b.tar")
+    try pack(["same=1", "LICENSE=a"], in: project)
+    #expect(try project.sync().state == .changed)
+    #expect(try project.sync("k").complaint.contains("LICENSE: it would overwrite what `j` keeps"))
+    try project.shell("sed -i 's/a.tar,/& exclude: LICENSE,/' freshet.yaml")
+    #expect(try project.sync().state == .unchanged && project.sync("k").summary == "changed +0 ~1 -0")
+  }
+
   @Test(arguments: [
     ["../escaped=x"], ["a/../../escaped=x"], ["/tmp/escaped=x"], ["l->.."], ["l->/etc"], ["d/l->../../x"],
     ["l->.", "m->l/.."],

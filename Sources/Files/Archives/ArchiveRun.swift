@@ -119,7 +119,9 @@ package struct ArchiveRun {
       records[name] = try run.stage(.persist) { try land(link: name, to: target) }
     }
     // One that has left the archive can't be restored, so it is the job's only while it is untouched.
-    for (name, record) in unnamed where !isAsLeft(name, record) { records[name] = .some(nil) }
+    for (name, record) in unnamed where folder.isExcluded(name) || !isAsLeft(name, record) {
+      records[name] = .some(nil)
+    }
     try kept.save(records.filter { kept.records[$0.key] != $0.value })
   }
 
@@ -134,6 +136,7 @@ package struct ArchiveRun {
     )
     let leaving: Set<String> = Set(doomed)
     var blocked: Set<String> = []
+    for other in folder.sharers { try checkIsApart(archive, from: other) }
     for (name, _) in archive.members {
       do throws(Failure) {
         try folder.checkIsUnclaimed(name, isKnown: kept.records[name] != nil)
@@ -141,7 +144,8 @@ package struct ArchiveRun {
         if let obstacle: String = obstacles.first(where: { !leaving.contains($0) }) {
           throw Failure(
             .validate, .data, "\(folder.path)/\(obstacle) is in its way",
-            hint: "remove that or, if an earlier archive brought it, set `delete_missing`")
+            hint: kept.records[obstacle] == nil
+              ? "move that away" : "an earlier archive brought that; set `delete_missing`")
         }
         if obstacles.isEmpty { try folder.checkStaysInside(name) } else { blocked.insert(name) }
       } catch {
@@ -150,6 +154,26 @@ package struct ArchiveRun {
     }
     try run.checkStrictness()
     return blocked
+  }
+
+  /// Else two jobs would undo each other's work at every run.
+  private func checkIsApart(_ archive: StagedArchive, from other: String) throws {
+    let theirs: [String: FileRecord] = try kept.records(of: other)
+    for (name, content) in archive.members {
+      guard let record: FileRecord = theirs[name], folder.status(of: name)?.stamp == record.stamp else {
+        continue
+      }
+      let isSame: Bool =
+        switch content {
+        case .file(let arrival, _): arrival.digest == record.digest
+        case .link(let target): FileSystem.target(ofLink: "\(folder.path)/\(name)") == target
+        }
+      guard !isSame else { continue }
+      throw Failure(
+        .validate, .data, "it would overwrite what `\(other.excerpt())` keeps",
+        hint: "`exclude` it in one of the two jobs"
+      ).about("the archive's \(name)")
+    }
   }
 
   /// A link would be taken for the file that it leads to.

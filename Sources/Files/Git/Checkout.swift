@@ -101,16 +101,25 @@ struct Checkout {
     try git.call(["update-ref", Checkout.unfinishedRefs + commit, commit])
   }
 
-  /// Writes these files of a commit under a folder, as a checkout would.
+  /// Writes these files of a commit under a folder, as a checkout would. As a work tree of its own, that has the
+  /// commit's attributes, and not those that are live.
   func write(_ names: [String], of commit: String, under folder: String) throws {
     let index: String = folder + ".index"
     try git.call(["read-tree", commit], index: index)
-    try git.call(["checkout-index", "--prefix=\(folder)/", "-z", "--stdin"], input: names, index: index)
+    try FileSystem.makeFolder(folder)
+    try git.call(["--work-tree=" + folder, "checkout-index", "-z", "--stdin"], input: names, index: index)
   }
 
   /// Tells git that the files are now this commit's. No branch moves.
-  func finishLanding(of commit: String) throws {
+  func finishLanding(of commit: String, converting converted: Set<String>) throws {
     try git.call(["read-tree", "--reset", "-i", commit])
+    if !converted.isEmpty {
+      // This makes it forget their old sizes, by which it would take them for edited.
+      let entries: [String] = try git.call(["ls-files", "--stage", "-z"]).records.filter {
+        converted.contains($0.cut(at: "\t")?.after ?? "")
+      }
+      try git.call(["update-index", "-z", "--index-info"], input: entries)
+    }
     _ = try git.ask(["update-index", "-q", "--ignore-submodules", "--refresh"])
     if head != commit { try git.call(["update-ref", "--no-deref", "-m", "freshet", "HEAD", commit]) }
     try git.call(["update-ref", Checkout.landedRef, commit])

@@ -7,15 +7,26 @@ struct CheckoutPlan {
   private(set) var writes: [String] = []
   private(set) var removals: [String] = []
 
+  /// Those of the writes whose content in git stays the same.
+  private(set) var converted: [String] = []
+
   /// The files that a user has edited, deleted, or put where the commit has one.
   private(set) var edited: [String] = []
 
-  init(of checkout: Checkout, in folder: ListedFolder, to commit: String) throws {
+  /// `isThorough` has it look for pointers too.
+  init(
+    of checkout: Checkout, in folder: ListedFolder, to commit: String, scratch: Staging, isThorough: Bool,
+    until stop: StopSignal
+  ) throws {
+    let conversions = Conversions(checkout: checkout, scratch: scratch)
     let differences: [Checkout.Difference] = try checkout.differences(from: checkout.head, to: commit)
     var isWanted: [String: Bool] = [:]
     var halfLanded: Set<String> = []
+    var halfConverted: [String] = []
     for other in checkout.unfinished {
-      halfLanded.formUnion(try checkout.differences(from: checkout.head, to: other).map(\.name))
+      let begun: [Checkout.Difference] = try checkout.differences(from: checkout.head, to: other)
+      halfConverted += try conversions.reconverted(from: checkout.head, to: other, beside: begun)
+      halfLanded.formUnion(begun.map(\.name) + halfConverted)
       for difference in try checkout.differences(from: other, to: commit) {
         isWanted[difference.name] = difference.isInNew
       }
@@ -27,6 +38,13 @@ struct CheckoutPlan {
       touched.insert(edit.name)
       if edit.isInOld, isWanted[edit.name] == nil { isWanted[edit.name] = true }
     }
+    // A file that was being converted when a run was killed may have either form.
+    let suspects: Set<String> = Set(
+      try conversions.reconverted(from: checkout.head, to: commit, beside: differences)
+        + (isThorough ? conversions.pointers() : []) + halfConverted)
+    converted = try conversions.outdated(
+      among: suspects.filter { isWanted[$0] == nil }.sorted(), in: commit, until: stop)
+    for name in converted { isWanted[name] = true }
     writes = isWanted.filter(\.value).keys.sorted()
     var leaving: Set<String> = Set(
       isWanted.filter { !$0.value }.keys.filter(folder.holds))
@@ -41,7 +59,8 @@ struct CheckoutPlan {
     }
     touched.formUnion(
       try checkout.hiddenEdits(
-        among: Set(differences.filter(\.isInOld).map(\.name).filter(folder.holds)).subtracting(halfLanded)))
+        among: Set((differences.filter(\.isInOld).map(\.name) + converted).filter(folder.holds)).subtracting(
+          halfLanded)))
     removals = leaving.sorted()
     edited = touched.sorted()
   }

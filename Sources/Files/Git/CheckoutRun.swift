@@ -34,12 +34,17 @@ package struct CheckoutRun {
     staging.remove()
     defer { staging.remove() }
     let fetch = try RefFetch(repository.ref, with: git)
+    if run.options.isDry {
+      try run.stage(.persist) { try FileSystem.makeFolder(run.environment.workFolder, private: true) }
+    }
     if !FileSystem.exists(git.folder + "/.git") { try createRepository() }
     let checkout = try Checkout(opening: git)
     let commit: String = try fetch.commit(beside: checkout.head)
-    let plan = try CheckoutPlan(of: checkout, in: folder, to: commit)
+    let isThorough: Bool = checkout.head != commit || kept.isFull
+    let plan = try CheckoutPlan(
+      of: checkout, in: folder, to: commit, scratch: staging, isThorough: isThorough, until: run.stop)
     try checkEdits(plan, of: checkout, to: commit)
-    if checkout.head != commit || kept.isFull {
+    if isThorough {
       try review(commit, by: plan)
     } else {
       run.doubts.letStand(nil)
@@ -66,7 +71,6 @@ package struct CheckoutRun {
         orElse: "choose another `folder`")
     }
     try run.stage(.persist) {
-      if run.options.isDry { try FileSystem.makeFolder(run.environment.workFolder, private: true) }
       try FileSystem.makeFolder(git.folder)
       try Checkout.create(with: git, in: staging)
     }
@@ -138,6 +142,6 @@ package struct CheckoutRun {
       try FileSystem.put("\(staged)/\(name)", at: "\(folder.path)/\(name)")
       kept.count(action, name)
     }
-    try checkout.finishLanding(of: commit)
+    try checkout.finishLanding(of: commit, converting: Set(plan.converted))
   }
 }

@@ -85,7 +85,9 @@ struct Git {
         return
       }
       run.output.append(chunk)
-      lines.add(chunk) { if !["warning: ", "hint: "].contains(where: $0.hasPrefix) { errors.add($0) } }
+      lines.add(chunk) {
+        if !["warning: ", "hint: ", "Downloading "].contains(where: $0.hasPrefix) { errors.add($0) }
+      }
     }
     guard let fault: String = ending.fault else { return String(utf8: output) }
     guard !mayDecline || ending.code != 1 else { return nil }

@@ -1,3 +1,4 @@
+import Bytes
 import Fetch
 import Model
 import OS
@@ -22,7 +23,7 @@ package enum MirrorRun {
     let bounds =
       try ends.isPush ? MirrorBounds(pushing: ends.source, of: job, in: run) : MirrorBounds(of: job, in: run)
     if MirrorTool.isLocal(ends.source) { bounds.warnOfClashes(with: ends.source, in: run) }
-    let kept = try KeptFiles(of: job, in: run)
+    let kept = try KeptFiles(of: job, at: identity(of: ends, rules: rules, in: run), in: run)
     let mirror: any MirrorProgram =
       tool == .rsync
       ? Rsync(ends, rules: rules, bounds: bounds, kept: kept, run: run)
@@ -70,6 +71,19 @@ package enum MirrorRun {
     var outcome = Outcome(run.changes)
     if hasChanged { outcome.state = .changed }
     return outcome
+  }
+
+  /// All that says where the files go, so that the guard knows another place for one. A remote's may hold a secret.
+  private static func identity(of ends: MirrorEnds, rules: FileRules, in run: RunContext) throws -> String {
+    guard ends.isPush else {
+      let written: String = Path.shortened(ends.destination, from: run.environment.folder)
+      let real: String = Path.shortened(
+        FileSystem.realPath(ends.destination), from: FileSystem.realPath(run.environment.folder))
+      return real == written ? written : "\(written) -> \(real)"
+    }
+    let settings: [String] = try run.placeholders.variables(adding: run.job.environment)
+      .filter { ["RSYNC_", "RCLONE_"].contains(where: $0.key.hasPrefix) }.map { "\($0)=\($1)" }
+    return "remote " + SHA256.hex(of: ([ends.destination] + rules.arguments + settings.sorted()).json.text)
   }
 
   /// A filled-in `from` as a program is to be given it. Throws unless that program, and a local source, are there.

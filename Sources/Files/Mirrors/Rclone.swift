@@ -8,6 +8,12 @@ import Running
 /// copy into a staging folder, from which each file is renamed into place once it is whole. A push goes
 /// straight to its remote.
 final class Rclone: MirrorProgram {
+  /// One comparison: its options, and the names that it is kept to.
+  private typealias Way = (options: [String], names: Spool?)
+
+  /// With these, a job has said that a file's time doesn't matter.
+  private static let timelessOptions: [String] = ["-c", "--checksum", "--size-only"]
+
   private let ends: MirrorEnds
   private let rules: FileRules
   private let bounds: MirrorBounds
@@ -22,6 +28,9 @@ final class Rclone: MirrorProgram {
 
   /// For a push: the hashes of the names that the remote has.
   private var remoteNames: Set<Int> = []
+
+  /// For a push to a remote whose times are coarse.
+  private var sent: SentFiles?
 
   init(_ ends: MirrorEnds, rules: FileRules, bounds: MirrorBounds, kept: KeptFiles, run: RunContext) {
     self.ends = ends
@@ -53,17 +62,17 @@ final class Rclone: MirrorProgram {
 
   private func forecast(comparingContents: Bool, adding given: [String]) throws -> Forecast {
     var forecast = Forecast()
-    func note(_ name: String, in list: Spool) throws {
-      try Array((name + "\n").utf8).withUnsafeBytes { try list.append($0) }
-    }
     let options: [String] = given + bounds.exclusions.rcloneOptions
     if ends.isPush { try listRemote(adding: options) }
-    let ways: [[String]] = try ways(comparingContents: comparingContents)
+    let ways: [Way] = try ways(comparingContents: comparingContents, adding: options)
     var listed: Set<Int> = []
     for way in ways {
       try call(
-        rules.deletion.deletesMissing && way.isEmpty ? "sync" : "copy",
-        ["--dry-run"] + options + way + ["--", ends.source, ends.destination],
+        rules.deletion.deletesMissing && way.options.isEmpty ? "sync" : "copy",
+        ["--dry-run"] + (way.names == nil ? options : given) + way.options + [
+          "--", ends.source, ends.destination,
+        ],
+        input: way.names,
         take: { entry in
           guard let name: String = entry["object"].string, !bounds.exclusions.excludes(name) else { return }
           if ends.isPush, entry["msg"].string?.hasPrefix("Can't follow symlink") == true {
@@ -85,6 +94,7 @@ final class Rclone: MirrorProgram {
             forecast.add(.removed, name)
           } else if action == "copy" || action == "update modification time" {
             try note(name, in: toCopy)
+            sent?.expect(name)
             if action == "copy" || ends.isPush { forecast.add(isThere(name) ? .updated : .added, name) }
           }
         })
@@ -97,22 +107,33 @@ final class Rclone: MirrorProgram {
       forecast.before = try bounds.fileCount()
     }
     planned = forecast.changes
+    try sent?.save()
     return forecast
   }
 
-  /// The options of each comparison that is to be made. A source with no checksums would be compared by size
-  /// alone, so the usual one is always among them.
-  private func ways(comparingContents: Bool) throws -> [[String]] {
-    guard ends.isPush ? !remoteNames.isEmpty : !FileSystem.names(in: ends.destination).isEmpty else {
-      return [[]]
-    }
-    let ways: [[String]] = comparingContents ? [[], ["--checksum"]] : [[]]
+  private func note(_ name: String, in list: Spool) throws {
+    try Array((name + "\n").utf8).withUnsafeBytes { try list.append($0) }
+  }
+
+  /// A source with no checksums would be compared by size alone, so the usual way is always among them.
+  private func ways(comparingContents: Bool, adding options: [String]) throws -> [Way] {
+    let isEmpty: Bool = ends.isPush ? remoteNames.isEmpty : FileSystem.names(in: ends.destination).isEmpty
+    var ways: [Way] = [([], nil)]
+    if comparingContents, !isEmpty { ways.append((["--checksum"], nil)) }
     guard ends.isPush else { return ways }
-    // So would a remote that keeps no times, such as WebDAV's, but it knows when each file came.
     var features: [UInt8] = []
     try call("backend", ["features", "--", ends.destination], onOutput: { features += $0 })
     let nanoseconds: Double = JSON(parsing: features)?["Precision"].real ?? 0
-    return nanoseconds > 1e15 ? ways + [["--update"]] : ways
+    // So would a remote that keeps no times, such as WebDAV's, but it knows when each file came.
+    if nanoseconds > 1e15, !isEmpty { ways.append((["--update"], nil)) }
+    guard nanoseconds >= 1e9, !rules.arguments.contains(where: Rclone.timelessOptions.contains) else {
+      return ways
+    }
+    let sent = try SentFiles(of: ends.source, listedBy: call, adding: options, kept: kept)
+    self.sent = sent
+    let edited: Spool = run.makeSpool()
+    for name in sent.edited { try note(name, in: edited) }
+    return edited.size == 0 ? ways : ways + [(["--ignore-times", "--files-from-raw=-"], edited)]
   }
 
   private func listRemote(adding options: [String]) throws {
@@ -154,6 +175,8 @@ final class Rclone: MirrorProgram {
       try call("rmdirs", ["--", ends.destination + slash + name], allowsAbsence: true)
     }
     if toCopy.size > 0 {
+      // What isn't noted is only sent again.
+      defer { try? sent?.save() }
       // Which files differ is settled, perhaps by their checksums.
       let words: [String] =
         ["--ignore-times"] + listed + [ends.source, ends.isPush ? ends.destination : staging]
@@ -164,6 +187,7 @@ final class Rclone: MirrorProgram {
           else { return }
           guard ends.isPush else { return try land(name) }
           kept.count(isThere(name) ? .updated : .added, name)
+          sent?.confirm(name)
           run.advance { $0.items += 1 }
         })
     }

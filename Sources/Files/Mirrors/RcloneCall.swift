@@ -46,6 +46,11 @@ struct RcloneCall {
       guard channel == .errors else { return onOutput(chunk) }
       try lines.add(chunk) { line in
         let entry = JSON(parsing: line.utf8) ?? JSON(["level": "error", "msg": line])
+        guard entry["skipped"].string == nil || words.contains("--dry-run") else {
+          throw Failure(
+            .persist, .config, "rclone made only a dry run",
+            hint: "unset RCLONE_DRY_RUN, and use `freshet sync --dry-run`")
+        }
         guard ["error", "critical", "fatal"].contains(entry["level"].string) else { return try take(entry) }
         let text: String = [entry["object"].string, entry["msg"].string].compactMap { $0 }.joined(
           separator: ": ")

@@ -20,6 +20,8 @@ final class Rsync: MirrorProgram {
   private let run: RunContext
   private var comparesContents: Bool = false
   private var planned: Tally = Tally()
+
+  /// The files that are in a new folder's way, which rsync removes without a word.
   private var displaced: [String] = []
 
   private static let networkCodes: Set<Int> = [5, 10, 12, 30, 35, 255]
@@ -35,7 +37,20 @@ final class Rsync: MirrorProgram {
   func forecast(comparingContents: Bool) throws -> Forecast {
     // With nothing there to compare, checksums would only read the source twice.
     comparesContents = comparingContents && (ends.isPush || !FileSystem.names(in: ends.destination).isEmpty)
-    planned = try dryRun()
+    var makesFolders: Bool = false
+    planned = try dryRun { name in
+      makesFolders = true
+      let path: String = Path.resolve("./" + name, from: ends.destination)
+      if !ends.isPush, FileSystem.status(of: path, following: false)?.isFolder == false {
+        displaced.append(name)
+      }
+    }
+    if ends.isPush, makesFolders {
+      // With this option, a folder is listed as new only if something else has its name.
+      _ = try call(["--dry-run", "--existing"], isReal: false) { displaced.append($0) }
+    }
+    for name in displaced { planned.forecast.add(.removed, name) }
+    planned.forecast.before += displaced.count
     return planned.forecast
   }
 
@@ -56,8 +71,9 @@ final class Rsync: MirrorProgram {
   }
 
   /// Given twice, the option lists the unchanged files too.
-  private func dryRun() throws -> Tally {
-    try call(["--dry-run", "--itemize-changes", "--itemize-changes"], isReal: false)
+  private func dryRun(onNewFolder: (String) -> Void = { _ in }) throws -> Tally {
+    try call(
+      ["--dry-run", "--itemize-changes", "--itemize-changes"], isReal: false, onNewFolder: onNewFolder)
   }
 
   private func arguments(adding extra: [String], isReal: Bool) -> [String] {
@@ -68,7 +84,8 @@ final class Rsync: MirrorProgram {
       ] + extra
     if rules.deletion.deletesMissing { options.append("--delete-delay") }
     // The other side says nothing while it hashes a large file, which would pass for a dead connection.
-    options += comparesContents ? ["--checksum", "--timeout=1800"] : ["--timeout=60"]
+    options +=
+      comparesContents && !extra.contains("--existing") ? ["--checksum", "--timeout=1800"] : ["--timeout=60"]
     // By default rsync misses an edit that keeps the size and falls within the same second.
     if ends.isPush || FileSystem.keepsNanoseconds(at: ends.destination) {
       options.append("--modify-window=-1")
@@ -82,7 +99,8 @@ final class Rsync: MirrorProgram {
       + [ends.source, destination].map { $0.hasSuffix("/") || $0.hasSuffix(":") ? $0 : $0 + "/" }
   }
 
-  private func call(_ extra: [String], isReal: Bool) throws -> Tally {
+  private func call(_ extra: [String], isReal: Bool, onNewFolder: (String) -> Void = { _ in }) throws -> Tally
+  {
     var tally = Tally()
     var lines = LineSplitter()
     var errorLines = LineSplitter()
@@ -91,7 +109,9 @@ final class Rsync: MirrorProgram {
     let ending: Subprocess.Ending = try CommandRun.start(
       .program(arguments(adding: extra, isReal: isReal)), stage: .fetch, adding: ["LC_ALL": "C"], in: run
     ) { channel, chunk in
-      guard channel == .errors else { return lines.add(chunk) { take($0, into: &tally, isReal: isReal) } }
+      guard channel == .errors else {
+        return lines.add(chunk) { take($0, into: &tally, isReal: isReal, onNewFolder) }
+      }
       run.output.append(chunk)
       errorLines.add(chunk) { line in
         hitLimit = hitLimit || line.contains("max-delete")
@@ -106,7 +126,9 @@ final class Rsync: MirrorProgram {
     }
     if ending.code == 24 { run.remark("some files vanished from the source while it was being mirrored") }
     // A dry run that couldn't read everything removes nothing, and the rest is still worth copying.
-    let isPartial: Bool = !isReal && ending.code == 23 && tally.forecast.isChange && !run.options.isDry
+    let isPartial: Bool =
+      !isReal && ending.code == 23 && (tally.forecast.isChange || planned.forecast.isChange)
+      && !run.options.isDry
     guard let fault: String = ending.fault, ending.code != 24, !isPartial else { return tally }
     throw errors.failure(
       of: "rsync", fault: fault, kind: Rsync.networkCodes.contains(ending.code ?? 0) ? .network : .command)
@@ -114,7 +136,7 @@ final class Rsync: MirrorProgram {
 
   /// A line is eleven flags, a size, the bytes sent and a name. The first flag says what happened, the second
   /// to what. Asking for the bytes makes rsync print a file's line after it is sent, and not before.
-  private func take(_ line: String, into tally: inout Tally, isReal: Bool) {
+  private func take(_ line: String, into tally: inout Tally, isReal: Bool, _ onNewFolder: (String) -> Void) {
     let flags: [UInt8] = Array(line.utf8.prefix(12))
     guard flags.count == 12, flags[11] == 32,
       let size: (before: String, after: String) = line.dropFirst(12).cut(at: " "),
@@ -127,13 +149,8 @@ final class Rsync: MirrorProgram {
     } else if "<>ch".utf8.contains(flags[0]), "fdL".utf8.contains(flags[1]) {
       if flags[1] != UInt8(ascii: "d") {
         action = flags[2] == UInt8(ascii: "+") ? .added : .updated
-      } else if !isReal, !ends.isPush,
-        FileSystem.status(of: Path.resolve("./" + path, from: ends.destination), following: false)?
-          .isFolder == false, path != "./"
-      {
-        // rsync removes a file that is in a folder's way, and says nothing of it.
-        action = .removed
-        displaced.append(String(path.dropLast()))
+      } else if path != "./" {
+        onNewFolder(String(path.dropLast()))
       }
     } else {
       guard flags[0] == UInt8(ascii: ".") else { return }

@@ -63,7 +63,7 @@ package enum CompressionContainer: Container {
   private static var kinds: [Kind] {
     [
       ("xz", [[0xfd, 0x37, 0x7a, 0x58, 0x5a, 0]], archive_read_support_filter_xz),
-      ("bzip2", (1...9).map { Array("BZh\($0)1AY&SY".utf8) }, archive_read_support_filter_bzip2),
+      ("bzip2", Binary.bzip2Signatures, archive_read_support_filter_bzip2),
       // pzstd begins with a frame that is to be skipped.
       ("zstd", [[0x28, 0xb5, 0x2f, 0xfd], [0x50, 0x2a, 0x4d, 0x18]], archive_read_support_filter_zstd),
     ]

@@ -20,7 +20,12 @@ enum Binary {
       ([0x04, 0x22, 0x4d, 0x18], 0, "compressed with lz4"),
       ([0xfd, 0x37, 0x7a, 0x58, 0x5a], 0, "compressed with xz"),
       ([0x89, 0x50, 0x4e, 0x47], 0, "an image"), ([0xff, 0xd8, 0xff], 0, "an image"),
-    ] + (1...9).map { (Array("BZh\($0)1AY&SY".utf8), 0, "compressed with bzip2") }
+    ] + bzip2Signatures.map { ($0, 0, "compressed with bzip2") }
+
+  /// Its level, and then a block or, if it is empty, its end.
+  static let bzip2Signatures: [[UInt8]] = (1...9).flatMap { level in
+    [Array("1AY&SY".utf8), [0x17, 0x72, 0x45, 0x38, 0x50, 0x90]].map { Array("BZh\(level)".utf8) + $0 }
+  }
 
   /// Such as "a tar archive", for a format that has a signature.
   static func format(of start: [UInt8]) -> String? {
