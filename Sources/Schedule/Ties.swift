@@ -12,8 +12,7 @@ struct Ties: Sendable {
     let works: [String: Work] = Dictionary(jobs.map { ($0.name, $0.work) }) { first, _ in first }
     for job in jobs {
       for leader in job.timing.after {
-        guard let work: Work = works[leader], work.landsOneVersion || job.work.isPush && work.landsInPieces
-        else { continue }
+        guard works[leader]?.isTied(to: job.work) == true else { continue }
         leaders[job.name, default: []].append(leader)
         partners[job.name, default: []].append(leader)
         partners[leader, default: []].append(job.name)
@@ -23,13 +22,13 @@ struct Ties: Sendable {
 }
 
 extension Work {
-  fileprivate var isPush: Bool { fileRules?.remote != nil }
+  private var isPush: Bool { fileRules?.remote != nil }
 
-  /// Whether a run that is under way, or has failed, may have done a part of its work.
-  fileprivate var landsInPieces: Bool {
+  fileprivate func isTied(to follower: Work) -> Bool {
     switch self {
     case .table, .file: false
-    case .manifest, .archive, .mirror, .checkout, .command: true
+    case .command: if case .mirror = follower { true } else { false }
+    case .manifest, .archive, .mirror, .checkout: landsOneVersion || follower.isPush
     }
   }
 

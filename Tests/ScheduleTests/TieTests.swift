@@ -31,6 +31,19 @@ import Testing
     #expect(bench.running["push"]?.cause == .after)
   }
 
+  @Test func aMirrorOnThisMachineWaitsForABuildButNotForAMirror() {
+    func mirror(_ job: inout Job) {
+      job.work = .mirror(Template(literal: "dist"), .rsync, FileRules(destination: job.name))
+    }
+    var bench = Bench([
+      job("build"), job("pull", adjust: mirror), job("a", after: ["build"], adjust: mirror),
+      job("b", after: ["pull"], adjust: mirror),
+    ])
+    bench.pass(.zero)
+    for name in ["build", "pull"] { bench.end(name, .failed) }
+    #expect(Array(bench.running.keys) == ["b"])
+  }
+
   @Test func neitherItsTimerNorARestartGetsRoundThatButItsNameDoes() {
     let jobs = [job("build", every: "1d", backoff: "1d"), job("push", after: ["build"], adjust: Self.push)]
     var bench = Bench(jobs)
