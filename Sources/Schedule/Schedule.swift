@@ -245,8 +245,8 @@ package struct Schedule: Sendable {
     }
     board.set(job, to: slot)
     if slot.isRemoved { board.set(job, to: nil) }
-    if !running.demand.options.isDry { declineHeldFollowers(of: job, askedFor: tickets) }
     if !tickets.isEmpty, !hasYielded { actions.append(.answer(tickets)) }
+    if !running.demand.options.isDry { declineHeldFollowers(of: job, askedFor: tickets) }
   }
 
   /// Queues a follower that owes its leader a run. One that is paused or backing off goes on owing it.
