@@ -62,12 +62,15 @@ final class KeptFiles: Sendable {
           }
           return (row, try KeptFiles.records(of: job, in: database))
         }
-        guard !run.options.isDry else { return (nil, [:]) }
-        try database.run("DELETE FROM files WHERE job = ?", job)
+        // A push's can only have a file sent again, and its remote may well be the same.
+        let lasting: [String: FileRecord] =
+          rules.remote == nil ? [:] : try KeptFiles.records(of: job, in: database)
+        guard !run.options.isDry else { return (nil, lasting) }
+        if lasting.isEmpty { try database.run("DELETE FROM files WHERE job = ?", job) }
         try database.run(
           "INSERT OR REPLACE INTO jobs VALUES (?, ?, '', ?, NULL, ?)", job, place, isOccupied,
           row?["changes"].integer ?? 0)
-        return (try database.rows("SELECT * FROM jobs WHERE job = ?", job).first, [:])
+        return (try database.rows("SELECT * FROM jobs WHERE job = ?", job).first, lasting)
       }
     }
     records = files

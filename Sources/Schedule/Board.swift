@@ -4,7 +4,10 @@ import Model
 struct Board: Sendable {
   private(set) var slots: [String: Slot] = [:]
   private(set) var followers: [String: [String]] = [:]
-  private var ties: Ties = Ties()
+  private(set) var ties: Ties = Ties()
+
+  /// The jobs whose askers would wait without end, and the leader that they would wait for.
+  private(set) var stuck: [String: String] = [:]
   private(set) var timed: JobQueue<Instant> = JobQueue()
   private(set) var ready: ReadyQueue = ReadyQueue()
 
@@ -41,14 +44,7 @@ struct Board: Sendable {
     followers = jobs.reduce(into: [:]) { followers, job in
       for leader in job.timing.after { followers[leader, default: []].append(job.name) }
     }
-    ties = Ties(among: jobs)
-  }
-
-  /// A leader that it is tied to, whose last run was no success, and that has none to come for these askers.
-  func failedLeader(of job: String, for tickets: [Ticket] = []) -> String? {
-    ties.leaders[job]?.first {
-      slots[$0]?.plan.lastState?.isSuccess == false && slots[$0]?.serves(tickets) == false
-    }
+    ties = Ties(among: jobs, followedBy: followers)
   }
 
   /// The one way to change a slot, which keeps the queues and the saved plan in step with it.
@@ -66,7 +62,9 @@ struct Board: Sendable {
     }
     let affected: [String] = [job] + (followers[job] ?? [])
     for name in affected { requeue(name) }
-    for name in Set(affected.flatMap { ties.partners[$0] ?? [] }).sorted() { requeue(name) }
+    for name in Set((affected + (ties.followers[job] ?? [])).flatMap(ties.partners)).sorted() {
+      requeue(name)
+    }
   }
 
   mutating func update(_ job: String, _ change: (inout Slot) -> Void) {
@@ -94,12 +92,7 @@ struct Board: Sendable {
   }
 
   private mutating func requeue(_ job: String) {
-    let hold: String? = hold(on: job)
-    if let hold, slots[job]?.plan.reason != hold {
-      slots[job]?.plan.reason = hold
-      unsavedPlans[job] = slots[job]?.plan
-    }
-    guard hold == nil, let slot: Slot = slots[job], let demand: Demand = nextDemand(of: slot) else {
+    guard !holdIfTied(job), let slot: Slot = slots[job], let demand: Demand = nextDemand(of: slot) else {
       if arrivals.removeValue(forKey: job) != nil { ready.set(job, place: nil) }
       return
     }
@@ -110,19 +103,41 @@ struct Board: Sendable {
     ready.set(job, place: (slot.likeness, urgency))
   }
 
-  /// Why its ties keep a job from starting. Tied jobs go in the order in which they came, so none starves.
-  private func hold(on job: String) -> String? {
-    guard let partners: [String] = ties.partners[job], let demand: Demand = slots[job].flatMap(nextDemand),
-      !demand.options.isDry
-    else { return nil }
-    if !demand.isByHand, let leader: String = failedLeader(of: job) {
-      return "waiting for \(leader) to succeed"
+  /// Returns whether its ties keep a job from starting, and has its plan say so.
+  private mutating func holdIfTied(_ job: String) -> Bool {
+    stuck[job] = nil
+    guard case let partners = ties.partners(of: job), !partners.isEmpty,
+      let demand: Demand = slots[job].flatMap(nextDemand), !demand.options.isDry
+    else { return false }
+    let unfinished: [String] = unfinishedLeaders(of: job, for: demand)
+    if !demand.tickets.isEmpty {
+      stuck[job] = unfinished.first { slots[$0]?.serves(demand.tickets) == false }
     }
-    return partners.first { name in
-      guard let partner: Slot = slots[name] else { return false }
-      guard let other: Demand = nextDemand(of: partner) else { return partner.running != nil }
-      return other.queuedAt < demand.queuedAt && (other.isByHand || failedLeader(of: name) == nil)
-    }.map { "waiting for \($0)" }
+    let reason: String? =
+      unfinished.first.map { "waiting for \($0) to succeed" }
+      ?? partners.first { goesFirst($0, before: job, with: demand) }.map { "waiting for \($0)" }
+    if let reason, slots[job]?.plan.reason != reason {
+      slots[job]?.plan.reason = reason
+      unsavedPlans[job] = slots[job]?.plan
+    }
+    return reason != nil
+  }
+
+  /// Those whose last run was no success, or that owe one which they may not make now.
+  private func unfinishedLeaders(of job: String, for demand: Demand) -> [String] {
+    guard !demand.isForItselfAlone else { return [] }
+    return (ties.leaders[job] ?? []).filter { name in
+      slots[name].map { $0.plan.lastState?.isSuccess == false || $0.plan.isTriggered && $0.isIdle } == true
+    }
+  }
+
+  /// One pass of a chain ends before the next begins, so no job starves.
+  private func goesFirst(_ partner: String, before job: String, with demand: Demand) -> Bool {
+    guard let other: Demand = slots[partner].flatMap(nextDemand) else {
+      return slots[partner]?.running != nil
+    }
+    return (other.passBegunAt, ties.depth(of: partner)) < (demand.passBegunAt, ties.depth(of: job))
+      && unfinishedLeaders(of: partner, for: other).isEmpty
   }
 
   /// Nil unless the job could start now, but for its ties. A follower lets its leader go first if they were

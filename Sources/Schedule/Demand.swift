@@ -17,6 +17,13 @@ package struct Demand: Equatable, Sendable {
   /// How many of its runs were stopped to free a session.
   var yields: Int = 0
 
+  /// Whether someone named the job, and none of the leaders that it is tied to.
+  var isForItselfAlone: Bool = false
+
+  /// Set when a leader that it is tied to has run: the time of the demand that set their chain going.
+  var inheritedAt: Instant?
+  var passBegunAt: Instant { inheritedAt ?? queuedAt }
+
   /// Whether it is `freshet sync`'s, which no window holds back.
   var isByHand: Bool { cause == .manual && !tickets.isEmpty }
   var isTimed: Bool { cause == .schedule || cause == .retry }

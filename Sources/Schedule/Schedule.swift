@@ -122,7 +122,10 @@ package struct Schedule: Sendable {
             because: isStopping ? "freshet is stopping" : "the agent's config has no such job"),
         ]
       } else {
-        enqueue(demand, for: name)
+        var own: Demand = demand
+        own.isForItselfAlone =
+          !jobs.isEmpty && !jobs.contains { board.ties.leaders[name]?.contains($0) == true }
+        enqueue(own, for: name)
       }
     }
   }
@@ -237,6 +240,12 @@ package struct Schedule: Sendable {
         }
         answerTrigger(of: follower, tickets: tickets, at: now)
       }
+      for follower in board.ties.followers[job] ?? [] {
+        answerTrigger(of: follower, tickets: tickets, at: now)
+        board.update(follower) {
+          for index in $0.waiting.indices { $0.waiting[index].inheritedAt = running.demand.passBegunAt }
+        }
+      }
     }
     if hasYielded, !slot.plan.isPaused || !tickets.isEmpty {
       var again: Demand = running.demand
@@ -246,7 +255,6 @@ package struct Schedule: Sendable {
     board.set(job, to: slot)
     if slot.isRemoved { board.set(job, to: nil) }
     if !tickets.isEmpty, !hasYielded { actions.append(.answer(tickets)) }
-    if !running.demand.options.isDry { declineHeldFollowers(of: job, askedFor: tickets) }
   }
 
   /// Queues a follower that owes its leader a run. One that is paused or backing off goes on owing it.
@@ -260,21 +268,15 @@ package struct Schedule: Sendable {
     keepToWindow(job, at: now)
   }
 
-  /// Nobody is kept waiting until a leader succeeds; its follower owes the run. One that was asked for by hand
-  /// goes ahead, unless that was together with the leader, by these tickets.
-  private mutating func declineHeldFollowers(of job: String, askedFor tickets: [Ticket]) {
-    for follower in board.followers[job] ?? [] {
-      for demand in board[follower]?.waiting ?? [] where !demand.tickets.isEmpty && !demand.options.isDry {
-        guard !demand.isByHand || demand.tickets.contains(where: tickets.contains),
-          let leader: String = board.failedLeader(of: follower, for: demand.tickets)
-        else { continue }
-        actions.append(.decline(demand.tickets, job: follower, because: "it waits for \(leader) to succeed"))
-        board.update(follower) {
-          $0.waiting.removeAll { $0 == demand }
-          ($0.plan.isTriggered, $0.plan.reason) = (true, "waiting for \(leader) to succeed")
-        }
-        declineHeldFollowers(of: follower, askedFor: demand.tickets)
+  /// Nobody is kept waiting until a leader succeeds; its follower owes the run.
+  private mutating func declineStuckRuns() {
+    while let (job, leader) = board.stuck.min(by: { $0.key < $1.key }) {
+      var tickets: [Ticket] = []
+      board.update(job) { slot in
+        tickets = slot.nextDemand.map { slot.waiting.remove(at: $0).tickets } ?? []
+        slot.plan.isTriggered = true
       }
+      actions.append(.decline(tickets, job: job, because: "it waits for \(leader) to succeed"))
     }
   }
 
@@ -290,7 +292,6 @@ package struct Schedule: Sendable {
       $0.plan = plan
       $0.isOwedAtOpening = $0.running != nil
     }
-    declineHeldFollowers(of: job, askedFor: tickets)
     return true
   }
 
@@ -304,7 +305,6 @@ package struct Schedule: Sendable {
     let tickets: [Ticket] = waiting.flatMap(\.tickets)
     if !tickets.isEmpty { actions.append(.decline(tickets, job: job, because: reason)) }
     board.update(job) { $0.waiting = [] }
-    declineHeldFollowers(of: job, askedFor: tickets)
   }
 
   private mutating func clockSteppedBack(to now: Instant) {
@@ -338,6 +338,7 @@ package struct Schedule: Sendable {
 
   /// Adds whatever the event has made necessary, and hands the actions over.
   private mutating func settle(at now: Instant) -> [Action] {
+    declineStuckRuns()
     let nextDue: Instant? = usesTimer && !isStopping ? board.timed.first?.rank : nil
     let wakeUp: Instant? = [arrangeSessions(at: now), nextDue].compactMap { $0 }.min()
     if alarm != wakeUp { actions.append(.setAlarm(wakeUp)) }

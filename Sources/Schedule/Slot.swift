@@ -118,6 +118,7 @@ struct Slot: Sendable {
     }
     let new: [Ticket] = demand.tickets.filter { !waiting[shared].tickets.contains($0) }
     waiting[shared].tickets += new
+    if demand.isForItselfAlone { waiting[shared].isForItselfAlone = true }
     if demand.cause == .manual || waiting[shared].isTimed { waiting[shared].cause = demand.cause }
     return new
   }

@@ -1,36 +1,61 @@
 import Model
 
-/// The pairs of a leader and a follower that work as `a && b` under one lock, since half of the leader's work
-/// must not be taken further. They never run at once, and the follower waits out the leader's failures.
+/// The chains of jobs that work as `a && b && c` under one lock, since half of a leader's work must not be taken
+/// further. A job is tied to all before and behind it in its chain.
 struct Ties: Sendable {
   private(set) var leaders: [String: [String]] = [:]
+  private(set) var followers: [String: [String]] = [:]
 
-  /// Both its leaders and its followers.
-  private(set) var partners: [String: [String]] = [:]
-
-  init(among jobs: [Job] = []) {
-    let works: [String: Work] = Dictionary(jobs.map { ($0.name, $0.work) }) { first, _ in first }
-    for job in jobs {
-      for leader in job.timing.after {
-        guard works[leader]?.isTied(to: job.work) == true else { continue }
-        leaders[job.name, default: []].append(leader)
-        partners[job.name, default: []].append(leader)
-        partners[leader, default: []].append(job.name)
+  init(among jobs: [Job] = [], followedBy direct: [String: [String]] = [:]) {
+    let byName: [String: Job] = Dictionary(jobs.map { ($0.name, $0) }) { first, _ in first }
+    let ordered: [Job] = Ties.leadersFirst(jobs, byName: byName, followedBy: direct)
+    // Mirrors, and the commands that lead to one.
+    var publishing: Set<String> = []
+    for job in ordered.reversed() {
+      if case .mirror = job.work { publishing.insert(job.name) }
+      if case .command = job.work, direct[job.name]?.contains(where: publishing.contains) == true {
+        publishing.insert(job.name)
       }
     }
+    for job in ordered {
+      let tied: [String] = job.timing.after.filter { name in
+        switch byName[name]?.work {
+        case .table, .file, nil: false
+        case .command: publishing.contains(job.name) || leaders[name] != nil
+        case let work?: work.landsOneVersion || job.work.isPush
+        }
+      }
+      for leader in Set(tied + tied.flatMap { leaders[$0] ?? [] }).sorted() {
+        leaders[job.name, default: []].append(leader)
+        followers[leader, default: []].append(job.name)
+      }
+    }
+  }
+
+  func partners(of job: String) -> [String] { (leaders[job] ?? []) + (followers[job] ?? []) }
+
+  /// More for a job than for any of its leaders.
+  func depth(of job: String) -> Int { leaders[job]?.count ?? 0 }
+
+  private static func leadersFirst(
+    _ jobs: [Job], byName: [String: Job], followedBy direct: [String: [String]]
+  ) -> [Job] {
+    var awaited: [String: Int] = byName.mapValues(\.timing.after.count)
+    var open: [Job] = jobs.filter { $0.timing.after.isEmpty && direct[$0.name] != nil }
+    var ordered: [Job] = []
+    while let job: Job = open.popLast() {
+      ordered.append(job)
+      for name in direct[job.name] ?? [] {
+        awaited[name]? -= 1
+        if awaited[name] == 0, let follower: Job = byName[name] { open.append(follower) }
+      }
+    }
+    return ordered
   }
 }
 
 extension Work {
-  private var isPush: Bool { fileRules?.remote != nil }
-
-  fileprivate func isTied(to follower: Work) -> Bool {
-    switch self {
-    case .table, .file: false
-    case .command: if case .mirror = follower { true } else { false }
-    case .manifest, .archive, .mirror, .checkout: landsOneVersion || follower.isPush
-    }
-  }
+  fileprivate var isPush: Bool { fileRules?.remote != nil }
 
   /// Whether its files are of use only all together.
   var landsOneVersion: Bool {

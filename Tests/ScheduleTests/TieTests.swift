@@ -57,16 +57,39 @@ import Testing
     #expect(bench.running["push"]?.options.isFull == true)
   }
 
-  @Test func aCommitWaitsForTheBuildAndABuildForThePush() {
-    var bench = Bench(Self.deploy)
-    _ = bench.waits(after: [.changed])
-    bench.pass(.minutes(5))
-    #expect(Array(bench.running.keys) == ["build"] && bench.saved["site"]?.reason == "waiting for build")
-    bench.end("build", .changed)
+  /// A commit comes at every look, and a table keeps the build owing.
+  @Test func eachPassEndsBeforeTheNextBegins() {
+    let feed = job("feed") {
+      $0.work = .file(.command(.shell("")), HTTPOptions(), sha256: nil, FileRules(destination: "f"))
+    }
+    var bench = Bench([
+      job("site", adjust: Self.checkout), feed, job("build", every: nil, after: ["site", "feed"]),
+      job("minify", every: nil, after: ["build"]),
+      job("push", every: nil, after: ["minify"], adjust: Self.push),
+    ])
+    for _ in 0..<16 {
+      bench.pass(.minutes(5))
+      for name in bench.running.keys.sorted() { bench.end(name, .changed) }
+    }
+    let order = bench.starts.map(\.job).filter { $0 != "feed" }.joined(separator: " ")
+    #expect(
+      order.replacing("build minify push", with: "").split(separator: " ").dropLast(2).allSatisfy {
+        $0 == "site"
+      })
+    #expect(order.ranges(of: "push").count >= 3 && order.ranges(of: "site").count >= 3)
+  }
+
+  @Test(arguments: [true, false]) func askingForAllGetsNothingPastAPausedLeader(hasFailed: Bool) {
+    var bench = Bench(Self.deploy, usesTimer: false)
+    bench.send(.paused(job: "build", !hasFailed))
+    bench.request("site")
     bench.end("site", .changed)
-    #expect(Array(bench.running.keys) == ["push"])
-    bench.end("push", .changed)
-    #expect(bench.running.keys.sorted() == ["build", "purge"])
+    if hasFailed { bench.end("build", .failed) }
+    bench.send(.paused(job: "build", true))
+    bench.send(.requested(jobs: [], RunOptions(), Ticket(9)))
+    bench.end("site", .unchanged)
+    #expect(bench.schedule.isIdle && bench.declined.contains(Ticket(9)))
+    #expect(bench.starts.map(\.job) == (hasFailed ? ["site", "build", "site"] : ["site", "site"]))
   }
 
   @Test func aLeaderThatIsAboutToBeTriedAgainIsWaitedFor() {
@@ -110,6 +133,7 @@ import Testing
       case 1, 2: bench.request(dice.pick(jobs).name, options)
       case 3: bench.send(.cancelled(job: dice.pick(jobs).name, Ticket(-step)))
       case 4: bench.send(.configured(jobs, remembered: [:]))
+      case 5: bench.send(.paused(job: dice.pick(jobs).name, dice.chance(0.3)))
       default: endOne(dice.pick([.changed, .changed, .unchanged, .failed, .interrupted, .deferred]))
       }
       for job in jobs where bench.running[job.name] != nil {
@@ -118,6 +142,7 @@ import Testing
     }
     while !bench.running.isEmpty { endOne(.failed) }
     #expect((bench.answered + bench.declined).map(\.number).sorted() == bench.enlisted.map(\.number).sorted())
+    for job in jobs { bench.send(.paused(job: job.name, false)) }
     bench.pass(.hours(1))
     let before = bench.starts.count
     for _ in 0..<60 {

@@ -131,6 +131,40 @@ import Testing
     withExtendedLifetime(server) {}
   }
 
+  @Test(arguments: [false, true]) func soIsOneAtASourceWithNoTimesOrWithOtherArguments(isPush: Bool) throws {
+    let (from, to) = isPush ? ("near", "far/site") : ("far/site", "near")
+    let project = try Project(files: [from + "/a": "1"])
+    let (keys, server) = try remote("rclone serve", in: project)
+    let ends = isPush ? "from: near, \(keys)" : "folder: near, \(keys.replacing("folder:", with: "from:"))"
+    for (year, arguments) in [(2020, "--transfers=2"), (2021, "--transfers=2"), (2019, "--checksum")] {
+      try project.write("freshet.yaml", "jobs: {j: {\(ends), args: [\(arguments)]}}")
+      try project.shell("printf \(year) > \(from)/a; touch -d \(year)-01-01 \(from)/a")
+      #expect(try project.sync().state == .changed && project.read(to + "/a") == "\(year)")
+      #expect(try project.sync().state == .unchanged)
+    }
+    withExtendedLifetime(server) {}
+  }
+
+  @Test func soIsTheOldVersionAfterAPushThatBrokeOff() throws {
+    let project = try Project(files: ["in/a": "1"])
+    let (keys, server) = try remote("rclone serve", in: project)
+    let real = try shell("command -v rclone").trimmed
+    // It sends the file, and dies before it has said so.
+    try project.write(
+      "bin/rclone",
+      "#!/bin/sh\ncase \"$*\" in *--verbose*) test -e die && { \(real) \"$@\" 2>/dev/null; exit 9; } ;; esac\nexec \(real) \"$@\"\n"
+    )
+    try project.write(
+      "freshet.yaml", "jobs: {j: {from: in, \(keys), env: {PATH: '\(project.path("bin")):/usr/bin:/bin'}}}")
+    try project.shell("chmod +x bin/rclone; touch -d 2020-01-01 in/a; cp -a in/a old")
+    try project.sync()
+    try project.shell("printf 2 > in/a; touch die")
+    #expect(try project.sync().state == .failed && project.read("far/site/a") == "2")
+    try project.shell("cp -a old in/a; rm die")
+    #expect(try project.sync().state == .changed && project.read("far/site/a") == "1")
+    withExtendedLifetime(server) {}
+  }
+
   @Test func aDryRunThatTheEnvironmentAsksForIsNoSuccess() throws {
     let project = try Project(
       "jobs: {j: {from: in, folder: out, via: rclone, env: {RCLONE_DRY_RUN: 'true'}}}", files: ["in/a": "1"])

@@ -11,9 +11,6 @@ final class Rclone: MirrorProgram {
   /// One comparison: its options, and the names that it is kept to.
   private typealias Way = (options: [String], names: Spool?)
 
-  /// With these, a job has said that a file's time doesn't matter.
-  private static let timelessOptions: [String] = ["-c", "--checksum", "--size-only"]
-
   private let ends: MirrorEnds
   private let rules: FileRules
   private let bounds: MirrorBounds
@@ -29,7 +26,7 @@ final class Rclone: MirrorProgram {
   /// For a push: the hashes of the names that the remote has.
   private var remoteNames: Set<Int> = []
 
-  /// For a push to a remote whose times are coarse.
+  /// For a remote whose times are coarse.
   private var sent: SentFiles?
 
   init(_ ends: MirrorEnds, rules: FileRules, bounds: MirrorBounds, kept: KeptFiles, run: RunContext) {
@@ -64,7 +61,7 @@ final class Rclone: MirrorProgram {
     var forecast = Forecast()
     let options: [String] = given + bounds.exclusions.rcloneOptions
     if ends.isPush { try listRemote(adding: options) }
-    let ways: [Way] = try ways(comparingContents: comparingContents, adding: options)
+    let ways: [Way] = try ways(comparingContents: comparingContents, adding: given)
     var listed: Set<Int> = []
     for way in ways {
       try call(
@@ -116,20 +113,26 @@ final class Rclone: MirrorProgram {
   }
 
   /// A source with no checksums would be compared by size alone, so the usual way is always among them.
-  private func ways(comparingContents: Bool, adding options: [String]) throws -> [Way] {
+  private func ways(comparingContents: Bool, adding given: [String]) throws -> [Way] {
     let isEmpty: Bool = ends.isPush ? remoteNames.isEmpty : FileSystem.names(in: ends.destination).isEmpty
     var ways: [Way] = [([], nil)]
     if comparingContents, !isEmpty { ways.append((["--checksum"], nil)) }
-    guard ends.isPush else { return ways }
-    var features: [UInt8] = []
-    try call("backend", ["features", "--", ends.destination], onOutput: { features += $0 })
-    let nanoseconds: Double = JSON(parsing: features)?["Precision"].real ?? 0
+    let remote: String = ends.isPush ? ends.destination : ends.source
+    guard !MirrorTool.isLocal(remote) else { return ways }
+    var output: [UInt8] = []
+    try call("backend", ["features"] + given + ["--", remote], onOutput: { output += $0 })
+    let features: JSON = JSON(parsing: output) ?? .null
+    let nanoseconds: Double = features["Precision"].real ?? 0
     // So would a remote that keeps no times, such as WebDAV's, but it knows when each file came.
-    if nanoseconds > 1e15, !isEmpty { ways.append((["--update"], nil)) }
-    guard nanoseconds >= 1e9, !rules.arguments.contains(where: Rclone.timelessOptions.contains) else {
-      return ways
-    }
-    let sent = try SentFiles(of: ends.source, listedBy: call, adding: options, kept: kept)
+    let hasTimes: Bool = nanoseconds < 1e15
+    // With these, a job has said that a file's time doesn't matter.
+    let timeless: [String] =
+      ["--size-only"] + (features["Hashes"].elements.isEmpty ? [] : ["-c", "--checksum"])
+    guard !rules.arguments.contains(where: timeless.contains), ends.isPush ? nanoseconds >= 1e9 : !hasTimes
+    else { return ways }
+    if !hasTimes, !isEmpty { ways.append((["--update"], nil)) }
+    let sent = try SentFiles(
+      of: ends.source, listedBy: call, adding: given + bounds.exclusions.rcloneOptions, kept: kept)
     self.sent = sent
     let edited: Spool = run.makeSpool()
     for name in sent.edited { try note(name, in: edited) }
@@ -152,6 +155,7 @@ final class Rclone: MirrorProgram {
   private func warn(_ text: String, _ topic: String) { run.warn(Warning(text, topic: topic, about: .read)) }
 
   func apply() throws -> Bool {
+    defer { try? sent?.save() }
     let listed: [String] = ["--verbose", "--files-from-raw=-", "--"]
     var emptied: Set<String> = []
     // Removals come first, since a file may be in a new folder's way.
@@ -175,8 +179,6 @@ final class Rclone: MirrorProgram {
       try call("rmdirs", ["--", ends.destination + slash + name], allowsAbsence: true)
     }
     if toCopy.size > 0 {
-      // What isn't noted is only sent again.
-      defer { try? sent?.save() }
       // Which files differ is settled, perhaps by their checksums.
       let words: [String] =
         ["--ignore-times"] + listed + [ends.source, ends.isPush ? ends.destination : staging]
@@ -187,7 +189,7 @@ final class Rclone: MirrorProgram {
           else { return }
           guard ends.isPush else { return try land(name) }
           kept.count(isThere(name) ? .updated : .added, name)
-          sent?.confirm(name)
+          try sent?.confirm(name)
           run.advance { $0.items += 1 }
         })
     }
@@ -218,6 +220,7 @@ final class Rclone: MirrorProgram {
       try FileSystem.makeFolder(Path.parent(of: path))
       try file.asInput().sync()
       try FileSystem.replace(path, with: staged)
+      try sent?.confirm(name)
       if !isSame { kept.count(old == nil ? .added : .updated, name) }
       run.advance {
         $0.items = $0.items + 1

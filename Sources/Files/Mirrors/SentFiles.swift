@@ -1,7 +1,8 @@
 import Formats
 import Model
+import OS
 
-/// The size and exact time that each file of a push had when it was sent. A remote that keeps whole seconds, or
+/// The size and exact time that each file had when rclone copied it. A remote that keeps whole seconds, or
 /// no times, can't show an edit that kept the size.
 struct SentFiles {
   private let kept: KeptFiles
@@ -9,6 +10,8 @@ struct SentFiles {
 
   /// Those that are yet to be sent.
   private var expected: [String: FileRecord?] = [:]
+
+  private var savedAt: TimeSpan = SystemClock.steady()
 
   /// The files that have changed since they were sent.
   private(set) var edited: [String] = []
@@ -31,25 +34,31 @@ struct SentFiles {
           let stamp: String = "\(entry["Size"].text) \(Instant(iso: time)?.milliseconds ?? 0) \(fraction)"
           let known: String? = kept.records[name]?.stamp
           if known != nil, known != stamp { edited.append(name) }
-          let record = FileRecord(
-            isOwned: true, source: "", sourceDigest: "", digest: "", stamp: stamp, validators: .absent)
-          unsaved[name] = known == stamp ? .none : .some(record)
+          unsaved[name] = known == stamp ? .none : .some(SentFiles.record(stamp: stamp))
         }
       })
     self.unsaved = unsaved
     self.edited = edited
   }
 
+  /// Until it is confirmed, the destination may hold either version.
   mutating func expect(_ name: String) {
-    if let record: FileRecord? = unsaved.removeValue(forKey: name) { expected[name] = record }
+    expected[name] = .some(unsaved[name] ?? kept.records[name])
+    unsaved[name] = SentFiles.record(stamp: "")
   }
 
-  mutating func confirm(_ name: String) {
+  /// What isn't saved when a run is killed is only sent again.
+  mutating func confirm(_ name: String) throws {
     if let record: FileRecord? = expected.removeValue(forKey: name) { unsaved[name] = record }
+    if SystemClock.steady() >= savedAt + .seconds(1) { try save() }
   }
 
   mutating func save() throws {
     try kept.save(unsaved)
-    unsaved = [:]
+    (unsaved, savedAt) = ([:], SystemClock.steady())
+  }
+
+  private static func record(stamp: String) -> FileRecord {
+    FileRecord(isOwned: false, source: "", sourceDigest: "", digest: "", stamp: stamp, validators: .absent)
   }
 }

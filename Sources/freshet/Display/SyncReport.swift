@@ -7,7 +7,7 @@ import Status
 final class SyncReport: Sendable {
   private let asJSON: Bool
   private let isDry: Bool
-  private let results: Locked<(runs: [Run], isComplete: Bool)> = Locked(([], true))
+  private let results: Locked<(runs: [Run], complaints: Set<String>)> = Locked(([], []))
 
   init(asJSON: Bool, isDry: Bool) { (self.asJSON, self.isDry) = (asJSON, isDry) }
 
@@ -32,14 +32,14 @@ final class SyncReport: Sendable {
     }
   }
 
+  /// A job that waits for a leader is declined whenever one before it ends.
   private func fail(_ message: String) {
-    results.withLock { $0.isComplete = false }
-    Console.complain(message)
+    if results.withLock({ $0.complaints.insert(message).inserted }) { Console.complain(message) }
   }
 
   /// JSON lists the runs in the order of these jobs.
   func conclude(order: [String]) -> ExitCode {
-    let (runs, isComplete): ([Run], Bool) = results.withLock { $0 }
+    let (runs, isComplete): ([Run], Bool) = results.withLock { ($0.runs, $0.complaints.isEmpty) }
     let positions: [String: Int] = Dictionary(order.enumerated().map { ($1, $0) }) { first, _ in first }
     if asJSON {
       Console.results.print(
