@@ -42,7 +42,8 @@ package struct Job: Equatable, Sendable {
   }
 }
 
-package enum Work: Equatable, Sendable {
+/// Boxed, since it is large, and the config, the schedule and their tables each hold every job.
+package indirect enum Work: Equatable, Sendable {
   case table(TableJob)
   case file(Source, HTTPOptions, sha256: Template?, FileRules)
   case manifest(Template, HTTPOptions, FileRules)
