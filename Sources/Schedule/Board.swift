@@ -123,11 +123,26 @@ struct Board: Sendable {
     return reason != nil
   }
 
-  /// Those whose last run was no success, or that owe one which they may not make now.
+  /// A tied job that has never run owes a run once all before it have succeeded, since no change of theirs may come.
+  mutating func triggerIfNew(_ job: String, succeeding: String? = nil) {
+    guard let slot: Slot = slots[job], slot.plan.lastState == nil, slot.running == nil,
+      ties.leaders[job]?.allSatisfy({ $0 == succeeding || slots[$0]?.plan.lastState?.isSuccess == true })
+        == true
+    else { return }
+    update(job) { $0.plan.isTriggered = true }
+  }
+
+  /// Those that haven't succeeded in their last run, or that owe one which they may not make now.
   private func unfinishedLeaders(of job: String, for demand: Demand) -> [String] {
     guard !demand.isForItselfAlone else { return [] }
     return (ties.leaders[job] ?? []).filter { name in
-      slots[name].map { $0.plan.lastState?.isSuccess == false || $0.plan.isTriggered && $0.isIdle } == true
+      guard let leader: Slot = slots[name] else { return false }
+      if let last: RunState = leader.plan.lastState {
+        return !last.isSuccess || leader.plan.isTriggered && leader.isIdle
+      }
+      // Released configs rely on a mirror not waiting for a new command's first cron slot.
+      let isDue: Bool = if case .every = leader.job.timing.pace { true } else { leader.plan.isTriggered }
+      return isDue || leader.job.work.landsOneVersion || slots[job]?.job.work.isPush == true
     }
   }
 

@@ -82,6 +82,7 @@ package struct Schedule: Sendable {
       board.set(job.name, to: slot)
       if old == nil, slot.plan != remembered[job.name] { board.unsavedPlans[job.name] = slot.plan }
     }
+    for name in order { board.triggerIfNew(name) }
     fairness.meet(board.sizes.keys, knownBefore: knownCrowds, at: now)
     if usesTimer { for name in order { answerTrigger(of: name, at: now) } }
   }
@@ -241,6 +242,7 @@ package struct Schedule: Sendable {
         answerTrigger(of: follower, tickets: tickets, at: now)
       }
       for follower in board.ties.followers[job] ?? [] {
+        if outcome.state.isSuccess { board.triggerIfNew(follower, succeeding: job) }
         answerTrigger(of: follower, tickets: tickets, at: now)
         board.update(follower) {
           for index in $0.waiting.indices { $0.waiting[index].inheritedAt = running.demand.passBegunAt }

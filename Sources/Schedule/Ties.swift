@@ -9,20 +9,23 @@ struct Ties: Sendable {
   init(among jobs: [Job] = [], followedBy direct: [String: [String]] = [:]) {
     let byName: [String: Job] = Dictionary(jobs.map { ($0.name, $0) }) { first, _ in first }
     let ordered: [Job] = Ties.leadersFirst(jobs, byName: byName, followedBy: direct)
-    // Mirrors, and the commands that lead to one.
-    var publishing: Set<String> = []
-    for job in ordered.reversed() {
-      if case .mirror = job.work { publishing.insert(job.name) }
-      if case .command = job.work, direct[job.name]?.contains(where: publishing.contains) == true {
-        publishing.insert(job.name)
+    /// The jobs of a kind, and the bare commands that lead to one.
+    func leading(to isOfKind: (Work) -> Bool) -> Set<String> {
+      ordered.reversed().reduce(into: []) { found, job in
+        let isCommand: Bool = if case .command = job.work { true } else { false }
+        if isOfKind(job.work) || isCommand && direct[job.name]?.contains(where: found.contains) == true {
+          found.insert(job.name)
+        }
       }
     }
+    let mirroring: Set<String> = leading { if case .mirror = $0 { true } else { false } }
+    let pushing: Set<String> = leading(to: \.isPush)
     for job in ordered {
       let tied: [String] = job.timing.after.filter { name in
         switch byName[name]?.work {
         case .table, .file, nil: false
-        case .command: publishing.contains(job.name) || leaders[name] != nil
-        case let work?: work.landsOneVersion || job.work.isPush
+        case .command: mirroring.contains(job.name) || leaders[name] != nil
+        case let work?: work.landsOneVersion || pushing.contains(job.name)
         }
       }
       for leader in Set(tied + tied.flatMap { leaders[$0] ?? [] }).sorted() {
@@ -55,7 +58,7 @@ struct Ties: Sendable {
 }
 
 extension Work {
-  fileprivate var isPush: Bool { fileRules?.remote != nil }
+  var isPush: Bool { fileRules?.remote != nil }
 
   /// Whether its files are of use only all together.
   var landsOneVersion: Bool {

@@ -14,6 +14,10 @@ import Testing
     job.work = .mirror(Template(literal: "dist"), .rsync, rules)
   }
 
+  static func mirror(_ job: inout Job) {
+    job.work = .mirror(Template(literal: "dist"), .rsync, FileRules(destination: job.name))
+  }
+
   static let deploy = [
     job("site", adjust: checkout), job("build", every: nil, after: ["site"]),
     job("push", every: nil, after: ["build"], adjust: push), job("purge", every: nil, after: ["push"]),
@@ -32,12 +36,9 @@ import Testing
   }
 
   @Test func aMirrorOnThisMachineWaitsForABuildButNotForAMirror() {
-    func mirror(_ job: inout Job) {
-      job.work = .mirror(Template(literal: "dist"), .rsync, FileRules(destination: job.name))
-    }
     var bench = Bench([
-      job("build"), job("pull", adjust: mirror), job("a", after: ["build"], adjust: mirror),
-      job("b", after: ["pull"], adjust: mirror),
+      job("build"), job("pull", adjust: Self.mirror), job("a", after: ["build"], adjust: Self.mirror),
+      job("b", after: ["pull"], adjust: Self.mirror),
     ])
     bench.pass(.zero)
     for name in ["build", "pull"] { bench.end(name, .failed) }
@@ -55,6 +56,60 @@ import Testing
     #expect(bench.starts.map(\.job) == ["build"])
     bench.request("push", RunOptions(isFull: true))
     #expect(bench.running["push"]?.options.isFull == true)
+  }
+
+  /// As after an edit of its name, which stops the old one's run halfway.
+  @Test(arguments: [true, false], [true, false]) func aNewStepRunsBeforeAllBehindIt(
+    isPush: Bool, isFirst: Bool
+  ) {
+    func chain(_ step: String) -> [Job] {
+      let last = job("last", every: "1s", after: [step], adjust: isPush ? Self.push : Self.mirror)
+      return isFirst
+        ? [job(step, every: "1d"), last]
+        : [job("site", every: "1d", adjust: Self.checkout), job(step, every: nil, after: ["site"]), last]
+    }
+    var bench = Bench(chain("build"))
+    bench.pass(.zero)
+    for job in chain("build") { bench.end(job.name, .changed) }
+    bench.request("build")
+    bench.pass(.minutes(1))
+    bench.send(.configured(chain("make"), remembered: [:]))
+    bench.end("build", .cancelled)
+    bench.pass(.minutes(1))
+    #expect(Array(bench.running.keys) == ["make"])
+    bench.end("make", .unchanged)
+    #expect(Array(bench.running.keys) == ["last"])
+  }
+
+  @Test(arguments: [true, false]) func aCloneThatIsCurrentIsBuiltAndPushedOnce(usesTimer: Bool) {
+    var bench = Bench(Array(Self.deploy.prefix(3)), usesTimer: usesTimer)
+    for _ in 0..<2 {
+      bench.request("site")
+      while let name = bench.running.keys.first { bench.end(name, .unchanged) }
+    }
+    #expect(bench.starts.map(\.job) == ["site", "build", "push", "site"])
+  }
+
+  @Test func aPushWaitsForANewCommandsFirstSlotButAMirrorDoesNot() throws {
+    let nightly = try Cron(parsing: "0 3 1 1 *")
+    var bench = Bench([
+      job("dump") { $0.timing.pace = .cron(nightly) }, job("gzip", every: nil, after: ["dump"]),
+      job("copy", after: ["gzip"], adjust: Self.mirror), job("push", after: ["gzip"], adjust: Self.push),
+    ])
+    bench.pass(.minutes(1))
+    #expect(
+      bench.starts.map(\.job) == ["copy"] && bench.saved["push"]?.reason == "waiting for dump to succeed")
+  }
+
+  @Test(arguments: [true, false]) func aMirrorWaitsForABuildOnlyIfThatIsPushed(isPushed: Bool) {
+    var bench = Bench([
+      job("pull", every: "1s", adjust: Self.mirror), job("build", every: nil, after: ["pull"]),
+      job("last", every: nil, after: ["build"], adjust: isPushed ? Self.push : Self.mirror),
+    ])
+    bench.pass(.zero)
+    bench.end("pull", .changed)
+    bench.pass(.minutes(1))
+    #expect(bench.running.keys.sorted() == (isPushed ? ["build"] : ["build", "pull"]))
   }
 
   /// A commit comes at every look, and a table keeps the build owing.
