@@ -145,6 +145,49 @@ import Testing
     withExtendedLifetime(server) {}
   }
 
+  @Test(arguments: ["rclone over sftp", "rclone serve"])
+  func aSecondEditWithinTheSecondIsFetched(way: String) throws {
+    let project = try Project(files: ["far/site/a": "1", "far/site/b": "1"])
+    let (keys, server) = try remote(way, in: project)
+    // Dates the files as the job starts to list them, however slow this machine is.
+    let real = try shell("command -v rclone").trimmed
+    try project.write(
+      "bin/rclone",
+      "#!/bin/sh\ntest $1 = lsjson && ! test -e then && touch then && touch -r then far/site/*\nexec \(real) \"$@\"\n"
+    )
+    try project.shell("chmod +x bin/rclone")
+    try project.write(
+      "freshet.yaml",
+      "jobs: {j: {folder: near, \(keys.replacing("folder:", with: "from:")), env: {PATH: '\(project.path("bin")):/usr/bin:/bin'}}}"
+    )
+    #expect(try project.sync().summary == "changed +2 ~0 -0")
+    try project.shell("printf 2 > far/site/a; touch -r then far/site/a")
+    #expect(try project.sync("j", RunOptions(isDry: true)).summary == "changed +0 ~1 -0")
+    #expect(try project.sync().summary == "changed +0 ~1 -0" && project.read("near/a") == "2")
+    #expect(try project.sync().summary == "unchanged")
+    withExtendedLifetime(server) {}
+  }
+
+  @Test(arguments: [false, true]) func withNoTimesContentsSettleWhatNoNoteDoes(isPush: Bool) throws {
+    let (from, to) = isPush ? ("near", "far/site") : ("far/site", "near")
+    let project = try Project(files: [from + "/a": "1", from + "/b": "1", to + "/a": "0", to + "/b": "1"])
+    let (keys, server) = try remote("rclone serve", in: project)
+    let ends = isPush ? "from: near, \(keys)" : "folder: near, \(keys.replacing("folder:", with: "from:"))"
+    try project.write("freshet.yaml", "jobs: {j: {\(ends)}}")
+    try project.shell("touch -d 2020-01-01 \(from)/*")
+    #expect(try project.sync().summary == "changed +0 ~1 -0" && project.read(to + "/a") == "1")
+    if !isPush {
+      try project.write("near/b", "0")
+      #expect(try project.sync().summary == "changed +0 ~1 -0" && project.read("near/b") == "1")
+    }
+    // Nothing tells of this edit, so an ordinary run, which downloads no file again, can't see it.
+    try project.shell("printf 2 > \(from)/b; touch -d 2020-01-01 \(from)/b")
+    #expect(try project.sync().summary == "unchanged")
+    #expect(try project.sync("j", RunOptions(isFull: true)).summary == "changed +0 ~1 -0")
+    #expect(try project.read(to + "/b") == "2")
+    withExtendedLifetime(server) {}
+  }
+
   @Test func soIsTheOldVersionAfterAPushThatBrokeOff() throws {
     let project = try Project(files: ["in/a": "1"])
     let (keys, server) = try remote("rclone serve", in: project)

@@ -8,9 +8,6 @@ import Running
 /// copy into a staging folder, from which each file is renamed into place once it is whole. A push goes
 /// straight to its remote.
 final class Rclone: MirrorProgram {
-  /// One comparison: its options, and the names that it is kept to.
-  private typealias Way = (options: [String], names: Spool?)
-
   private let ends: MirrorEnds
   private let rules: FileRules
   private let bounds: MirrorBounds
@@ -61,40 +58,21 @@ final class Rclone: MirrorProgram {
     var forecast = Forecast()
     let options: [String] = given + bounds.exclusions.rcloneOptions
     if ends.isPush { try listRemote(adding: options) }
-    let ways: [Way] = try ways(comparingContents: comparingContents, adding: given)
     var listed: Set<Int> = []
-    for way in ways {
+    func dryRun(_ verb: String, _ words: [String], keptTo names: Spool? = nil) throws {
       try call(
-        rules.deletion.deletesMissing && way.options.isEmpty ? "sync" : "copy",
-        ["--dry-run"] + (way.names == nil ? options : given) + way.options + [
-          "--", ends.source, ends.destination,
-        ],
-        input: way.names,
-        take: { entry in
-          guard let name: String = entry["object"].string, !bounds.exclusions.excludes(name) else { return }
-          if ends.isPush, entry["msg"].string?.hasPrefix("Can't follow symlink") == true {
-            warn(
-              "\(name.excerpt(200)) is left out, since it is a symbolic link; put -L or --skip-links in `args`",
-              "links")
-          }
-          guard let action: String = entry["skipped"].string,
-            ways.count == 1 || listed.insert(name.bytesHash).inserted
-          else { return }
-          // The log can't carry such a name, so rclone can't be told it.
-          guard !name.unicodeScalars.contains("\u{fffd}") else {
-            return warn(
-              "\(name.excerpt(200)) is left out, since its name is not UTF-8; `exclude` it, or use `via: rsync`",
-              "name " + name)
-          }
-          if action == "delete" {
-            try note(name, in: toDelete)
-            forecast.add(.removed, name)
-          } else if action == "copy" || action == "update modification time" {
-            try note(name, in: toCopy)
-            sent?.expect(name)
-            if action == "copy" || ends.isPush { forecast.add(isThere(name) ? .updated : .added, name) }
-          }
-        })
+        verb, ["--dry-run"] + words + ["--", ends.source, ends.destination], input: names,
+        take: { try take($0, into: &forecast, unless: &listed) })
+    }
+    let ways: [String] = try furtherWays(comparingContents: comparingContents, adding: given)
+    try dryRun(rules.deletion.deletesMissing ? "sync" : "copy", options)
+    for way in ways { try dryRun("copy", options + [way]) }
+    func unlisted(_ names: [String]?) -> [String] {
+      (names ?? []).filter { !listed.contains($0.bytesHash) && !bounds.exclusions.excludes($0) }
+    }
+    try compareContents(of: unlisted(sent?.doubted).filter(\.canBeToldToRclone), adding: given)
+    if case let edited = unlisted(sent?.edited), !edited.isEmpty {
+      try dryRun("copy", given + ["--ignore-times", "--files-from-raw=-"], keptTo: try list(of: edited))
     }
     forecast.isChange = !forecast.changes.isEmpty
     forecast.hasWork = toCopy.size + toDelete.size > 0
@@ -108,35 +86,82 @@ final class Rclone: MirrorProgram {
     return forecast
   }
 
+  /// Takes an entry of a dry run's log.
+  private func take(_ entry: JSON, into forecast: inout Forecast, unless listed: inout Set<Int>) throws {
+    guard let name: String = entry["object"].string, !bounds.exclusions.excludes(name) else { return }
+    if ends.isPush, entry["msg"].string?.hasPrefix("Can't follow symlink") == true {
+      warn(
+        "\(name.excerpt(200)) is left out, since it is a symbolic link; put -L or --skip-links in `args`",
+        "links")
+    }
+    guard let action: String = entry["skipped"].string,
+      ["delete", "copy", "update modification time"].contains(action), listed.insert(name.bytesHash).inserted
+    else { return }
+    guard name.canBeToldToRclone else {
+      return warn(
+        "\(name.excerpt(200)) is left out, since its name is not UTF-8; `exclude` it, or use `via: rsync`",
+        "name " + name)
+    }
+    if action == "delete" {
+      try note(name, in: toDelete)
+      forecast.add(.removed, name)
+    } else {
+      try note(name, in: toCopy)
+      sent?.expect(name)
+      if action == "copy" || ends.isPush { forecast.add(isThere(name) ? .updated : .added, name) }
+    }
+  }
+
   private func note(_ name: String, in list: Spool) throws {
     try Array((name + "\n").utf8).withUnsafeBytes { try list.append($0) }
   }
 
-  /// A source with no checksums would be compared by size alone, so the usual way is always among them.
-  private func ways(comparingContents: Bool, adding given: [String]) throws -> [Way] {
+  private func list(of names: [String]) throws -> Spool {
+    let list: Spool = run.makeSpool()
+    for name in names { try note(name, in: list) }
+    return list
+  }
+
+  /// The options of the comparisons beside the usual one, which is always made: with `--checksum`, a source
+  /// that has none is compared by size alone.
+  private func furtherWays(comparingContents: Bool, adding given: [String]) throws -> [String] {
     let isEmpty: Bool = ends.isPush ? remoteNames.isEmpty : FileSystem.names(in: ends.destination).isEmpty
-    var ways: [Way] = [([], nil)]
-    if comparingContents, !isEmpty { ways.append((["--checksum"], nil)) }
-    let remote: String = ends.isPush ? ends.destination : ends.source
-    guard !MirrorTool.isLocal(remote) else { return ways }
-    var output: [UInt8] = []
-    try call("backend", ["features"] + given + ["--", remote], onOutput: { output += $0 })
-    let features: JSON = JSON(parsing: output) ?? .null
-    let nanoseconds: Double = features["Precision"].real ?? 0
-    // So would a remote that keeps no times, such as WebDAV's, but it knows when each file came.
-    let hasTimes: Bool = nanoseconds < 1e15
+    let ways: [String] = comparingContents && !isEmpty ? ["--checksum"] : []
+    let traits = try RemoteTraits(of: ends, askedBy: call, adding: given)
     // With these, a job has said that a file's time doesn't matter.
-    let timeless: [String] =
-      ["--size-only"] + (features["Hashes"].elements.isEmpty ? [] : ["-c", "--checksum"])
-    guard !rules.arguments.contains(where: timeless.contains), ends.isPush ? nanoseconds >= 1e9 : !hasTimes
-    else { return ways }
-    if !hasTimes, !isEmpty { ways.append((["--update"], nil)) }
-    let sent = try SentFiles(
-      of: ends.source, listedBy: call, adding: given + bounds.exclusions.rcloneOptions, kept: kept)
-    self.sent = sent
-    let edited: Spool = run.makeSpool()
-    for name in sent.edited { try note(name, in: edited) }
-    return edited.size == 0 ? ways : ways + [(["--ignore-times", "--files-from-raw=-"], edited)]
+    let timeless: [String] = ["--size-only"] + (traits.sharesChecksums ? ["-c", "--checksum"] : [])
+    guard !traits.hasExactTimes, !rules.arguments.contains(where: timeless.contains) else { return ways }
+    // To download everything is too much for each `refresh`, so only `--full` does.
+    sent = try SentFiles(
+      between: ends, traits: traits, doubtingAll: run.options.isFull && !traits.sharesChecksums,
+      listedBy: call,
+      adding: given + bounds.exclusions.rcloneOptions, kept: kept)
+    return ways + (traits.hasTimes || isEmpty ? [] : ["--update"])
+  }
+
+  private func compareContents(of names: [String], adding given: [String]) throws {
+    guard !names.isEmpty else { return }
+    var lines = LineSplitter()
+    var judged: Int = 0
+    do {
+      try call(
+        "check",
+        given + [
+          "--download", "--one-way", "--combined=-", "--files-from-raw=-", "--", ends.source,
+          ends.destination,
+        ],
+        input: try list(of: names),
+        onOutput: { chunk in
+          try lines.add(chunk) { line in
+            guard let verdict: UInt8 = line.utf8.first, "=*+".utf8.contains(verdict) else { return }
+            let name = String(utf8: Array(line.utf8.dropFirst(2)))
+            judged += 1
+            try verdict == UInt8(ascii: "=") ? sent?.confirm(name) : sent?.noteEdit(of: name)
+          }
+        })
+    } catch let failure as Failure where failure.kind == .command && judged == names.count {
+      // For rclone, a difference is a failure too.
+    }
   }
 
   private func listRemote(adding options: [String]) throws {
@@ -233,4 +258,7 @@ final class Rclone: MirrorProgram {
 extension String {
   /// Unlike `hashValue`, it tells two spellings of one accent apart.
   fileprivate var bytesHash: Int { Array(utf8).hashValue }
+
+  /// Its log can't carry a name that isn't UTF-8.
+  fileprivate var canBeToldToRclone: Bool { !unicodeScalars.contains("\u{fffd}") }
 }

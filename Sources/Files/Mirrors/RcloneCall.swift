@@ -27,7 +27,7 @@ struct RcloneCall {
   /// Hands each entry of the log to `take`. With `allowsAbsence`, a folder that isn't there is an empty one.
   func callAsFunction(
     _ verb: String, _ words: [String], input: Spool? = nil, allowsAbsence: Bool = false,
-    onOutput: (UnsafeRawBufferPointer) -> Void = { _ in }, take: (JSON) throws -> Void = { _ in }
+    onOutput: (UnsafeRawBufferPointer) throws -> Void = { _ in }, take: (JSON) throws -> Void = { _ in }
   ) throws {
     var lines = LineSplitter()
     var errors = ToolErrors()
@@ -43,7 +43,7 @@ struct RcloneCall {
       adding: RcloneCall.environment,
       in: run
     ) { channel, chunk in
-      guard channel == .errors else { return onOutput(chunk) }
+      guard channel == .errors else { return try onOutput(chunk) }
       try lines.add(chunk) { line in
         let entry = JSON(parsing: line.utf8) ?? JSON(["level": "error", "msg": line])
         guard entry["skipped"].string == nil || words.contains("--dry-run") else {
