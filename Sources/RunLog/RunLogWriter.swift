@@ -37,6 +37,14 @@ package final class RunLogWriter {
 
   /// Makes `job_status` show these jobs, and returns what is remembered of them.
   package func register(_ jobs: [Job], at now: Instant) throws -> [String: Plan] {
+    // A follower that is back in the config owes a run for the changes that it missed.
+    for job in jobs where !job.timing.after.isEmpty {
+      try database.run(
+        """
+        UPDATE jobs SET triggered = 1 WHERE job = ? AND position IS NULL AND last_run_at <
+          (SELECT max(last_change_at) FROM jobs WHERE job IN (SELECT value FROM json_each(?)))
+        """, job.name, job.timing.after.json.text)
+    }
     try database.run("UPDATE jobs SET position = NULL")
     for (position, job) in jobs.enumerated() {
       try database.run(

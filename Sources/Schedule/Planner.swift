@@ -163,6 +163,11 @@ package struct Planner: Sendable {
 }
 
 extension Plan {
+  /// Whether the job has run, and has been edited since this plan was made.
+  func predatesEdit(of job: Job) -> Bool {
+    endedAt != nil && (workSignature, timingSignature) != (job.workSignature, job.timing.signature)
+  }
+
   /// Whether the next run takes up work that the last one had to leave.
   var isResuming: Bool { lastState == .interrupted || lastState == .deferred }
 

@@ -75,7 +75,12 @@ package struct Schedule: Sendable {
       var slot: Slot = old ?? Slot(job: job, plan: Plan(dueAt: nil, reason: ""))
       (slot.job, slot.isRemoved) = (job, false)
       slot.crowds = Crowd.all(of: job)
-      slot.plan = planner.plan(for: job, remembered: old?.plan ?? remembered[job.name], at: now)
+      let earlier: Plan? = old?.plan ?? remembered[job.name]
+      slot.plan = planner.plan(for: job, remembered: earlier, at: now)
+      // What an edited step made is out of date, and a step that was taken out before it may have owed a run.
+      if board.ties.leaders[job.name] != nil, earlier?.predatesEdit(of: job) == true {
+        (slot.plan.isTriggered, slot.wasTriggeredWhileRunning) = (true, slot.running != nil)
+      }
       if usesTimer, old == nil, job.timing.debounce != nil, slot.plan.endedAt != nil, slot.takesTriggers {
         (slot.plan.dueAt, slot.plan.reason) = (now, "its source wasn't watched for a while")
       }

@@ -200,6 +200,19 @@ import Testing
 }
 
 @Suite struct Reloading {
+  @Test func aFollowerThatIsPutBackMakesUpForAChangeAndOnlyForOne() throws {
+    let leader = "jobs:\n  a: {from: in, file: out}\n"
+    let project = try Project(files: [:])
+    var runs: [Int] = []
+    for (text, isListed) in [("1", true), ("1", false), ("1", true), ("2", false), ("2", true), ("2", true)] {
+      try project.write("in", text)
+      try project.write("freshet.yaml", leader + (isListed ? "  b: {run: 'true', after: a}" : ""))
+      #expect(try project.freshet("sync", "a").exitCode == 0)
+      runs.append(try project.count("runs WHERE job = 'b'"))
+    }
+    #expect(runs == [1, 1, 1, 1, 2, 2])
+  }
+
   @Test func followsSavesAndKeepsTheLastGoodConfig() throws {
     let steady = "jobs:\n  steady: {run: \(gated), every: 1h}\n"
     let project = try Project(steady + "  gone: {run: sleep 999}\n  slow: {run: 'true', every: 1h}\n")

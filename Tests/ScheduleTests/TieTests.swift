@@ -81,6 +81,23 @@ import Testing
     #expect(Array(bench.running.keys) == ["last"])
   }
 
+  @Test(arguments: [true, false]) func whatARemovedStepHeldBackIsPushed(restarts: Bool) {
+    var bench = Bench([
+      job("build", every: "1d"), job("test", every: nil, backoff: "1d", after: ["build"]),
+      job("push", every: nil, after: ["test"], adjust: Self.push),
+    ])
+    bench.pass(.zero)
+    for name in ["build", "test", "push"] { bench.end(name, .changed) }
+    bench.request("build")
+    bench.end("build", .changed)
+    bench.end("test", .failed)
+    let jobs = [job("build", every: "1d"), job("push", every: nil, after: ["build"], adjust: Self.push)]
+    restarts ? bench.restart(jobs) : bench.send(.configured(jobs, remembered: [:]))
+    bench.end("push", .changed)
+    bench.restart(jobs)
+    #expect(bench.schedule.isIdle && bench.starts.filter { $0.job == "push" }.count == 2)
+  }
+
   @Test(arguments: [true, false]) func aCloneThatIsCurrentIsBuiltAndPushedOnce(usesTimer: Bool) {
     var bench = Bench(Array(Self.deploy.prefix(3)), usesTimer: usesTimer)
     for _ in 0..<2 {
