@@ -188,6 +188,47 @@ import Testing
     withExtendedLifetime(server) {}
   }
 
+  @Test(arguments: ["args: [-u]", "env: {RCLONE_UPDATE: 'true'}"])
+  func aJobThatSparesNewerFilesIsTakenAtItsWord(setting: String) throws {
+    let project = try Project(files: ["in/a": "1"])
+    let (keys, server) = try remote("rclone serve", in: project)
+    try project.write("freshet.yaml", "jobs: {j: {from: in, \(keys), \(setting)}}")
+    try project.shell("touch -d 2020-01-01 in/a")
+    try project.sync()
+    try project.shell("printf 2 > in/a; touch -d 2021-01-01 in/a; printf theirs > far/site/a")
+    #expect(try project.sync().summary == "unchanged" && project.read("far/site/a") == "theirs")
+    withExtendedLifetime(server) {}
+  }
+
+  @Test func aFileFromTheFutureIsPushedOnceAndAnOldCopyIsReplaced() throws {
+    let project = try Project(files: ["in/a": "1", "in/b": "1"])
+    let (keys, server) = try remote("rclone serve", in: project)
+    try project.write("freshet.yaml", "jobs: {j: {from: in, \(keys)}}")
+    try project.shell("touch -d tomorrow in/a")
+    try project.sync()
+    try project.shell("printf 0 > far/site/b; touch -d 2020-01-01 far/site/b")
+    #expect(try project.sync().summary == "changed +0 ~1 -0" && project.read("far/site/b") == "1")
+    withExtendedLifetime(server) {}
+  }
+
+  @Test func anotherSourceIsComparedAndOddNamesAreFetchedOnce() throws {
+    let names = ["plain", "Icon\r", "a\tb", "c␊d"]
+    let project = try Project(files: [:])
+    for name in names {
+      for (site, text) in [("site", "1"), ("site2", "2")] { try project.write("far/\(site)/\(name)", text) }
+    }
+    let (keys, server) = try remote("rclone serve", in: project)
+    try project.shell("touch -d 2020-01-01 far/*/*")
+    for (site, text, summary) in [("site", "1", "changed +4 ~0 -0"), ("site2", "2", "changed +0 ~4 -0")] {
+      let from = keys.replacing("folder:", with: "from:").replacing(":site", with: ":" + site)
+      try project.write("freshet.yaml", "jobs: {j: {folder: near, \(from)}}")
+      #expect(
+        try project.sync().summary == summary && names.allSatisfy { try project.read("near/" + $0) == text })
+      #expect(try project.sync("j", RunOptions(isDry: true)).summary == "unchanged")
+    }
+    withExtendedLifetime(server) {}
+  }
+
   @Test func soIsTheOldVersionAfterAPushThatBrokeOff() throws {
     let project = try Project(files: ["in/a": "1"])
     let (keys, server) = try remote("rclone serve", in: project)

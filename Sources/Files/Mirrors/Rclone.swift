@@ -59,14 +59,33 @@ final class Rclone: MirrorProgram {
     let options: [String] = given + bounds.exclusions.rcloneOptions
     if ends.isPush { try listRemote(adding: options) }
     var listed: Set<Int> = []
-    func dryRun(_ verb: String, _ words: [String], keptTo names: Spool? = nil) throws {
+    func dryRun(
+      _ verb: String, _ words: [String], keptTo names: Spool? = nil, take other: ((JSON) -> Void)? = nil
+    )
+      throws
+    {
       try call(
         verb, ["--dry-run"] + words + ["--", ends.source, ends.destination], input: names,
-        take: { try take($0, into: &forecast, unless: &listed) })
+        take: { try other?($0) ?? take($0, into: &forecast, unless: &listed) })
     }
-    let ways: [String] = try furtherWays(comparingContents: comparingContents, adding: given)
+    let traits = try RemoteTraits(of: ends, askedBy: call, adding: given)
+    if !traits.hasExactTimes, try !traits.areOverruled(in: call) {
+      // To download everything is too much for each `refresh`, so only `--full` does.
+      sent = try SentFiles(
+        between: ends, traits: traits, doubtingAll: run.options.isFull && !traits.sharesChecksums,
+        listedBy: call,
+        adding: options, kept: kept)
+    }
+    let isEmpty: Bool = ends.isPush ? remoteNames.isEmpty : FileSystem.names(in: ends.destination).isEmpty
+    // A source with no checksums would be compared by size alone, so the usual way always comes first.
     try dryRun(rules.deletion.deletesMissing ? "sync" : "copy", options)
-    for way in ways { try dryRun("copy", options + [way]) }
+    if comparingContents, !isEmpty { try dryRun("copy", options + ["--checksum"]) }
+    if sent != nil, ends.isPush, !traits.hasTimes, !isEmpty {
+      // A copy that came before its source was written is old, unless a clock is wrong.
+      try dryRun("copy", options + ["--update"]) { [self] entry in
+        if entry["skipped"].string == "copy", let name: String = entry["object"].string { sent?.doubt(name) }
+      }
+    }
     func unlisted(_ names: [String]?) -> [String] {
       (names ?? []).filter { !listed.contains($0.bytesHash) && !bounds.exclusions.excludes($0) }
     }
@@ -122,23 +141,6 @@ final class Rclone: MirrorProgram {
     return list
   }
 
-  /// The options of the comparisons beside the usual one, which is always made: with `--checksum`, a source
-  /// that has none is compared by size alone.
-  private func furtherWays(comparingContents: Bool, adding given: [String]) throws -> [String] {
-    let isEmpty: Bool = ends.isPush ? remoteNames.isEmpty : FileSystem.names(in: ends.destination).isEmpty
-    let ways: [String] = comparingContents && !isEmpty ? ["--checksum"] : []
-    let traits = try RemoteTraits(of: ends, askedBy: call, adding: given)
-    // With these, a job has said that a file's time doesn't matter.
-    let timeless: [String] = ["--size-only"] + (traits.sharesChecksums ? ["-c", "--checksum"] : [])
-    guard !traits.hasExactTimes, !rules.arguments.contains(where: timeless.contains) else { return ways }
-    // To download everything is too much for each `refresh`, so only `--full` does.
-    sent = try SentFiles(
-      between: ends, traits: traits, doubtingAll: run.options.isFull && !traits.sharesChecksums,
-      listedBy: call,
-      adding: given + bounds.exclusions.rcloneOptions, kept: kept)
-    return ways + (traits.hasTimes || isEmpty ? [] : ["--update"])
-  }
-
   private func compareContents(of names: [String], adding given: [String]) throws {
     guard !names.isEmpty else { return }
     var lines = LineSplitter()
@@ -174,7 +176,8 @@ final class Rclone: MirrorProgram {
   }
 
   private func isThere(_ name: String) -> Bool {
-    ends.isPush ? remoteNames.contains(name.bytesHash) : FileSystem.exists("\(ends.destination)/\(name)")
+    ends.isPush
+      ? remoteNames.contains(name.bytesHash) : FileSystem.exists("\(ends.destination)/\(name.fromRclone)")
   }
 
   private func warn(_ text: String, _ topic: String) { run.warn(Warning(text, topic: topic, about: .read)) }
@@ -212,14 +215,17 @@ final class Rclone: MirrorProgram {
         take: { entry in
           guard entry["msg"].string?.contains("Copied (") == true, let name: String = entry["object"].string
           else { return }
-          guard ends.isPush else { return try land(name) }
+          guard ends.isPush else {
+            if try land(name.fromRclone) { try sent?.confirm(name) }
+            return
+          }
           kept.count(isThere(name) ? .updated : .added, name)
           try sent?.confirm(name)
           run.advance { $0.items += 1 }
         })
     }
     if !ends.isPush {
-      // rclone logs some characters of a name as look-alikes, so those files are still here.
+      // A file whose name rclone logs in some other way is still here.
       for name in FileSystem.files(under: staging) { try land(name) }
     } else if let left: String = planned.less(run.changes).words {
       throw Failure(
@@ -229,10 +235,11 @@ final class Rclone: MirrorProgram {
     return !run.changes.isEmpty
   }
 
-  private func land(_ name: String) throws {
+  /// Returns whether there was such a file.
+  @discardableResult private func land(_ name: String) throws -> Bool {
     let (staged, path): (String, String) = ("\(staging)/\(name)", "\(ends.destination)/\(name)")
     guard !name.split(separator: "/").contains(".."), let file: LocalFile = try? LocalFile(path: staged)
-    else { return }
+    else { return false }
     try run.stage(.persist) {
       try bounds.checkMayWrite(name)
       let old: LocalFile? = try? LocalFile(path: path)
@@ -245,20 +252,12 @@ final class Rclone: MirrorProgram {
       try FileSystem.makeFolder(Path.parent(of: path))
       try file.asInput().sync()
       try FileSystem.replace(path, with: staged)
-      try sent?.confirm(name)
       if !isSame { kept.count(old == nil ? .added : .updated, name) }
       run.advance {
         $0.items = $0.items + 1
         $0.bytes = $0.bytes + file.size
       }
     }
+    return true
   }
-}
-
-extension String {
-  /// Unlike `hashValue`, it tells two spellings of one accent apart.
-  fileprivate var bytesHash: Int { Array(utf8).hashValue }
-
-  /// Its log can't carry a name that isn't UTF-8.
-  fileprivate var canBeToldToRclone: Bool { !unicodeScalars.contains("\u{fffd}") }
 }

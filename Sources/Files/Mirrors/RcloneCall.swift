@@ -24,6 +24,12 @@ struct RcloneCall {
     }.map(\.1)
   }
 
+  func answer(to verb: String, _ words: [String]) throws -> JSON {
+    var output: [UInt8] = []
+    try self(verb, words, onOutput: { output += $0 })
+    return JSON(parsing: output) ?? .null
+  }
+
   /// Hands each entry of the log to `take`. With `allowsAbsence`, a folder that isn't there is an empty one.
   func callAsFunction(
     _ verb: String, _ words: [String], input: Spool? = nil, allowsAbsence: Bool = false,

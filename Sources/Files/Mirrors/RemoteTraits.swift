@@ -15,13 +15,19 @@ struct RemoteTraits {
   init(of ends: MirrorEnds, askedBy call: RcloneCall, adding options: [String]) throws {
     var shared: Set<String>?
     for remote in [ends.source, ends.destination] where !MirrorTool.isLocal(remote) {
-      var output: [UInt8] = []
-      try call("backend", ["features"] + options + ["--", remote], onOutput: { output += $0 })
-      let features: JSON = JSON(parsing: output) ?? .null
+      let features: JSON = try call.answer(to: "backend", ["features"] + options + ["--", remote])
       tickNanoseconds = max(tickNanoseconds, features["Precision"].real ?? 0)
       let checksums: Set<String> = Set(features["Hashes"].elements.map(\.text))
       shared = checksums.intersection(shared ?? checksums)
     }
     sharesChecksums = shared?.isEmpty != true
+  }
+
+  /// Whether the job has said itself how files are compared. rclone is asked, since an option has many spellings.
+  func areOverruled(in call: RcloneCall) throws -> Bool {
+    let options: JSON = try call.answer(to: "rc", ["--loopback", "--", "options/get"])["main"]
+    return (["SizeOnly", "UpdateOlder"] + (sharesChecksums ? ["CheckSum"] : [])).contains {
+      options[$0].text == "true"
+    }
   }
 }

@@ -1,3 +1,4 @@
+import Bytes
 import Formats
 import Model
 import OS
@@ -32,6 +33,7 @@ struct SentFiles {
     self.kept = kept
     unsaved = kept.records.mapValues { _ in nil }
     let (startedAt, isFromRemote): (Instant, Bool) = (SystemClock.now(), !MirrorTool.isLocal(ends.source))
+    let route = String(SHA256.hex(of: [ends.source, ends.destination].json.text).prefix(12))
     var lines = LineSplitter()
     try call(
       "lsjson", ["--recursive", "--files-only", "--no-mimetype"] + options + ["--", ends.source],
@@ -49,21 +51,20 @@ struct SentFiles {
             isFromRemote && time > startedAt - SentFiles.slack && time < SystemClock.now() + SentFiles.slack
           let stray: String? =
             ends.isPush || traits.hasTimes
-            ? nil : SentFiles.stamp(of: "\(ends.destination)/\(name)", unlessDated: time)
+            ? nil : SentFiles.stamp(of: "\(ends.destination)/\(name.fromRclone)", unlessDated: time)
           let note: FileRecord = SentFiles.record(
-            stamp: isRecent ? stamp + SentFiles.unsettled : stamp, stray: stray)
+            stamp: isRecent ? stamp + SentFiles.unsettled : stamp, route: route, stray: stray)
           let known: FileRecord? = kept.records[name]
           unsaved[name] = known == note ? .none : .some(note)
-          let isUnproven: Bool =
-            ends.isPush
-            ? known == nil && !traits.hasTimes && !traits.sharesChecksums
-            : stray != nil && stray != known?.source
           if let known, ![stamp, stamp + SentFiles.unsettled].contains(known.stamp) {
-            noteEdit(of: name)
-          } else if doubtingAll || isUnproven || known?.stamp == stamp + SentFiles.unsettled {
-            doubted.append(name)
-            (expected[name], unsaved[name]) = (note, .none)
+            return noteEdit(of: name)
           }
+          let isProven: Bool =
+            known.map {
+              $0.stamp == stamp && $0.sourceDigest == route && (stray == nil || stray == $0.source)
+            }
+            ?? (ends.isPush ? traits.hasTimes || traits.sharesChecksums : stray == nil)
+          if doubtingAll || !isProven { doubt(name) }
         }
       })
   }
@@ -72,6 +73,13 @@ struct SentFiles {
   private static func stamp(of path: String, unlessDated time: Instant) -> String? {
     guard let copy: FileStatus = FileSystem.status(of: path) else { return nil }
     return (time - .seconds(2)...time + .seconds(1)).contains(copy.modifiedAt) ? nil : copy.stamp
+  }
+
+  /// Its old note stands until it has been compared.
+  mutating func doubt(_ name: String) {
+    guard expected[name] == nil else { return }
+    doubted.append(name)
+    expected[name] = .some(unsaved.removeValue(forKey: name) ?? kept.records[name])
   }
 
   mutating func noteEdit(of name: String) {
@@ -96,9 +104,9 @@ struct SentFiles {
     (unsaved, savedAt) = ([:], SystemClock.steady())
   }
 
-  /// `stray` is the stamp of a copy on this machine that has another time than its source.
-  private static func record(stamp: String, stray: String? = nil) -> FileRecord {
+  /// `route` stands for the two ends, and `stray` is the stamp of a local copy that has another time than its source.
+  private static func record(stamp: String, route: String = "", stray: String? = nil) -> FileRecord {
     FileRecord(
-      isOwned: false, source: stray ?? "", sourceDigest: "", digest: "", stamp: stamp, validators: .absent)
+      isOwned: false, source: stray ?? "", sourceDigest: route, digest: "", stamp: stamp, validators: .absent)
   }
 }
