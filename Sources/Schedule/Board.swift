@@ -2,6 +2,7 @@ import Model
 
 /// The slots, and the two queues that are derived from them: who is due when, and who may start.
 struct Board: Sendable {
+  private let usesTimer: Bool
   private(set) var slots: [String: Slot] = [:]
   private(set) var followers: [String: [String]] = [:]
   private(set) var ties: Ties = Ties()
@@ -26,6 +27,8 @@ struct Board: Sendable {
 
   /// The plans that have changed since this was last emptied.
   var unsavedPlans: [String: Plan] = [:]
+
+  init(usesTimer: Bool) { self.usesTimer = usesTimer }
 
   subscript(job: String) -> Slot? { slots[job] }
 
@@ -140,8 +143,9 @@ struct Board: Sendable {
       if let last: RunState = leader.plan.lastState {
         return !last.isSuccess || leader.plan.isTriggered && leader.isIdle
       }
-      // Released configs rely on a mirror not waiting for a new command's first cron slot.
-      let isDue: Bool = if case .every = leader.job.timing.pace { true } else { leader.plan.isTriggered }
+      // Released configs rely on a mirror not waiting for a new command that isn't about to run.
+      let startsAtOnce: Bool = if case .every = leader.job.timing.pace { usesTimer } else { false }
+      let isDue: Bool = startsAtOnce || leader.plan.isTriggered || !leader.isIdle
       return isDue || leader.job.work.landsOneVersion || slots[job]?.job.work.isPush == true
     }
   }

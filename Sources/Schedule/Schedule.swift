@@ -6,7 +6,7 @@ package struct Schedule: Sendable {
   /// Without a timer, jobs run only when asked for.
   private let usesTimer: Bool
   private let planner: Planner
-  private var board: Board = Board()
+  private var board: Board
   private var fairness: Fairness
   private var order: [String] = []
   private var isStopping: Bool = false
@@ -20,6 +20,7 @@ package struct Schedule: Sendable {
 
   package init(usesTimer: Bool, zone: Zone, sessions: Int = 3) {
     self.usesTimer = usesTimer
+    board = Board(usesTimer: usesTimer)
     planner = Planner(zone: zone)
     fairness = Fairness(sessions: sessions, looksAhead: usesTimer)
   }

@@ -118,6 +118,14 @@ import Testing
       bench.starts.map(\.job) == ["copy"] && bench.saved["push"]?.reason == "waiting for dump to succeed")
   }
 
+  @Test func withoutATimerAMirrorDoesNotWaitForANewCommandThatNobodyAskedFor() {
+    var bench = Bench(
+      [job("a"), job("b"), job("copy", every: nil, after: ["a", "b"], adjust: Self.mirror)], usesTimer: false)
+    bench.request("a")
+    bench.end("a", .changed)
+    #expect(bench.declined.isEmpty && bench.running["copy"]?.cause == .after)
+  }
+
   @Test(arguments: [true, false]) func aMirrorWaitsForABuildOnlyIfThatIsPushed(isPushed: Bool) {
     var bench = Bench([
       job("pull", every: "1s", adjust: Self.mirror), job("build", every: nil, after: ["pull"]),
