@@ -48,6 +48,10 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
         if lease.isResident || !hasAskers { notify(.remark(complaint)) }
       }, hookEnded: { [weak self] in self?.finishIfIdle() }))
 
+  package private(set) lazy var webhooks: WebhookInbox = WebhookInbox(
+    wake: { [weak self, queue] in queue.async { [weak self] in self?.answerWebhooks() } },
+    complain: { [queue, notify] text in queue.async { notify(.remark(text)) } })
+
   /// The lease must be held. `notify` is called on the agent's queue, and must not block.
   package init(
     config: Config, lease: Lease, now: @escaping @Sendable () -> Instant = SystemClock.now,
@@ -79,6 +83,7 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
           watcher = Watcher(of: config, state: lease.state, on: queue) { [weak self] in self?.heed($0) }
         }
         watcher?.watchSources(of: config.jobs, in: resources.environment)
+        webhooks.follow(config, in: resources.environment)
         apply(.configured(config.jobs, remembered: remembered))
       } catch {
         phase = .finished
@@ -140,6 +145,7 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
       watcher = nil
       reception.close()
       apply(.shutdownBegan)
+      answerWebhooks(closing: true)
       windDown()
       queue.asyncAfter(deadline: .now() + .milliseconds(Int(grace.milliseconds))) { [self] in
         for open in openRuns.values { open.stop(.interrupted) }
@@ -161,15 +167,20 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
 
   private func apply(_ event: Schedule.Event) { carryOut(handle(event, at: now())) }
 
+  private func answerWebhooks(closing: Bool = false) {
+    for job in webhooks.take(closing: closing) { apply(.webhookCalled(job: job)) }
+  }
+
   private func handle(_ event: Schedule.Event, at time: Instant) -> [Schedule.Action] {
     dispatchPrecondition(condition: .onQueue(queue))
     return schedule.handle(event, at: time)
   }
 
   /// The plans, the run that has just `ended` and its hooks are logged together, before any other action is
-  /// taken. `session` is the one that was just granted, for which it returns the work.
+  /// taken. `grant` is the session that was just granted, for which it returns the work.
   @discardableResult private func carryOut(
-    _ actions: [Schedule.Action], session: Int = 0, ended: Run? = nil, isDry: Bool = false
+    _ actions: [Schedule.Action], grant: (session: Int, at: Instant)? = nil, ended: Run? = nil,
+    isDry: Bool = false
   ) -> SessionPool.Work? {
     var record = Logbook.Record(ended: isDry ? nil : ended)
     var steps: [() -> Void] = []
@@ -177,11 +188,13 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
     for action in actions {
       switch action {
       case .savePlan(let job, let plan): record.plans.append((job, plan))
+      case .saveRhythm(let job, let rhythm): record.rhythm = (job, rhythm)
       case .fire(let event, let failures, let tickets):
         if let ended, hooks.hasRoom(for: event, of: ended.job) {
           record.fired.append((event, failures, tickets))
         }
-      case .start(let job, let demand): steps.append { work = self.begin(job, demand, in: session) }
+      case .start(let job, let demand):
+        steps.append { work = grant.map { self.begin(job, demand, in: $0.session, at: $0.at) } }
       case .setAlarm(let time): steps.append { self.alarm?.set(for: time, now: self.now()) }
       case .awaitSession: steps.append(awaitSession)
       case .stopRun(let job): steps.append { self.openRuns[job]?.stop(.cancelled) }
@@ -208,16 +221,18 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
   private func awaitSession() {
     pool.whenFree { [self] session in
       queue.sync {
-        if renewLease() { return carryOut(handle(.sessionGranted, at: now()), session: session) }
+        if renewLease(), case let time = now() {
+          return carryOut(handle(.sessionGranted, at: time), grant: (session, time))
+        }
         if phase == .working { queue.asyncAfter(deadline: .now() + .seconds(2), execute: awaitSession) }
         return nil
       }
     }
   }
 
-  private func begin(_ job: Job, _ demand: Demand, in session: Int) -> SessionPool.Work {
+  private func begin(_ job: Job, _ demand: Demand, in session: Int, at time: Instant) -> SessionPool.Work {
     var run = Run(
-      job: job.name, cause: demand.cause, session: session, queuedAt: demand.queuedAt, startedAt: now())
+      job: job.name, cause: demand.cause, session: session, queuedAt: demand.queuedAt, startedAt: time)
     if !demand.options.isDry { run.id = logbook.begin(run) }
     if demand.cause != .watch { watcher?.watchAgain(job) }
     var assignment: Assignment = assign(job, options: demand.options, mark: lease.state.mark(of: run))
@@ -248,8 +263,11 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
     guard let open: OpenRun = openRuns.removeValue(forKey: job) else { return }
     logbook.fileNews()
     let time: Instant = now()
+    let learns: Bool = outcome.state.isSuccess && schedule.job(named: job)?.timing.learnsRhythm == true
     let actions: [Schedule.Action] = handle(
-      .runEnded(job: job, outcome, jitter: .random(in: 0..<1)), at: time)
+      .runEnded(
+        job: job, outcome, jitter: .random(in: 0..<1), rhythm: learns ? logbook.rhythm(of: job) : nil),
+      at: time)
     let run: Run = open.ended(with: outcome, at: time, nextDue: schedule.plan(of: job)?.dueAt)
     carryOut(actions, ended: run, isDry: open.isDry)
   }
@@ -268,6 +286,7 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
     guard let (new, summary) = watcher?.readConfig(after: config) else { return }
     config = new
     resources.follow(new)
+    webhooks.follow(new, in: resources.environment)
     logbook.makePruningDue()
     try? reception.share(with: new.stateGroup)
     if let problem: String = reception.sharingProblem { notify(.remark(problem)) }

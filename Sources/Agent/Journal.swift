@@ -23,6 +23,9 @@ final class Journal: @unchecked Sendable {  // It is used only on `queue`.
   /// Writes all that the agent knows now, to a log that is new or has fallen behind.
   var refill: Entry = { _ in }
 
+  /// Gets a last look at a log that is about to be let go of.
+  var rescue: Entry = { _ in }
+
   /// An agent that can't log must not grow without bounds either. The later half is for what matters.
   private static let owedLimit: Int = 2000
 
@@ -44,7 +47,7 @@ final class Journal: @unchecked Sendable {  // It is used only on `queue`.
       guard RunLogFile.isDamage(error) else { throw error }
       // Moved before it is closed, since closing would write to it.
       let path: String = try file.setAside()
-      writer = nil
+      dropWriter()
       warn("the run log was damaged, and is kept as \(path); a new one starts")
       return try attempt(body)
     }
@@ -60,6 +63,9 @@ final class Journal: @unchecked Sendable {  // It is used only on `queue`.
       return nil
     }
   }
+
+  /// Needs no lock, so it works while the log can't be written. Nil if none is open.
+  func read<Result>(_ body: (RunLogWriter) throws -> Result?) throws -> Result? { try writer.flatMap(body) }
 
   /// Keeps what `write` couldn't take, until the log can be written again.
   func owe(isRoutine: Bool, _ entry: @escaping Entry) {
@@ -82,7 +88,7 @@ final class Journal: @unchecked Sendable {  // It is used only on `queue`.
     // A held connection would go on writing to a file that was deleted, or over one that was damaged.
     if writer?.hasMoved == true {
       warn("the run log was deleted or replaced, so it is opened again")
-      writer = nil
+      dropWriter()
     } else if writer?.wasTouched == true {
       try file.verify()
     }
@@ -99,6 +105,11 @@ final class Journal: @unchecked Sendable {  // It is used only on `queue`.
     }
     owed = []
     return result
+  }
+
+  private func dropWriter() {
+    try? writer.map(rescue)
+    writer = nil
   }
 
   /// The same error is reported once.

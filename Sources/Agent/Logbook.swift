@@ -12,6 +12,7 @@ final class Logbook: @unchecked Sendable {  // `queue` guards every variable.
   struct Record {
     var ended: Run?
     var plans: [(job: String, plan: Plan)] = []
+    var rhythm: (job: String, learned: Rhythm)?
     var fired: [(event: Hook.Event, failures: Int, tickets: [Ticket])] = []
 
     var hooks: [HookLines.Entry] {
@@ -38,6 +39,12 @@ final class Logbook: @unchecked Sendable {  // `queue` guards every variable.
   private var journal: Journal?
   private var nextPruning: TimeSpan = .zero
 
+  /// Only those that the log hasn't taken yet are held in memory.
+  private var unsavedRhythms: [String: [UInt8]] = [:]
+
+  /// The jobs whose stored rhythm couldn't be read just now, and must not be written over.
+  private var unreadRhythms: Set<String> = []
+
   init(under lease: Lease, on queue: DispatchQueue, now: @escaping @Sendable () -> Instant) {
     self.lease = lease
     self.queue = queue
@@ -63,6 +70,11 @@ final class Logbook: @unchecked Sendable {  // `queue` guards every variable.
     journal.refill = { [weak self] log in
       if let present: Present = present() { try self?.refill(log, with: present) }
     }
+    journal.rescue = { [weak self] log in
+      for job in try log.jobsWithRhythms() where self?.unsavedRhythms[job] == nil {
+        self?.unsavedRhythms[job] = try log.rhythm(of: job)
+      }
+    }
     return plans
   }
 
@@ -86,19 +98,34 @@ final class Logbook: @unchecked Sendable {  // `queue` guards every variable.
     journal?.write { try $0.register(jobs, at: now()) } ?? [:]
   }
 
+  func rhythm(of job: String) -> Rhythm? {
+    do {
+      unreadRhythms.remove(job)
+      return try (unsavedRhythms[job] ?? journal?.read { try $0.rhythm(of: job) }).flatMap(Rhythm.init)
+    } catch {
+      unreadRhythms.insert(job)
+      return nil
+    }
+  }
+
   /// Returns its id.
   func begin(_ run: Run) -> Int? { journal?.write { try $0.begin(run) } }
 
   /// Returns the record with the id that its run has in the log.
   func write(_ record: Record) -> Record {
     guard record.ended != nil || !record.plans.isEmpty else { return record }
+    if let (job, learned) = record.rhythm, !unreadRhythms.contains(job) {
+      unsavedRhythms[job] = learned.stored
+    }
     let written: Record? = journal?.write { log in
+      try saveRhythms(in: log)
       for (job, plan) in record.plans { try log.save(plan, of: job) }
       var written: Record = record
       written.ended?.id = try record.ended.map(log.finish)
       for entry in written.hooks { try log.add(entry.call) }
       return written
     }
+    if written != nil { unsavedRhythms = [:] }
     if written == nil, let run: Run = record.ended {
       journal?.owe(isRoutine: run.id == nil && run.outcome.state == .unchanged) { try $0.finish(run) }
     }
@@ -152,11 +179,16 @@ final class Logbook: @unchecked Sendable {  // `queue` guards every variable.
 
   func makePruningDue() { nextPruning = .zero }
 
+  private func saveRhythms(in log: RunLogWriter) throws {
+    for (job, rhythm) in unsavedRhythms { try log.save(rhythm: rhythm, of: job) }
+  }
+
   private func refill(_ log: RunLogWriter, with present: Present) throws {
     _ = try log.register(present.jobs, at: now())
     for job in present.jobs {
       if let plan: Plan = present.plan(job.name) { try log.save(plan, of: job.name) }
     }
+    try saveRhythms(in: log)
     for call in present.hooks { try log.add(call) }
     if lease.isResident { try log.noteAgentStarted(sessions: present.sessions, at: startedAt) }
   }

@@ -39,6 +39,8 @@ struct OpenRun {
   func ended(with outcome: Outcome, at time: Instant, nextDue: Instant?) -> Run {
     var ended: Run = run
     ended.outcome = outcome
+    // They can be many, and a run is kept for as long as its hooks wait.
+    ended.outcome.stamps = Stamps()
     ended.finishedAt = time
     ended.duration = elapsed
     if let waiter, outcome.state == .interrupted {

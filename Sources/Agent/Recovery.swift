@@ -32,8 +32,7 @@ struct Recovery {
         guard let job: Job = jobs.first(where: { $0.name == run.job }), let before: Plan = plans[run.job]
         else { continue }
         let plan: Plan = Planner(zone: .local).plan(
-          after: run.outcome, startedAt: run.startedAt, previous: before, timing: job.timing, jitter: 0,
-          at: now)
+          stopped: .interrupted, startedAt: run.startedAt, previous: before, timing: job.timing, at: now)
         plans[run.job] = plan
         try log.save(plan, of: run.job)
       }

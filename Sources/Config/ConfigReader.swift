@@ -46,6 +46,10 @@ enum ConfigReader {
     }
     if variables.wereUsed { config.files.note(config.envFile) }
     TimingReader.checkLeaders(of: found, among: gathered.jobs.map(\.key))
+    if top["listen"] == nil, let entry: Entry = found.first(where: { $0.job.webhookSecret != nil })?.entry {
+      entry.complain(
+        "has a `webhook`, which needs `listen`", fix: "add `listen: 9464` at the top level")
+    }
     config.jobs = found.map(\.job)
     DestinationCheck.check(found.filter { $0.job.lackOfPlace == nil }, in: config)
     return config

@@ -37,7 +37,7 @@ enum FileReader {
       JobKey(
         "strip", JobKey.Need(kinds: [.archive], description: "jobs with `unpack`"), .content,
         synonyms: ["strip_components"]),
-      JobKey("ref", checkout, .content, synonyms: ["branch", "tag", "commit"]),
+      JobKey("ref", checkout, .source, synonyms: ["branch", "tag", "commit"]),
       JobKey("submodules", checkout, .content),
     ]
 

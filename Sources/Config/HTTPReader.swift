@@ -6,13 +6,13 @@ enum HTTPReader {
   static let keys: [JobKey] = readers.map(\.key)
 
   private static let readers: [KeyReader<HTTPOptions>] = [
-    KeyReader("params", .web, .content, synonyms: ["query"]) {
+    KeyReader("params", .web, .source, synonyms: ["query"]) {
       $0.parameters = $1.settings(like: "{state: open}")
     },
     KeyReader("headers", .web, .content) {
       $0.headers = $1.entries(like: "{Accept: application/json}").compactMap(header)
     },
-    KeyReader("body", .web, .content) {
+    KeyReader("body", .web, .source) {
       $0.body = body($1)
       $0.method = "POST"
     },

@@ -37,6 +37,9 @@ struct JobKey: Sendable {
 
   /// What editing a key changes. Stored signatures follow from it, so that of a released key must stay.
   enum Effect {
+    /// What is read: all that `content` does, and what was learned of the source's rhythm is forgotten.
+    case source
+
     /// What the destination holds, so the next run reads in full.
     case content
 

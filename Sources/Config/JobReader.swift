@@ -35,6 +35,7 @@ enum JobReader {
       .method, synonyms: ["bwlimit", "limit_rate"]
     ) { $0.bandwidth = $1.byteRate() },
     KeyReader("stale_after", .anyJob, .timing) { $0.staleAfter = $1.spanOrNever() ?? $0.staleAfter },
+    KeyReader("webhook", .anyJob, .timing) { $0.webhookSecret = webhookSecret($1) },
     KeyReader("env", .anyJob, .content) {
       $0.environment = $1.entries(like: "{NAME: value}").compactMap(variable)
     },
@@ -87,7 +88,8 @@ enum JobReader {
     if kind.keepsFiles {
       // A table's checks run at every commit, but a kept file meets a new one only in a full read.
       return FileReader.work(
-        kind, section, signature: signature(of: section, effects: [.content], and: "validate"), folder: folder
+        kind, section, signature: signature(of: section, effects: [.source, .content], and: "validate"),
+        folder: folder
       )
     }
     guard kind != .command else {
@@ -95,7 +97,7 @@ enum JobReader {
     }
     let http: HTTPOptions? = kind == .fetchedTable ? HTTPReader.read(section, folder: folder) : nil
     let sources: [Source] = SourceReader.read(section, folder: folder)
-    let signature: String = signature(of: section, effects: [.content])
+    let signature: String = signature(of: section, effects: [.source, .content])
     func read(_ keys: Section) -> TableJob {
       var table: TableJob = TableReader.read(keys, sources: sources, folder: folder)
       table.http = http
@@ -130,8 +132,21 @@ enum JobReader {
     job.timing = TimingReader.timing(section)
     job.hooks = TimingReader.hooks(section, of: name)
     job.staleAfter = job.timing.longestGap.map { $0 * 3 }
-    job.workSignature = signature(of: section, effects: [.content, .method])
+    job.workSignature = signature(of: section, effects: [.source, .content, .method])
+    job.sourceSignature = signature(of: section, effects: [.source])
     return section.read(readers, into: job)
+  }
+
+  private static func webhookSecret(_ entry: Entry) -> Template? {
+    guard let text: String = entry.text() else { return nil }
+    if Entry.flag(text) != nil || text.isWebAddress {
+      entry.complain(
+        "must be the secret that callers show",
+        fix: text.isWebAddress
+          ? "to call a URL after a run, use `on_change: {post: URL}`"
+          : "write it like `webhook: ${HOOK_SECRET}`")
+    }
+    return entry.template()
   }
 
   private static func variable(_ entry: Entry) -> Setting? {

@@ -4,12 +4,12 @@ import OS
 /// Reads the keys that say where a job's data comes from.
 enum SourceReader {
   static let keys: [JobKey] = [
-    JobKey("from", .anyJob, .content, synonyms: ["url", "source"]),
-    JobKey("run", .anyJob, .content, rivals: ["from"], synonyms: ["command", "cmd"]),
-    JobKey("manifest", .anyJob, .content, rivals: ["from", "run"]),
-    JobKey("sql", .anyJob, .content, rivals: ["run", "manifest"], synonyms: ["select"]),
-    JobKey("tap", .anyJob, .content, rivals: ["from", "run", "manifest", "sql"]),
-    JobKey("config", .tap, .content, synonyms: ["settings"]),
+    JobKey("from", .anyJob, .source, synonyms: ["url", "source"]),
+    JobKey("run", .anyJob, .source, rivals: ["from"], synonyms: ["command", "cmd"]),
+    JobKey("manifest", .anyJob, .source, rivals: ["from", "run"]),
+    JobKey("sql", .anyJob, .source, rivals: ["run", "manifest"], synonyms: ["select"]),
+    JobKey("tap", .anyJob, .source, rivals: ["from", "run", "manifest", "sql"]),
+    JobKey("config", .tap, .source, synonyms: ["settings"]),
   ]
 
   /// Those of a table.

@@ -38,13 +38,13 @@ enum TableReader {
       "cursor", incrementalTable, .content, rivals: ["append"],
       companion: ("key", "since it brings only some of the rows"), synonyms: ["incremental"]
     ) { $0.cursor = CursorReader.read($1, for: $0.sources.first) },
-    KeyReader("stream", .tap, .content) { $0.stream.name = $1.text() },
+    KeyReader("stream", .tap, .source) { $0.stream.name = $1.text() },
     KeyReader("metadata", .tap, .content) { table, entry in
       table.stream.metadata = entry.entries(like: "{replication-key: updated_at}").map {
         JSON.Member($0.key, $0.node.json)
       }
     },
-    KeyReader("each", fetchedTable, .content) { $0.each = $1.text() },
+    KeyReader("each", fetchedTable, .source) { $0.each = $1.text() },
     KeyReader(
       "delete_orphans", fetchedTable, .content, rivals: ["append"],
       companion: ("each", "whose rows are the parents")

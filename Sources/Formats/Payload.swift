@@ -81,6 +81,9 @@ package struct ReadingOrder {
 
   package var probes: [Probe] = []
 
+  /// Gets the dates of a feed's items as they are written, whether or not they are stored.
+  package var observeItemDate: (String) -> Void = { _ in }
+
   /// The lists in each record that are other tables' records.
   package var nested: [NestedList] = []
 

@@ -13,23 +13,20 @@ package struct Gate: Sendable {
   }
 
   private let isOnLoopback: Bool
-
-  /// Digests are compared, so that the time taken tells nothing of the token.
-  private let tokenDigest: String?
+  private let token: String?
 
   package init(isOnLoopback: Bool, token: String?) {
     self.isOnLoopback = isOnLoopback
-    tokenDigest = token.map { SHA256.hex(of: $0) }
+    self.token = token
   }
 
   package func verdict(host: String?, authorization: String?, needsToken: Bool) -> Verdict {
     if isOnLoopback, let host, !ListenAddress.isLoopback(host: host) { return .foreignHost }
-    guard needsToken, let tokenDigest else { return .admitted }
-    return authorization.flatMap(Gate.token).map { SHA256.hex(of: $0) } == tokenDigest
-      ? .admitted : .unauthorized
+    guard needsToken, let token else { return .admitted }
+    return authorization.flatMap(Gate.token)?.isSecret(token) == true ? .admitted : .unauthorized
   }
 
-  private static func token(in authorization: String) -> String? {
+  static func token(in authorization: String) -> String? {
     guard let parts: (before: String, after: String) = authorization.cut(at: " ") else { return nil }
     return switch parts.before.lowercased() {
     case "bearer": parts.after.trimmed

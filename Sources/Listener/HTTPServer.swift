@@ -12,10 +12,19 @@ final class HTTPServer: @unchecked Sendable {
     let method: String
     let path: String
     let header: (_ name: String) -> String?
+    let argument: (_ name: String) -> String?
+  }
+
+  /// Takes a request's body as it comes, on the server's thread.
+  protocol Upload: AnyObject {
+    /// Returns false to hang up.
+    func take(_ bytes: UnsafeRawBufferPointer) -> Bool
+    func finish() -> Page
   }
 
   /// `reply` is to be called once, now or later, on any thread. Only a few dozen may be left for later.
-  typealias Handler = @Sendable (Request, _ reply: @escaping @Sendable (Page) -> Void) -> Void
+  /// A handler that returns an upload leaves the answer to that.
+  typealias Handler = @Sendable (Request, _ reply: @escaping @Sendable (Page) -> Void) -> (any Upload)?
 
   private enum Stage {
     case open
@@ -41,6 +50,9 @@ final class HTTPServer: @unchecked Sendable {
   private let handler: Handler
   private var daemon: OpaquePointer?
 
+  /// Only the server's thread uses these.
+  private var uploads: [Connection: any Upload] = [:]
+
   /// The descriptors that it may use. Those over `comfortable` are for connections that are being closed.
   private static let connectionLimit: Int = 160
   private static let comfortable: Int = 128
@@ -50,12 +62,15 @@ final class HTTPServer: @unchecked Sendable {
     self.handler = handler
     daemon = freshet_http_start(
       listener, UInt32(HTTPServer.connectionLimit), HTTPServer.idleSeconds,
-      { context, connection, path, method, _, _, _, _ in
+      { context, connection, path, method, _, bytes, size, _ in
         guard let connection, let path, let method, let server: HTTPServer = .from(context) else {
           return .hangUp
         }
+        let body = UnsafeRawBufferPointer(start: bytes, count: bytes == nil ? 0 : size?.pointee ?? 0)
+        size?.pointee = 0
         return server.answer(
-          Connection(handle: connection), method: String(cString: method), path: String(cString: path))
+          Connection(handle: connection), method: String(cString: method), path: String(cString: path),
+          body: body)
       },
       { context, connection, _, event in
         guard let connection, let server: HTTPServer = .from(context) else { return }
@@ -76,18 +91,28 @@ final class HTTPServer: @unchecked Sendable {
     daemon = nil
   }
 
-  /// It is called once the headers are in, and again after a wait. No body is ever read.
-  private func answer(_ connection: Connection, method: String, path: String) -> MHD_Result {
+  /// It is called once the headers are in, and again after a wait. For an upload, it is also called with each
+  /// piece of the body, and then with none.
+  private func answer(_ connection: Connection, method: String, path: String, body: UnsafeRawBufferPointer)
+    -> MHD_Result
+  {
+    if let upload: any Upload = uploads[connection] {
+      guard body.isEmpty else { return upload.take(body) ? .goOn : .hangUp }
+      uploads[connection] = nil
+      deliver(upload.finish(), to: connection)
+    }
     let isNew: Bool = state.withLock { state in
       guard case .open = state.stages[connection] else { return false }
       state.stages[connection] = .beingAnswered
       return true
     }
     if isNew {
-      let request = Request(method: method, path: path) { name in
-        freshet_http_header(connection.handle, name).map { String(cString: $0) }
-      }
-      handler(request) { [weak self] in self?.deliver($0, to: connection) }
+      let request = Request(
+        method: method, path: path,
+        header: { freshet_http_header(connection.handle, $0).map { String(cString: $0) } },
+        argument: { freshet_http_argument(connection.handle, $0).map { String(cString: $0) } })
+      uploads[connection] = handler(request) { [weak self] in self?.deliver($0, to: connection) }
+      if uploads[connection] != nil { return .goOn }
     }
     return state.withLock { state in
       switch state.stages[connection] {
@@ -116,6 +141,7 @@ final class HTTPServer: @unchecked Sendable {
   }
 
   private func note(_ connection: Connection, isOpen: Bool) {
+    uploads[connection] = nil
     state.withLock { state in
       state.stages[connection] = isOpen ? .open : nil
       guard isOpen else { return state.order.removeAll { $0 == connection } }

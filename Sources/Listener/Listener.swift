@@ -2,7 +2,8 @@ import Model
 import OS
 import Status
 
-/// Serves what `status` and `report` show, and the agent's health. No request reaches the agent's own queue.
+/// Serves what `status` and `report` show, and the agent's health, and takes webhooks. No request waits for the
+/// agent's own queue.
 package final class Listener: Sendable {
   private enum View: String, CaseIterable {
     case report = "/"
@@ -41,13 +42,29 @@ package final class Listener: Sendable {
   }
 
   package func start(
-    probing probe: @escaping @Sendable (_ answer: @escaping @Sendable (Bool) -> Void) -> Void
+    probing probe: @escaping @Sendable (_ answer: @escaping @Sendable (Bool) -> Void) -> Void,
+    webhooks: Webhooks
   ) throws {
     let pulse = Pulse(probing: probe)
     let server = try HTTPServer(taking: socket) { [gate, snapshots] request, reply in
-      if let refusal: Page = Listener.refusal(of: request, by: gate) { return reply(refusal) }
-      if let snapshot: Snapshot = snapshots[request.path] { return snapshot.page(for: reply) }
-      reply(pulse.trouble.map { Page(503, $0 + "\n") } ?? Page(200, "ok\n"))
+      let verdict: Gate.Verdict = gate.verdict(
+        host: request.header("Host"), authorization: request.header("Authorization"),
+        needsToken: request.path != Listener.healthPath)
+      // A job's secret stands in for the gate, so a proxy may pass on its own `Host`.
+      if request.path.hasPrefix(WebhookCall.pathPrefix) {
+        guard request.header("Content-Length").flatMap({ Double($0) }) ?? 0 > Double(WebhookCall.bodyLimit)
+        else {
+          return WebhookCall(request, among: webhooks, maySeePages: verdict == .admitted)
+        }
+        reply(WebhookCall.tooLarge())
+      } else if let refusal: Page = Listener.refusal(of: request, after: verdict) {
+        reply(refusal)
+      } else if let snapshot: Snapshot = snapshots[request.path] {
+        snapshot.page(for: reply)
+      } else {
+        reply(pulse.trouble.map { Page(503, $0 + "\n") } ?? Page(200, "ok\n"))
+      }
+      return nil
     }
     parts.withLock { $0 = (server, pulse) }
   }
@@ -61,11 +78,8 @@ package final class Listener: Sendable {
     }
   }
 
-  private static func refusal(of request: HTTPServer.Request, by gate: Gate) -> Page? {
-    switch gate.verdict(
-      host: request.header("Host"), authorization: request.header("Authorization"),
-      needsToken: request.path != healthPath)
-    {
+  private static func refusal(of request: HTTPServer.Request, after verdict: Gate.Verdict) -> Page? {
+    switch verdict {
     case .foreignHost:
       return Page(403, "on loopback, the Host header must be localhost or a loopback address\n")
     case .unauthorized:

@@ -28,6 +28,12 @@ package struct Job: Equatable, Sendable {
   /// Changes when any key that affects the work is edited.
   package var workSignature: String = ""
 
+  /// Changes when a key that says what the source is gets edited.
+  package var sourceSignature: String = ""
+
+  /// What a request must show to start it.
+  package var webhookSecret: Template?
+
   package static let defaultMaxSize: Int = 16 << 30
 
   package init(name: String, work: Work) {
@@ -35,10 +41,10 @@ package struct Job: Equatable, Sendable {
     self.work = work
   }
 
-  /// Every template that its runs and hooks fill in.
+  /// Every template that its runs, hooks and webhook fill in.
   package var templates: [Template] {
     environment.map(\.value) + work.templates
-      + Hook.Event.allCases.compactMap { hooks[$0]?.address }
+      + (Hook.Event.allCases.map { hooks[$0]?.address } + [webhookSecret]).compactMap { $0 }
   }
 }
 

@@ -4,6 +4,7 @@ package enum RunCause: String, Sendable {
   case manual
   case watch
   case after
+  case webhook
 }
 
 package enum RunState: String, Sendable {
@@ -94,6 +95,7 @@ package struct Outcome: Equatable, Sendable {
 
   /// For a deferred run: when the server will listen again.
   package var resumeAt: Instant?
+  package var stamps: Stamps = Stamps()
 
   package init(_ state: RunState) { self.state = state }
 

@@ -20,6 +20,9 @@ package struct Plan: Equatable, Sendable {
   /// Set from a leader's change until a run has answered it.
   package var isTriggered: Bool = false
 
+  /// Set from a webhook's call until a run that began after it has ended.
+  package var owesWebhook: Bool = false
+
   /// Until then, someone is looking.
   package var activeUntil: Instant?
 
@@ -28,9 +31,6 @@ package struct Plan: Equatable, Sendable {
 
   /// Of a bare command's stdout at its last success, for `changed: output`.
   package var outputDigest: String?
-
-  /// What has been learned of the source's rhythm, in a form that only the schedule reads.
-  package var rhythm: [UInt8]?
 
   /// The job as it was when the plan was made.
   package var timingSignature: String = ""

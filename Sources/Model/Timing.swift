@@ -43,6 +43,9 @@ package struct Timing: Equatable, Sendable {
     if case .every(let range) = pace, range.lowerBound < range.upperBound { range } else { nil }
   }
 
+  /// A range that ends at two minutes or sooner is too fine for a model that counts in minutes.
+  package var learnsRhythm: Bool { adaptiveRange.map { $0.upperBound > .minutes(2) } == true }
+
   /// The longest time between two timed runs.
   package var longestGap: TimeSpan? {
     switch pace {

@@ -49,7 +49,7 @@ extension RunLogReader {
   }
 
   package func rhythm(of job: String) throws -> [UInt8]? {
-    try rows("SELECT rhythm FROM jobs WHERE job = ?", job).first?["rhythm"].blob
+    try rows("SELECT rhythm FROM rhythms WHERE job = ?", job).first?["rhythm"].blob
   }
 
   package func firstRunAt() throws -> Instant? {

@@ -76,12 +76,12 @@ package final class RunLogWriter {
       """
       UPDATE jobs SET next_run_at = ?, reason = ?, consecutive_failures = ?, ended_at = ?, wait_seconds = ?,
         last_state = ?, timing_signature = ?, work_signature = ?, paused = ?, triggered = ?, active_until = ?,
-        announced_changes = ?, output_digest = ?, rhythm = ?
+        announced_changes = ?, output_digest = ?, webhook_owed = ?
       WHERE job = ?
       """, plan.dueAt, plan.reason, plan.failures, plan.endedAt, plan.wait, plan.lastState?.rawValue,
       plan.timingSignature,
       plan.workSignature, plan.isPaused, plan.isTriggered, plan.activeUntil, plan.announcedChanges,
-      plan.outputDigest, plan.rhythm.map(Stored.blob), job)
+      plan.outputDigest, plan.owesWebhook, job)
   }
 
   /// Returns the run's id.
@@ -173,7 +173,7 @@ package final class RunLogWriter {
     try database.run(
       "DELETE FROM jobs WHERE position IS NULL AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.job = jobs.job)")
     if database.changedRows > 0 {
-      for table in ["items", "standing_warnings"] {
+      for table in ["items", "standing_warnings", "rhythms"] {
         try database.run("DELETE FROM \(table) WHERE job NOT IN (SELECT job FROM jobs)")
       }
     }
@@ -197,6 +197,6 @@ extension Plan {
     activeUntil = row["active_until"].instant
     announcedChanges = row["announced_changes"].integer ?? 0
     outputDigest = row["output_digest"].text
-    rhythm = row["rhythm"].blob
+    owesWebhook = row["webhook_owed"].isTrue
   }
 }

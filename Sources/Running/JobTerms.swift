@@ -13,6 +13,7 @@ package struct JobTerms: Sendable {
   package private(set) var isStrict: Bool = false
   package private(set) var environment: [Setting] = []
   package private(set) var longestGap: TimeSpan?
+  package private(set) var learnsRhythm: Bool = false
 
   package private(set) var destination: String?
 
@@ -35,6 +36,7 @@ package struct JobTerms: Sendable {
     isStrict = job.isStrict
     environment = job.environment
     longestGap = job.timing.longestGap
+    learnsRhythm = job.timing.learnsRhythm
     destination = job.work.destination
   }
 }

@@ -12,6 +12,7 @@ package struct RunContext: Sendable {
   package let placeholders: Placeholders
   package let output: OutputTail = OutputTail()
   package let doubts: Doubts = Doubts()
+  package let stamps: StampCollector = StampCollector(at: SystemClock.now())
   package private(set) var stop: StopSignal
 
   /// That of the whole run, for what outlasts a branch.
@@ -118,6 +119,7 @@ package struct RunContext: Sendable {
     outcome.changeCount = changeCount.withLock { $0 }
     outcome.warnings = doubts.lines.map(redactor.redact)
     if outcome.state.isSuccess {
+      outcome.stamps = stamps.stamps
       outcome.standingWarnings = doubts.standing?.map { redactor.redact($0).line }
     }
     outcome.output = output.text(redactor: redactor)

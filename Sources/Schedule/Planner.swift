@@ -41,18 +41,39 @@ package struct Planner: Sendable {
     return keptToWindow(clamping(plan, for: timing, at: now), of: timing, at: now)
   }
 
-  /// `jitter` is a random number from 0 to 1. A cron slot that passed since `startedAt` is made up.
+  /// For a run that was stopped, which teaches nothing.
   package func plan(
+    stopped state: RunState, startedAt: Instant, previous: Plan, timing: Timing, at now: Instant
+  )
+    -> Plan
+  {
+    var unused = Rhythm()
+    return plan(
+      after: Outcome(state), startedAt: startedAt, previous: previous, timing: timing, jitter: 0,
+      rhythm: &unused, at: now)
+  }
+
+  /// `jitter` is a random number from 0 to 1. A cron slot that passed since `startedAt` is made up.
+  func plan(
     after outcome: Outcome, startedAt: Instant, previous: Plan, timing: Timing, jitter: Double,
-    at now: Instant
+    rhythm: inout Rhythm, at now: Instant
   ) -> Plan {
     var plan: Plan = previous
     (plan.endedAt, plan.lastState) = (now, outcome.state)
     switch outcome.state {
     case .changed, .unchanged:
       (plan.failures, plan.reason, plan.outputDigest) = (0, timing.summary, outcome.outputDigest)
-      if case .every(let range) = timing.pace {
-        adapt(&plan, changed: outcome.state == .changed, within: range, since: previous.endedAt, at: now)
+      if timing.learnsRhythm, let range: ClosedRange<TimeSpan> = timing.adaptiveRange {
+        let run: ClosedRange<Instant> = min(startedAt, now)...now
+        // A run that someone asked for cuts a wait short, and a few of those must not pass for a long silence.
+        let waited: TimeSpan? = rhythm.lastStart.flatMap { _ in plan.wait }.map {
+          min($0, now - (previous.endedAt ?? now))
+        }
+        rhythm.learn(from: outcome, isTelling: waited != nil, during: run, within: range)
+        (plan.wait, plan.reason) = rhythm.nextWait(
+          after: waited, duration: now - run.lowerBound, within: range, zone: zone)
+      } else if case .every(let range) = timing.pace {
+        adapt(&plan, changed: outcome.state == .changed, within: range)
       }
       plan.dueAt = usualTime(for: plan, timing: timing, slotsAfter: min(startedAt, now))
       if plan.activeUntil ?? now <= now { plan.activeUntil = nil }
@@ -134,31 +155,15 @@ package struct Planner: Sendable {
     }
   }
 
-  /// Sets the wait and its reason after a success.
-  private func adapt(
-    _ plan: inout Plan, changed: Bool, within range: ClosedRange<TimeSpan>, since last: Instant?,
-    at now: Instant
-  ) {
+  /// Sets the wait and its reason after the success of a job that learns no rhythm.
+  private func adapt(_ plan: inout Plan, changed: Bool, within range: ClosedRange<TimeSpan>) {
     guard range.lowerBound < range.upperBound else {
       plan.wait = range.lowerBound
       return
     }
-    guard range.upperBound > Rhythm.finestRange else {
-      plan.wait = (changed ? range.lowerBound : plan.wait.map { $0 * 1.5 } ?? range.lowerBound).clamped(
-        to: range)
-      plan.reason = changed ? "just changed" : "no change last time"
-      return
-    }
-    var rhythm: Rhythm = plan.rhythm.flatMap(Rhythm.init) ?? Rhythm(at: now)
-    if plan.wait == nil || plan.rhythm == nil {
-      rhythm.skip(to: now)
-    } else {
-      rhythm.learn(changed: changed, within: range, at: now)
-    }
-    // A run that someone asked for cuts a wait short, and a few of those must not pass for a long silence.
-    let waited: TimeSpan? = plan.wait.map { min($0, now - (last ?? now)) }
-    let next: (wait: TimeSpan, reason: String) = rhythm.nextWait(after: waited, within: range, zone: zone)
-    (plan.wait, plan.reason, plan.rhythm) = (next.wait, next.reason, rhythm.stored)
+    plan.wait = (changed ? range.lowerBound : plan.wait.map { $0 * 1.5 } ?? range.lowerBound).clamped(
+      to: range)
+    plan.reason = changed ? "just changed" : "no change last time"
   }
 }
 

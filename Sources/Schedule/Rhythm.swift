@@ -1,53 +1,93 @@
 import Model
 
 /// What a job has learned of when its source changes, and the wait that follows from that.
-package struct Rhythm: Equatable {
-  private var model: RateModel
+package struct Rhythm: Equatable, Sendable {
+  /// The signature of the source that it was learned from. It is empty if an earlier release stored it.
+  var source: String
+  var model: RateModel = RateModel(at: 0)
+  var habit: Habit = Habit()
+  var changeTrust: StampTrust = StampTrust()
+  var headerTrust: StampTrust = StampTrust()
+
+  /// The start of the last run that succeeded. The model's minutes begin at its second.
+  var lastStart: Instant?
+
+  /// The minute from which it has learned.
+  var firstMinute: Int = 0
 
   /// How many polls in a row have seen a change.
-  private var streak: Int = 0
-  private var hasSeenChange: Bool = false
+  var streak: Int = 0
+  var hasSeenChange: Bool = false
 
   /// A change that was seen within the minute of the poll before, and is learned with the next.
-  private var hasUnlearnedChange: Bool = false
+  var hasUnlearnedChange: Bool = false
 
-  /// A range that ends here or sooner is too fine for a model that counts in minutes.
-  static let finestRange: TimeSpan = .minutes(2)
+  /// Whether it began with the source's past, and no stamp has been believed since.
+  var restsOnUntriedStamps: Bool = false
 
   /// Beyond this there is nothing for the tables to see, and the walk through the minutes is long.
   private static let longestWait: Int = 30 * 1440
   private static let quietSpell: Int = 14 * 1440
 
-  init(at now: Instant) { model = RateModel(at: max(0, now.minute)) }
+  /// A past whose stamps turn out to be further off than this has taught the wrong times.
+  private static let harmlessShift: TimeSpan = .minutes(30)
 
-  /// A poll that says nothing of when the source changes, such as a first load.
-  mutating func skip(to now: Instant) { model.pass(to: max(0, now.minute)) }
+  init(of source: String = "") { self.source = source }
 
-  mutating func learn(changed: Bool, within range: ClosedRange<TimeSpan>, at now: Instant) {
-    streak = changed ? min(streak + 1, 1000) : 0
-    hasSeenChange = hasSeenChange || changed
-    hasUnlearnedChange = hasUnlearnedChange || changed
-    let minute: Int = max(0, now.minute)
-    guard minute != model.lastPoll else { return }
+  /// Starts afresh if `known` is of another source. Where it names none, any edit may have been of that.
+  init(of source: String, continuing known: Rhythm?, wasEdited: Bool) {
+    self = known.flatMap { $0.source == source || $0.source.isEmpty && !wasEdited ? $0 : nil } ?? Rhythm()
+    self.source = source
+  }
+
+  /// `isTelling` is false for a run whose result says nothing of the source, such as a first load.
+  mutating func learn(
+    from outcome: Outcome, isTelling: Bool, during run: ClosedRange<Instant>,
+    within range: ClosedRange<TimeSpan>
+  ) {
+    let (stamps, start): (Stamps, Instant) = (outcome.stamps, max(run.lowerBound, Instant(minute: 0)))
+    let previous: Instant? = lastStart
+    if previous == nil { begin(at: start.minute) }
+    lastStart = start
+    let hasLearnedPast: Bool = !hasSeenChange && stamps.holdsPast && learn(past: stamps.changes, upTo: start)
+    guard let previous, isTelling, !hasLearnedPast else {
+      changeTrust.last = stamps.changes.last ?? changeTrust.last
+      headerTrust.last = stamps.header?.time ?? headerTrust.last
+      return skip(to: start.minute)
+    }
+    let isChange: Bool = outcome.state == .changed
+    streak = isChange ? min(streak + 1, 1000) : 0
+    hasSeenChange = hasSeenChange || isChange
+    if !isChange, let stamp: Instant = stamps.header?.time { headerTrust.note(unchanged: stamp) }
+    let told: Testimony? = isChange ? believed(stamps, during: run, after: previous) : nil
+    if restsOnUntriedStamps, abs(changeTrust.shift.seconds) > Rhythm.harmlessShift.seconds {
+      begin(at: model.lastPoll)
+    }
+    guard start.minute != model.lastPoll else {
+      hasUnlearnedChange = hasUnlearnedChange || isChange
+      return
+    }
     // After downtime or failures, the change could have come at any time.
-    if (1...2 * Rhythm.minutes(range.upperBound) + 5).contains(minute - model.lastPoll) {
-      model.learn(changed: hasUnlearnedChange, at: minute)
+    if (1...2 * Rhythm.minutes(range.upperBound) + 5).contains(start.minute - model.lastPoll) {
+      learn(told, isChange: isChange, from: previous, to: start)
     } else {
-      if hasUnlearnedChange { model.lastChange = minute - Rhythm.minutes(range.upperBound) / 2 }
-      skip(to: now)
+      if isChange || hasUnlearnedChange {
+        model.lastChange = told?.times.last?.minute ?? start.minute - Rhythm.minutes(range.upperBound) / 2
+      }
+      skip(to: start.minute)
     }
     hasUnlearnedChange = false
   }
 
-  /// The model alone never quite reaches either bound, so two overrides make a range behave as
-  /// people expect of it.
-  func nextWait(after previous: TimeSpan?, within range: ClosedRange<TimeSpan>, zone: Zone) -> (
-    wait: TimeSpan, reason: String
-  ) {
-    let (shortest, longest): (Int, Int) = (Rhythm.minutes(range.lowerBound), Rhythm.minutes(range.upperBound))
-    let advised: TimeSpan = TimeSpan.minutes(Int64(model.nextWait(shortest: shortest, longest: longest)))
-      .clamped(
-        to: range)
+  /// From the end of a run that took `duration`. The model alone never quite reaches either bound, so two
+  /// overrides make a range behave as people expect of it.
+  func nextWait(
+    after previous: TimeSpan?, duration: TimeSpan, within range: ClosedRange<TimeSpan>, zone: Zone
+  ) -> (wait: TimeSpan, reason: String) {
+    let minutes: Int = model.nextWait(
+      shortest: Rhythm.minutes(range.lowerBound), longest: Rhythm.minutes(range.upperBound))
+    let advised: TimeSpan = TimeSpan(milliseconds: Int64(minutes) * 60_000 - duration.milliseconds)
+      .clamped(to: range)
     if let previous, streak >= 3 {
       return (min(advised, previous * 0.5).clamped(to: range), "changing at every poll")
     }
@@ -57,116 +97,98 @@ package struct Rhythm: Equatable {
         hasSeenChange || quietMinutes >= 60 ? quietness : "no change seen yet"
       )
     }
-    return (advised, previous == nil ? "still learning its rhythm" : reason(for: advised, zone: zone))
+    return (advised, hasSeenChange ? reason(forWaiting: minutes, zone: zone) : "still learning its rhythm")
   }
 
-  /// For each of the 24 local hours, how much likelier than usual a change is. Nil until it has seen one.
-  package func byHour(zone: Zone) -> [Double]? {
-    guard hasSeenChange else { return nil }
-    return (0..<24).map { hour in
-      let start: Int = localMidnight(zone) + hour * 60
-      return (start..<start + 60).reduce(0) { $0 + timeOfDayFactor(at: $1) } / 60
+  var quietMinutes: Int { model.lastPoll - model.lastChange }
+
+  /// The times of the changes since the last run, or of the latest one, in rising order.
+  private struct Testimony {
+    let times: [Instant]
+    let isWhole: Bool
+  }
+
+  /// Rows tell more than a header, and each has its own clock.
+  private mutating func believed(_ stamps: Stamps, during run: ClosedRange<Instant>, after previous: Instant)
+    -> Testimony?
+  {
+    var told: Testimony?
+    if let header: Stamps.Header = stamps.header,
+      headerTrust.admits(header.time, repliedAt: header.repliedAt, during: run, after: previous)
+    {
+      told = Testimony(times: [header.time + headerTrust.shift], isWhole: false)
     }
+    let known: Instant? = changeTrust.last
+    if let latest: Instant = stamps.changes.last,
+      changeTrust.admits(latest, repliedAt: stamps.header?.repliedAt, during: run, after: previous)
+    {
+      let new: [Instant] = stamps.changes.filter { stamp in known.map { stamp > $0 } != false }
+      let shifted: [Instant] = new.map { $0 + changeTrust.shift }
+      told = Testimony(times: shifted.filter { $0 >= previous || $0 == shifted.last }, isWhole: true)
+      restsOnUntriedStamps = false
+    }
+    return told
   }
 
-  /// The same for each hour of the week, from Monday.
-  package func byWeekdayAndHour(zone: Zone) -> [[Double]]? {
-    guard let hours: [Double] = byHour(zone: zone) else { return nil }
-    let midnight: Int = localMidnight(zone)
-    let weekday: Int = (zone.wall(Instant(minute: midnight)).minute / 1440 + 3) % 7
-    return (0..<7).map { day in
-      hours.enumerated().map {
-        $1 * model.factor(.weekday, at: midnight + (day - weekday + 7) * 1440 + $0 * 60 + 30)
+  private mutating func learn(_ told: Testimony?, isChange: Bool, from previous: Instant, to start: Instant) {
+    let window: Range<Int> = model.lastPoll..<start.minute
+    guard told != nil || !isChange else {
+      let before: Int = model.lastChange
+      model.learn(.someChange, at: start.minute)
+      if model.lastChange - before >= Habit.burstGap { habit.count(within: window) }
+      return habit.pass(window, isWatched: true)
+    }
+    learn(
+      Testimony(
+        times: (hasUnlearnedChange && told?.isWhole != false ? [previous] : []) + (told?.times ?? []),
+        isWhole: told?.isWhole ?? true), since: previous, until: start.minute)
+  }
+
+  /// The model's last poll was at `origin`, and its minutes count from there.
+  private mutating func learn(_ told: Testimony, since origin: Instant, until end: Int) {
+    let window: Range<Int> = model.lastPoll..<end
+    var minutes: [Int] = []
+    for time in told.times {
+      let minute: Int = min(window.lowerBound + max(0, Int((time - origin).milliseconds / 60_000)), end - 1)
+      if minute - (minutes.last ?? model.lastChange) >= Habit.burstGap, time.minute >= 0 {
+        habit.count(within: time.minute..<time.minute + 1)
       }
+      if minute != minutes.last { minutes.append(minute) }
     }
+    model.learn(told.isWhole ? .changes(minutes) : .latestChange(minutes[0]), at: end)
+    habit.pass(window, isWatched: true)
   }
 
-  private var quietMinutes: Int { model.lastPoll - model.lastChange }
-
-  private var quietness: String {
-    let (days, hours): (Int, Int) = (quietMinutes / 1440, quietMinutes / 60)
-    return "quiet for "
-      + (days > 1
-        ? days.counted("day") : hours > 1 ? hours.counted("hour") : max(1, quietMinutes).counted("minute"))
+  /// Learns as if it had polled every hour since the earliest of these changes. Returns false if they are too few.
+  private mutating func learn(past stamps: [Instant], upTo start: Instant) -> Bool {
+    let oldest: Instant = max(start - Stamps.reach, Instant(minute: 1))
+    var coming: ArraySlice<Instant> = stamps.filter { $0 >= oldest && $0 <= start - StampTrust.slack }[...]
+    guard let first: Instant = coming.first, coming.last?.minute != first.minute else { return false }
+    func time(of minute: Int) -> Instant { start - .minutes(Int64(start.minute - minute)) }
+    begin(at: time(of: first.minute) > first ? first.minute - 1 : first.minute)
+    // The earliest marks where the past begins, so to count it would overstate the rate.
+    coming = coming.drop { [limit = time(of: model.lastPoll + 1)] in $0 < limit }
+    while model.lastPoll < start.minute {
+      let end: Int = min(model.lastPoll + 60, start.minute)
+      let times: [Instant] = Array(coming.prefix { $0 < time(of: end) })
+      coming = coming.dropFirst(times.count)
+      learn(Testimony(times: times, isWhole: true), since: time(of: model.lastPoll), until: end)
+    }
+    (hasSeenChange, restsOnUntriedStamps, streak) = (true, true, 0)
+    return true
   }
 
-  private func reason(for wait: TimeSpan, zone: Zone) -> String {
-    let coming: ClosedRange<Int> = model.lastPoll...model.lastPoll + Rhythm.minutes(wait)
-    func peak(_ factor: (Int) -> Double) -> Int? {
-      zip(coming, coming.map(factor)).max { $0.1 < $1.1 }.flatMap { $0.1 >= 3 ? $0.0 : nil }
-    }
-    func local(_ minute: Int) -> Int { zone.wall(Instant(minute: minute)).minute }
-    if let minute: Int = peak(timeOfDayFactor).map(local) {
-      return "usually changes around \((minute / 60 % 24).padded(2)):\((minute % 60 / 5 * 5).padded(2))"
-    }
-    if let minute: Int = peak({ model.factor(.minuteOfHour, at: $0) }).map(local) {
-      return "usually changes at :\((minute % 60).padded(2)) past the hour"
-    }
-    if peak({ model.factor(.age, at: $0) }) != nil {
-      return quietMinutes < 60 ? "changes often come in bursts" : "its next change is about due"
-    }
-    if streak > 0 { return "just changed" }
-    if model.factor(.weekday, at: coming.upperBound) < 0.5 { return "seldom changes on this weekday" }
-    return timeOfDayFactor(at: coming.upperBound) < 0.5 ? "seldom changes at this hour" : quietness
+  private mutating func begin(at minute: Int) {
+    (model, habit, firstMinute, restsOnUntriedStamps) = (RateModel(at: minute), Habit(), minute, false)
   }
 
-  private func timeOfDayFactor(at minute: Int) -> Double {
-    model.factor(.hour, at: minute) * model.factor(.fiveMinutes, at: minute)
-  }
-
-  private func localMidnight(_ zone: Zone) -> Int {
-    model.lastPoll + 1440 - zone.wall(Instant(minute: model.lastPoll)).minute % 1440
+  private mutating func skip(to minute: Int) {
+    habit.pass(min(model.lastPoll, minute)..<minute, isWatched: false)
+    model.pass(to: minute)
+    firstMinute = min(firstMinute, minute)
   }
 
   private static func minutes(_ span: TimeSpan) -> Int {
     min(max(1, Int(span.milliseconds / 60_000)), longestWait)
-  }
-}
-
-/// The stored form: a version byte, eight 64-bit reals, and the two tables as 32-bit reals, all little-endian.
-extension Rhythm {
-  private static let version: UInt8 = 1
-  private static let scalarCount: Int = 8
-
-  /// Nil for anything that this version didn't write. Learning then starts afresh.
-  package init?(stored bytes: [UInt8]) {
-    let tablesStart: Int = 1 + 8 * Rhythm.scalarCount
-    guard bytes.first == Rhythm.version, bytes.count == tablesStart + 8 * RateModel.binCount else {
-      return nil
-    }
-    let (scalars, bins): ([Double], [Float]) = bytes.withUnsafeBytes { raw in
-      (
-        (0..<Rhythm.scalarCount).map {
-          Double(
-            bitPattern: UInt64(littleEndian: raw.loadUnaligned(fromByteOffset: 1 + 8 * $0, as: UInt64.self)))
-        },
-        (0..<2 * RateModel.binCount).map {
-          Float(
-            bitPattern: UInt32(
-              littleEndian: raw.loadUnaligned(fromByteOffset: tablesStart + 4 * $0, as: UInt32.self)))
-        }
-      )
-    }
-    guard scalars.allSatisfy({ (0..<1e10).contains($0) }), bins.allSatisfy({ (0..<1e10).contains($0) }) else {
-      return nil
-    }
-    model = RateModel(at: Int(scalars[0]))
-    model.lastChange = Int(scalars[1])
-    model.changesSeen = scalars[2]
-    model.minutesSeen = scalars[3]
-    model.activity = scalars[4]
-    (streak, hasSeenChange, hasUnlearnedChange) = (Int(scalars[5]), scalars[6] > 0, scalars[7] > 0)
-    model.observed = Array(bins[..<RateModel.binCount])
-    model.expected = Array(bins[RateModel.binCount...])
-  }
-
-  var stored: [UInt8] {
-    let scalars: [Double] = [
-      Double(model.lastPoll), Double(max(0, model.lastChange)), model.changesSeen, model.minutesSeen,
-      model.activity, Double(streak),
-      hasSeenChange ? 1 : 0, hasUnlearnedChange ? 1 : 0,
-    ]
-    return [Rhythm.version] + scalars.map { $0.bitPattern.littleEndian }.withUnsafeBytes(Array.init)
-      + (model.observed + model.expected).map { $0.bitPattern.littleEndian }.withUnsafeBytes(Array.init)
   }
 }

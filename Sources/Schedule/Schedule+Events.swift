@@ -17,6 +17,7 @@ extension Schedule {
     /// Someone is looking at these jobs, or with no names at all of them.
     case activated(jobs: [String], until: Instant)
     case sourceTouched(job: String)
+    case webhookCalled(job: String)
 
     /// A session that `awaitSession` asked for is free.
     case sessionGranted
@@ -24,8 +25,9 @@ extension Schedule {
     /// The run has begun, or ceased, to wait for its destination.
     case runBlocked(job: String, Bool)
 
-    /// `jitter` is a random number from 0 to 1.
-    case runEnded(job: String, Outcome, jitter: Double)
+    /// `jitter` is a random number from 0 to 1. The schedule keeps no rhythm between runs, since they are
+    /// large: `rhythm` is what `saveRhythm` last gave.
+    case runEnded(job: String, Outcome, jitter: Double, rhythm: Rhythm? = nil)
     case shutdownBegan
   }
 
@@ -42,6 +44,7 @@ extension Schedule {
     /// Interrupt the run, which will be made again, so that this other job gets a session.
     case yield(job: String, to: String)
     case savePlan(job: String, Plan)
+    case saveRhythm(job: String, Rhythm)
 
     /// These askers now wait for one more run, which an `answer` or a `decline` will settle.
     case enlist([Ticket])

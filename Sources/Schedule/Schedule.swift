@@ -48,10 +48,12 @@ package struct Schedule: Sendable {
     case .paused(let job, let isPaused): pause(job, isPaused, at: now)
     case .activated(let jobs, let until): activate(jobs.isEmpty ? order : jobs, until: until, at: now)
     case .sourceTouched(let job): board.update(job) { $0.touched = ($0.touched?.first ?? now, now) }
+    case .webhookCalled(let job): noteWebhook(of: job, at: now)
     case .sessionGranted: startNext(at: now)
     case .runBlocked(let job, let isBlocked):
       board.update(job) { $0.running?.blockedAt = isBlocked ? now : nil }
-    case .runEnded(let job, let outcome, let jitter): endRun(of: job, with: outcome, jitter: jitter, at: now)
+    case .runEnded(let job, let outcome, let jitter, let rhythm):
+      endRun(of: job, with: outcome, jitter: jitter, rhythm: rhythm, at: now)
     case .shutdownBegan: beginShutdown()
     }
     return settle(at: now)
@@ -76,6 +78,7 @@ package struct Schedule: Sendable {
       var slot: Slot = old ?? Slot(job: job, plan: Plan(dueAt: nil, reason: ""))
       (slot.job, slot.isRemoved) = (job, false)
       slot.crowds = Crowd.all(of: job)
+      slot.reopenWebhook(at: now)
       let earlier: Plan? = old?.plan ?? remembered[job.name]
       slot.plan = planner.plan(for: job, remembered: earlier, at: now)
       // What an edited step made is out of date, and a step that was taken out before it may have owed a run.
@@ -109,6 +112,7 @@ package struct Schedule: Sendable {
             slot.add(Demand(cause: .watch, queuedAt: now))
           }
         }
+        slot.answerWebhook(at: now)
         guard slot.isIdle, !slot.plan.isPaused,
           let earliest: Instant = Planner.earliest(slot.plan, timing: slot.job.timing), earliest <= now
         else { return }
@@ -117,6 +121,16 @@ package struct Schedule: Sendable {
       }
       keepToWindow(name, at: now)
     }
+  }
+
+  /// While the agent stops, the run is only owed.
+  private mutating func noteWebhook(of job: String, at now: Instant) {
+    board.update(job) { [isStopping] slot in
+      slot.plan.owesWebhook = true
+      slot.running?.missedWebhook = true
+      if !isStopping { slot.answerWebhook(at: now) }
+    }
+    keepToWindow(job, at: now)
   }
 
   private mutating func request(_ jobs: [String], _ demand: Demand) {
@@ -147,7 +161,7 @@ package struct Schedule: Sendable {
     guard let slot: Slot = board[job], !slot.isIdle else { return }
     dropWaiting(of: job, because: "it was cancelled")
     board.update(job) { [planner] slot in
-      (slot.plan.isTriggered, slot.touched) = (false, nil)
+      (slot.plan.isTriggered, slot.plan.owesWebhook, slot.touched) = (false, false, nil)
       slot.running?.demand.tickets.append(ticket)
       slot.running?.isYielding = false
       // A job that is still due would only be queued again.
@@ -155,8 +169,7 @@ package struct Schedule: Sendable {
         return
       }
       slot.plan = planner.plan(
-        after: Outcome(.cancelled), startedAt: now, previous: slot.plan, timing: slot.job.timing, jitter: 0,
-        at: now)
+        stopped: .cancelled, startedAt: now, previous: slot.plan, timing: slot.job.timing, at: now)
     }
     actions.append(.enlist([ticket]))
     actions.append(
@@ -189,10 +202,7 @@ package struct Schedule: Sendable {
     while let next: Slot = nextToStart(at: now), keepToWindow(next.job.name, at: now) {}
     guard let slot: Slot = nextToStart(at: now), let next: Int = slot.nextDemand else { return }
     promised = nil
-    board.update(slot.job.name) {
-      $0.running = Slot.Running(
-        demand: $0.waiting.remove(at: next), startedAt: now, workSignature: $0.job.workSignature)
-    }
+    board.update(slot.job.name) { $0.start(next, at: now) }
     actions.append(.start(slot.job, slot.waiting[next]))
   }
 
@@ -201,7 +211,9 @@ package struct Schedule: Sendable {
     return fairness.next(beside: board.holders, on: board, at: now)
   }
 
-  private mutating func endRun(of job: String, with outcome: Outcome, jitter: Double, at now: Instant) {
+  private mutating func endRun(
+    of job: String, with outcome: Outcome, jitter: Double, rhythm known: Rhythm?, at now: Instant
+  ) {
     guard var slot: Slot = board[job], let running: Slot.Running = slot.running else { return }
     let (before, tickets): (Plan, [Ticket]) = (slot.plan, running.demand.tickets)
     let hasYielded: Bool =
@@ -216,9 +228,14 @@ package struct Schedule: Sendable {
       mayAnnounce
       && (outcome.state == .changed || !outcome.changes.isEmpty || changeCount != before.announcedChanges)
     if !running.demand.options.isDry {
+      var rhythm = Rhythm(of: running.sourceSignature, continuing: known, wasEdited: before.wait == nil)
       slot.plan = planner.plan(
         after: outcome, startedAt: running.startedAt, previous: before, timing: slot.job.timing,
-        jitter: jitter, at: now)
+        jitter: jitter, rhythm: &rhythm, at: now)
+      if outcome.state.isSuccess, slot.job.timing.learnsRhythm, !slot.isRemoved {
+        actions.append(.saveRhythm(job: job, rhythm))
+      }
+      slot.plan.owesWebhook = before.owesWebhook && (running.missedWebhook || outcome.state == .interrupted)
       slot.plan.announcedChanges = changeCount
       slot.plan.workSignature = running.workSignature
       slot.plan = planner.plan(for: slot.job, remembered: slot.plan, at: now)
@@ -298,6 +315,7 @@ package struct Schedule: Sendable {
     board.update(job) {
       $0.waiting.removeAll { !$0.isByHand }
       $0.plan = plan
+      $0.webhookOpensAt = plan.dueAt ?? $0.webhookOpensAt
       $0.isOwedAtOpening = $0.running != nil
     }
     return true
@@ -320,6 +338,7 @@ package struct Schedule: Sendable {
       board.update(name) { [planner] slot in
         slot.plan = planner.clamping(slot.plan, for: slot.job.timing, at: now)
         slot.running?.clamp(to: now)
+        slot.reopenWebhook(at: now)
         slot.touched = slot.touched.map { (min($0.first, now), min($0.last, now)) }
       }
     }

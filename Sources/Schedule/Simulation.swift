@@ -2,6 +2,20 @@ import Model
 
 /// Replays a history of changes through the real scheduling policy.
 package struct Simulation {
+  /// What the source tells of when it changed.
+  package enum Telling: String, CaseIterable, Sendable {
+    case none
+
+    /// As `Last-Modified` does.
+    case latest
+
+    /// As the dates of rows do.
+    case all
+
+    /// A `Last-Modified` that is always the time of the request.
+    case now
+  }
+
   package private(set) var polls: Int = 0
 
   /// From each change to the poll that found it, in rising order.
@@ -10,22 +24,34 @@ package struct Simulation {
   /// From the first poll to the last.
   package private(set) var duration: TimeSpan = .zero
   package private(set) var plan: Plan
+  package private(set) var rhythm: Rhythm = Rhythm()
 
-  /// The first poll is at the first change, and the last is the one that finds the last change.
-  /// `changes` must be in order.
-  package init(changes: [Instant], every range: ClosedRange<TimeSpan>, zone: Zone) {
+  /// The first poll is at the first change, or `warm` after it, and the last is the one that finds the last
+  /// change. `changes` must be in order. Stamps precede their changes by `lag`.
+  package init(
+    changes: [Instant], every range: ClosedRange<TimeSpan>, zone: Zone, telling: Telling = .none,
+    lag: TimeSpan = .zero, warm: TimeSpan? = nil
+  ) {
     let (planner, timing): (Planner, Timing) = (Planner(zone: zone), Timing(.every(range)))
-    plan = Plan(dueAt: changes.first, reason: "")
+    let start: Instant? = changes.first.map { $0 + (warm ?? .zero) }
+    plan = Plan(dueAt: start, reason: "")
     var waiting: ArraySlice<Instant> = changes[...]
-    while !waiting.isEmpty, let now: Instant = plan.dueAt {
+    var latest: Instant?
+    while !waiting.isEmpty, let start, let now: Instant = plan.dueAt {
       let found: ArraySlice<Instant> = waiting.prefix { $0 <= now }
       waiting = waiting.dropFirst(found.count)
-      delays += found.map { now - $0 }
+      latest = found.last ?? latest
+      var outcome = Outcome(found.isEmpty ? .unchanged : .changed)
+      outcome.stamps.holdsPast = warm != nil && polls == 0
+      if telling == .all || outcome.stamps.holdsPast { outcome.stamps.changes = found.map { $0 - lag } }
+      outcome.stamps.header = (telling == .now ? now : telling == .latest ? latest : nil).map {
+        Stamps.Header($0 - lag)
+      }
+      if !outcome.stamps.holdsPast { delays += found.map { now - $0 } }
       polls += 1
-      duration = now - changes[0]
+      duration = now - start
       plan = planner.plan(
-        after: Outcome(found.isEmpty ? .unchanged : .changed), startedAt: now, previous: plan, timing: timing,
-        jitter: 0, at: now)
+        after: outcome, startedAt: now, previous: plan, timing: timing, jitter: 0, rhythm: &rhythm, at: now)
     }
     delays.sort()
   }

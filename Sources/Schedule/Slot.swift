@@ -8,6 +8,10 @@ struct Slot: Sendable {
 
     /// The job as it was when the run began.
     let workSignature: String
+    let sourceSignature: String
+
+    /// Whether a webhook was called since, so that the run may have missed its news.
+    var missedWebhook: Bool = false
 
     /// Set while it waits for its destination.
     var blockedAt: Instant?
@@ -61,6 +65,12 @@ struct Slot: Sendable {
   /// Whether its window refused a run while the current one lasted, whose end must not erase that debt.
   var isOwedAtOpening: Bool = false
 
+  /// No webhook starts a run before this.
+  var webhookOpensAt: Instant = Instant(milliseconds: 0)
+
+  /// From the start of one run that a webhook asked for to that of the next.
+  static let webhookSpacing: TimeSpan = .seconds(1)
+
   /// Set for a job that has left the config, until its run has ended.
   var isRemoved: Bool = false
 
@@ -95,7 +105,7 @@ struct Slot: Sendable {
 
   func isIn(_ crowd: Crowd) -> Bool { crowd == .failing ? isFailing : crowds.contains(crowd) }
 
-  /// Whether a leader, or someone who is looking, may start it.
+  /// Whether a leader, a webhook or someone who is looking, may start it.
   var takesTriggers: Bool { !plan.isPaused && !plan.isHeldBack && !isRemoved }
 
   /// When the watched source counts as quiet.
@@ -104,7 +114,29 @@ struct Slot: Sendable {
     return min(touched.last + debounce, touched.first + debounce * Slot.debounceLimit)
   }
 
-  var wakeUp: Instant? { [isIdle && !plan.isPaused ? plan.dueAt : nil, quietAt].compactMap { $0 }.min() }
+  /// When the run that it owes a webhook may be queued. A backoff's retry, or a run that waits, serves too.
+  var webhookDueAt: Instant? { plan.owesWebhook && takesTriggers && isIdle ? webhookOpensAt : nil }
+
+  var wakeUp: Instant? {
+    [isIdle && !plan.isPaused ? plan.dueAt : nil, quietAt, webhookDueAt].compactMap { $0 }.min()
+  }
+
+  mutating func answerWebhook(at now: Instant) {
+    if let due: Instant = webhookDueAt, due <= now { add(Demand(cause: .webhook, queuedAt: now)) }
+  }
+
+  /// For when the window or the clock that held a webhook back has changed.
+  mutating func reopenWebhook(at now: Instant) {
+    webhookOpensAt = min(webhookOpensAt, now + Slot.webhookSpacing)
+  }
+
+  /// Takes up one of the runs that wait.
+  mutating func start(_ demand: Int, at now: Instant) {
+    if waiting[demand].cause == .webhook { webhookOpensAt = now + Slot.webhookSpacing }
+    running = Running(
+      demand: waiting.remove(at: demand), startedAt: now, workSignature: job.workSignature,
+      sourceSignature: job.sourceSignature)
+  }
 
   /// Returns the tickets that weren't waiting for that run already. A trigger is content with any
   /// real run, whatever its flags.

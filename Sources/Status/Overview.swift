@@ -61,6 +61,12 @@ package struct Overview: JSONConvertible {
 
   package mutating func narrow(to job: String) { jobs = jobs.filter { $0.job == job } }
 
+  /// Nil also if the job has been edited so that it no longer goes by it.
+  package func rhythm(of name: String) throws -> Rhythm? {
+    guard let rhythm: Rhythm = try reader.rhythm(of: name).flatMap(Rhythm.init) else { return nil }
+    return config?.jobs.first { $0.name == name }.map(rhythm.steers) == false ? nil : rhythm
+  }
+
   package var troubledFirst: [JobStatus] {
     Overview.byUrgency.flatMap { health in
       [false, true].flatMap { isClean in jobs.filter { $0.health == health && $0.warnings.isEmpty == isClean }

@@ -22,6 +22,14 @@ enum Readiness {
         if !lacks.contains(error) { lacks.append(error) }
       }
     }
+    // One that isn't set is listed already.
+    if let secret: Template = job.webhookSecret, (try? placeholders.fill(secret)) != nil {
+      do {
+        _ = try placeholders.fill(secret: secret, of: "webhook")
+      } catch {
+        lacks.append(error)
+      }
+    }
     if job.work.fileRules?.check?.description.contains("FRESHET_FILE") == false {
       lacks.append(
         Failure(
@@ -50,14 +58,11 @@ enum Readiness {
 
   static func listenToken(of config: Config, in environment: RunEnvironment) throws(Refusal) -> String? {
     guard let template: Template = config.listenToken else { return nil }
-    let token: String
     do {
-      token = try Placeholders(in: environment).fill(template).trimmed
+      return try Placeholders(in: environment).fill(secret: template, of: "listen_token")
     } catch {
-      throw Refusal("`listen_token`: \(error.message)", hint: error.hint)
+      throw Refusal(error.message, hint: error.hint)
     }
-    guard !token.isEmpty else { throw Refusal("`listen_token` is empty", hint: "give \(template) a value") }
-    return token
   }
 
   /// The variables that freshet's libraries take from its own environment, and from nowhere else.

@@ -3,7 +3,6 @@ import json
 import random
 import subprocess
 import sys
-import time
 from datetime import datetime, timedelta
 from pathlib import Path
 from statistics import geometric_mean
@@ -11,6 +10,22 @@ from statistics import geometric_mean
 from harness import SCRATCH, empty
 
 RANGES = {"1m..1h": 3600, "5m..6h": 21600}
+CASES = {
+    "No stamps": "",
+    "The latest change": "--stamps latest",
+    "Every change": "--stamps all",
+    'Always "now"': "--stamps now",
+} | {
+    f"{name}, {words}": f"--stamps {stamps} --lag {lag}"
+    for lag, words in (("10m", "10 min early"), ("6h", "6 h early"), ("-1h", "an hour ahead"))
+    for name, stamps in (("The latest", "latest"), ("Every one", "all"))
+}
+FIRST_WEEK = {
+    "After 60 days of history": "--stamps all --warm 60d",
+    "The same, 10 min early": "--stamps all --warm 60d --lag 10m",
+    "The same, 6 h early": "--stamps all --warm 60d --lag 6h",
+    "The same, an hour ahead": "--stamps all --warm 60d --lag -1h",
+}
 
 
 def random_traces() -> list:
@@ -25,28 +40,47 @@ def random_traces() -> list:
     return sorted(folder.iterdir())
 
 
-def score(binary: Path, title: str, traces: list, each_line: bool) -> None:
-    print(f"\n| {title} | Changes | " + " | ".join(f"Score, `{name}` | Polls ÷ longest" for name in RANGES) + " |")
-    print("|---|" + "--:|" * (1 + 2 * len(RANGES)))
-    table, slowest = [], 0.0
+def cut(traces: list, first_day: int, last_day: int) -> list:
+    """Those days of each trace that changes at least twice in the last seven of them."""
+    folder = empty(SCRATCH / f"days-{first_day}-to-{last_day}")
     for trace in traces:
-        row = []
-        for name, longest in RANGES.items():
-            began = time.monotonic()
-            result = json.loads(subprocess.run([binary, "simulate", trace, "--every", name, "--json"], check=True, capture_output=True).stdout)
-            slowest = max(slowest, time.monotonic() - began)
-            row += [result["score"], result["polls"] / (result["duration_seconds"] / longest + 1)]
-        table.append(row)
-        if each_line:
-            print(f"| {trace.stem} | {result['changes']} | " + " | ".join(f"{figure:.2f}" for figure in row) + " |")
-    for name, summary in (("Geometric mean", geometric_mean), ("Worst", max)):
-        print(f"| {name} | | " + " | ".join(f"{summary(column):.3f}" for column in zip(*table)) + " |")
-    print(f"\nThe slowest replay took {slowest:.2f} s.")
+        lines = [line.split("#")[0].strip() for line in trace.read_text().splitlines()]
+        times = sorted(datetime.fromisoformat(line) for line in lines if line)
+        days = [((each - times[0]) / timedelta(days=1), each) for each in times]
+        if sum(last_day - 7 < day <= last_day for day, _ in days) >= 2:
+            (folder / trace.name).write_text("".join(f"{each.isoformat()}\n" for day, each in days if first_day <= day <= last_day))
+    return sorted(folder.iterdir())
+
+
+def replay(binary: Path, trace: Path, flags: str) -> list:
+    """The score and the polls ÷ the longest interval's, for each range."""
+    row = []
+    for name, longest in RANGES.items():
+        command = [binary, "simulate", trace, "--every", name, "--json", *flags.split()]
+        result = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+        row += [result["score"], result["polls"] / (result["duration_seconds"] / longest + 1)]
+    return row
+
+
+def compare(binary: Path, title: str, cases: list) -> None:
+    print(f"\n| {title} | Traces | " + " | ".join(f"Score, `{name}` | Polls ÷ longest" for name in RANGES) + " |")
+    print("|---|" + "--:|" * (1 + 2 * len(RANGES)))
+    for name, traces, flags in cases:
+        columns = zip(*(replay(binary, trace, flags) for trace in traces))
+        print(f"| {name} | {len(traces)} | " + " | ".join(f"{geometric_mean(column):.3f}" for column in columns) + " |", flush=True)
 
 
 if __name__ == "__main__":
     if len(sys.argv) not in (2, 3):
         sys.exit(__doc__)
+    binary = Path(sys.argv[1])
     if len(sys.argv) == 3:
-        score(Path(sys.argv[1]), "Trace", sorted(Path(sys.argv[2]).glob("*.txt")), each_line=True)
-    score(Path(sys.argv[1]), "Random changes", random_traces(), each_line=False)
+        traces = sorted(Path(sys.argv[2]).glob("*.txt"))
+        compare(binary, "The source tells", [(name, traces, flags) for name, flags in CASES.items()])
+        with_past, cold = cut(traces, 0, 67), cut(traces, 0, 7)
+        cases = [(name, with_past, flags) for name, flags in FIRST_WEEK.items()]
+        compare(binary, "The first week", cases + [("No history, every change", cold, "--stamps all"), ("No history, no stamps", cold, "")])
+        for name in ["No stamps", "Every change"]:
+            compare(binary, name, [(trace.stem, [trace], CASES[name]) for trace in traces])
+    traces = random_traces()
+    compare(binary, "Random changes", [(name, traces, flags) for name, flags in list(CASES.items())[:3]])

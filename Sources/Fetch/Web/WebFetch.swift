@@ -112,6 +112,11 @@ package struct WebFetch: Sendable {
       guard response.isSuccess && !isUnasked || response.status == 304 && !conditions.isEmpty else {
         throw try WebFetch.error(for: response, body: errors, url: url)
       }
+      if response.isSuccess,
+        let modified: Instant = response["Last-Modified"].flatMap(Instant.init(httpDate:))
+      {
+        run.stamps.add(Stamps.Header(modified, repliedAt: response["Date"].flatMap(Instant.init(httpDate:))))
+      }
       return Result(
         url: route.publicURL, urlWithLogin: url, response: response,
         validators: Validators(response, from: url, askedAs: query.url, hiding: run.placeholders.redactor),

@@ -57,11 +57,25 @@ package struct CheckoutRun {
     }
     try kept.close()
     var outcome = Outcome(run.changes)
+    if isThorough, fetch.isBranch, run.job.learnsRhythm { noteTimes(upTo: commit) }
     guard checkout.head != commit else { return outcome }
     outcome.state = .changed
     let move: String = "\(checkout.head?.prefix(12) ?? "nothing") -> \(commit)\n"
     Array(move.utf8).withUnsafeBytes(run.output.append)
     return outcome
+  }
+
+  /// The commits of a branch that was merged are older than the change that they made to this one. The
+  /// checkout has landed, so nothing here may fail the run.
+  private func noteTimes(upTo commit: String) {
+    let oldest: Int64 = (SystemClock.now() - Stamps.reach).milliseconds / 1000
+    let listing: [String] = ["rev-list", "--first-parent", "--timestamp", "--max-count=20000"]
+    for line in (try? git.call(listing + ["--max-age=\(oldest)", commit]))?.lines ?? [] {
+      if let seconds: UInt32 = line.cut(at: " ").flatMap({ UInt32($0.before) }) {
+        run.stamps.add(Instant(milliseconds: Int64(seconds) * 1000))
+      }
+    }
+    run.stamps.noteRead(isWhole: true)
   }
 
   private func createRepository() throws {

@@ -43,6 +43,9 @@ struct RefFetch {
     guard found != nil || mayBeID else { throw RefFetch.absence(of: ref) }
   }
 
+  /// Whether it moves with each commit, unlike a tag or an id.
+  var isBranch: Bool { found.map { $0.name == "HEAD" || $0.name.hasPrefix("refs/heads/") } == true }
+
   /// Returns its id. `head` is known to be there with all of its history.
   func commit(beside head: String?) throws -> String {
     if let found {

@@ -5,6 +5,7 @@ final class FeedRows {
   private let parser: RecordParser
   private let needsID: Bool
   private let isLenient: Bool?
+  private let observeDate: (String) -> Void
   private(set) var warnings: [Warning] = []
 
   init(order: ReadingOrder, rows: StagedRows) throws {
@@ -14,11 +15,13 @@ final class FeedRows {
     parser = try RecordParser(order: order, rows: rows)
     needsID = order.keyFields.contains { $0.folded == "id".folded }
     isLenient = order.options.isLenient
+    observeDate = order.observeItemDate
   }
 
   /// `feedAuthors` speak for an item that names none.
   func add(_ written: FeedItem, line: Int, feedAuthors: [String]) throws {
     var item = written
+    for case let date? in [item.published, item.updated] { observeDate(date) }
     if item.id == nil, needsID { item.id = try madeUpID(for: item, line: line) }
     if item.authors.isEmpty { item.authors = feedAuthors }
     try JSONScanner.over(item.record.text.utf8) { scanner in

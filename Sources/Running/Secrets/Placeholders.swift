@@ -38,6 +38,20 @@ package final class Placeholders: Sendable {
     return text
   }
 
+  /// For a secret that callers must show. An empty one would let anyone in.
+  package func fill(secret template: Template, of key: String) throws(Failure) -> String {
+    let secret: String
+    do {
+      secret = try fill(template).trimmed
+    } catch {
+      throw Failure(.fetch, .config, "`\(key)`: \(error.message)", hint: error.hint)
+    }
+    guard !secret.isEmpty else {
+      throw Failure(.fetch, .config, "`\(key)` is empty", hint: "give \(template) a value")
+    }
+    return secret
+  }
+
   /// In a URL's query, a value is encoded, so that a `+` or `&` in a key arrives as it is.
   package func fill(location template: Template) throws(Failure) -> String {
     var text: String = ""

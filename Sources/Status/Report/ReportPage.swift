@@ -98,7 +98,7 @@ package struct ReportPage {
     func label(_ name: String, _ note: String) -> Markup {
       #"<div class="label"><b>\#(name)</b><span class="dim">\#(note)</span></div>"#
     }
-    let learned: [[Double]]? = try overview.reader.rhythm(of: status.job).flatMap(Rhythm.init)?
+    let learned: [[Double]]? = try overview.rhythm(of: status.job)?
       .byWeekdayAndHour(zone: .local)
     return """
       <div class="card"><h3>\(status.job) \(health(status))</h3><small>\(sum(\.runs).counted("run")), \(sum(\.changes).grouped) changed, \(sum(\.failures).grouped) failed</small>

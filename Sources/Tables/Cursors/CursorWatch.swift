@@ -21,6 +21,7 @@ struct CursorWatch {
 
   /// How far the job's zone is ahead of UTC, if it names one.
   var localOffset: TimeSpan?
+  var stamps: StampReading?
   private(set) var highest: CursorValue?
   private var proven: CursorValue?
   private var hasOnlyRisen: Bool = true
@@ -57,6 +58,7 @@ struct CursorWatch {
 
   mutating func observe(_ cell: Cell) {
     guard let value = CursorValue(cell.json, patterns: patterns) else { return }
+    stamps?.observe(value)
     if highest?.isBelow(value) != false,
       value.isYetToCome(at: now(), ifNumber: numbersAreTimes, localOffset: localOffset)
     {

@@ -36,6 +36,7 @@ struct PartStaging {
     cursor = plan.isFull ? nil : saved.cursor
     result.evidence.isNarrowed = cursor != nil
     watch.localOffset = cursorParameter?.widestOffset(around: SystemClock.now())
+    watch.stamps = StampReading(for: plan.table, in: run)
   }
 
   var cursorParameter: CursorParameter? {
@@ -48,6 +49,8 @@ struct PartStaging {
   /// With what the values of the cursor's field have shown.
   var finished: PartResult {
     var finished: PartResult = result
+    run.stamps.noteRead(
+      isWhole: cursor == nil && !result.evidence.isResumed && result.evidence.result != .unchanged)
     finished.evidence.highest = watch.highest
     finished.evidence.hasFutureValues = watch.hasSeenFuture
     finished.evidence.highestBeforeStart = watch.highestBeforeStart
@@ -155,6 +158,7 @@ struct PartStaging {
     order.likelyListNames = [table.table]
     order.isOneOfMany = table.hasManySources
     order.nested = table.nested
+    if let stamps: StampReading = watch.stamps { order.observeItemDate = { stamps.observe(.string($0)) } }
     order.resolveLink = { reference, base in
       URL(reference, relativeTo: base.flatMap { URL($0) } ?? home)?.text
     }

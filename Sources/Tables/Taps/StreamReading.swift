@@ -58,10 +58,13 @@ final class StreamReading {
     let probe = Probe(path: StreamReading.logMark) { [rowFromNoLog] cell, _ in
       if cell.kind == .null { rowFromNoLog.hasHappened = true }
     }
+    let stamping: Probe? = StampReading(for: tables[0], in: run).flatMap { stamps in
+      entry?.replicationKey.map { Probe(path: $0) { cell, _ in stamps.observe(cell.json) } }
+    }
     stagings = try tables.map { table in
       var order = ReadingOrder(options: table.reading)
       order.nested = table.nested
-      order.probes = schema.properties.contains(probe.path) ? [probe] : []
+      order.probes = [probe, stamping].compactMap { $0 }.filter { schema.properties.contains($0.path) }
       return try RecordStaging(as: order, workFolder: run.environment.workFolder, stop: run.rootStop)
     }
     try take(schema)
@@ -89,6 +92,7 @@ final class StreamReading {
     try zip(tables, stagings).map { written, staging in
       var table: TableJob = try keyed(written)
       var verdict: StreamEvidence.Verdict = verdict(for: table, under: circumstances)
+      run.stamps.noteRead(isWhole: verdict.isComplete)
       let times: [String] = followsLog ? schema.times : []
       let (rows, warnings) = try staging.finish(keeping: verdict.kept, times: times)
       let mark: Int? = rows.fields.firstIndex {

@@ -21,7 +21,7 @@ enum AgentCommand {
       wait. Interrupted jobs run again at the next start.
 
       It reloads the config when that or an included file is saved, and on HUP. With `listen`, it serves
-      the report, its metrics and its health over HTTP.
+      the report, its metrics and its health over HTTP, and takes webhooks.
       """,
     examples: [
       ("freshet agent", "Keep this folder's jobs fresh"),
@@ -49,7 +49,10 @@ enum AgentCommand {
     // The port is taken first, so that an agent which can't have it starts no run.
     let listener: Listener? = try listener(for: config, state: lease.state)
     try agent.start()
-    try listener?.start(probing: agent.probe)
+    let inbox: WebhookInbox = agent.webhooks
+    try listener?.start(
+      probing: agent.probe,
+      webhooks: Webhooks(exists: inbox.hasWebhook, secret: inbox.secret, start: inbox.call))
     defer { listener?.stop() }
     if let address: ListenAddress = config.listenAddress {
       log.add(.remark("listening at http://\(address)/"))

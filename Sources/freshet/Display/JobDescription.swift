@@ -10,6 +10,7 @@ extension Job {
       timing.summary + (timing.adaptiveRange == nil ? "" : ", sooner when it is likely to change"),
       timing.pace == .none || timing.after.isEmpty ? nil : "after \(timing.after.listed("or"))",
       timing.debounce.map { "when its source changes and is quiet for \($0)" },
+      webhookSecret.map { _ in "at a POST to /hooks/\(name.percentEncoded)" },
     ]
     let hookFacts: [(String, String?)] = Hook.Event.allCases.map { event in
       switch hooks[event] {

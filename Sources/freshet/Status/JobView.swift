@@ -21,17 +21,19 @@ struct JobView {
       time.map { Text($0.age(at: overview.now)) + Text("  \($0.local)", .dim) } ?? "never"
     }
     let cursors: [(source: String, value: String)] = definition.map(JobView.cursors) ?? []
+    let rhythm: Rhythm? = try overview.rhythm(of: job.job)
     let state: [(label: String, value: Text?)] =
       [
         ("last success", moment(job.lastSuccessAt)), ("last change", moment(job.lastChangeAt)),
         ("next run", next.when + Text("  \(next.why)", .dim)),
+        ("rhythm", rhythm?.summary(zone: .local).map { Text($0) }),
       ]
       + cursors.prefix(5).map {
         ("cursor at", Text($0.value) + Text(cursors.count > 1 ? "  \($0.source)" : "", .dim))
       }
     let runs: [Run] = try overview.reader.runs(of: job.job, onlyFailed: false, limit: 8)
     let chart: [Text] =
-      try overview.reader.rhythm(of: job.job).flatMap(Rhythm.init)?.byHour(zone: .local).map(HourChart.lines)
+      rhythm?.byHour(zone: .local).map(HourChart.lines)
       ?? []
     return status.joined([
       status.header,

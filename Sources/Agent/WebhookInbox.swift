@@ -1,0 +1,70 @@
+import Config
+import Model
+import OS
+import Running
+
+/// Where the listener looks up a job's secret, and leaves word that it was called. However fast calls
+/// come, the agent's queue gets one piece of work at a time.
+package final class WebhookInbox: Sendable {
+  private struct Contents {
+    var secrets: [String: Template] = [:]
+    var environment: RunEnvironment?
+    var called: Set<String> = []
+
+    /// The jobs whose secret was found lacking, which is said once.
+    var lacking: Set<String> = []
+    var isClosed: Bool = false
+  }
+
+  private let contents: Locked<Contents> = Locked(Contents())
+  private let wake: @Sendable () -> Void
+  private let complain: @Sendable (String) -> Void
+
+  /// Both are called on the listener's thread.
+  init(wake: @escaping @Sendable () -> Void, complain: @escaping @Sendable (String) -> Void) {
+    (self.wake, self.complain) = (wake, complain)
+  }
+
+  package func hasWebhook(_ job: String) -> Bool { contents.withLock { $0.secrets[job] != nil } }
+
+  /// It is filled in for each request, so that a new one holds at once. Nil if it has no value.
+  package func secret(of job: String) -> String? {
+    guard case (let template?, let environment?) = contents.withLock({ ($0.secrets[job], $0.environment) })
+    else { return nil }
+    do {
+      let secret: String = try Placeholders(in: environment).fill(secret: template, of: "webhook")
+      contents.withLock { _ = $0.lacking.remove(job) }
+      return secret
+    } catch {
+      if contents.withLock({ $0.lacking.insert(job).inserted }) {
+        complain("\(job): a call was refused; \(error.message)")
+      }
+      return nil
+    }
+  }
+
+  /// Returns false if the agent is stopping.
+  package func call(_ job: String) -> Bool {
+    let (isOpen, isFirst): (Bool, Bool) = contents.withLock { contents in
+      guard !contents.isClosed else { return (false, false) }
+      defer { contents.called.insert(job) }
+      return (true, contents.called.isEmpty)
+    }
+    if isFirst { wake() }
+    return isOpen
+  }
+
+  func follow(_ config: Config, in environment: RunEnvironment) {
+    let secrets: [String: Template] = config.jobs.reduce(into: [:]) { $0[$1.name] = $1.webhookSecret }
+    contents.withLock { ($0.secrets, $0.environment) = (secrets, environment) }
+  }
+
+  /// The jobs that were called since the last time.
+  func take(closing: Bool = false) -> [String] {
+    contents.withLock { contents in
+      defer { contents.called = [] }
+      if closing { contents.isClosed = true }
+      return contents.called.sorted()
+    }
+  }
+}
