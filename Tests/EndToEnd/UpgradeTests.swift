@@ -43,6 +43,19 @@ import Testing
     #expect(try Self.logQueries.map(project.log) == before && before.allSatisfy { $0.count > 1 })
   }
 
+  @Test(arguments: formats) func aRhythmCarriesOver(format: String) throws {
+    let project = try restore(format)
+    func chart() throws -> String? {
+      try project.freshet("status", "orders").stdout.cut(at: "When it changes")?.after
+    }
+    #expect(try chart() != nil)
+    let proxy = try Server { _ in "[]" }
+    project.environment["http_proxy"] = proxy.url()
+    #expect(try project.freshet("sync", "orders").exitCode == 0 && chart() != nil)
+    #expect(
+      try project.log("SELECT hex(substr(rhythm, 1, 1)) FROM rhythms WHERE job = 'orders'") == [#""02""#])
+  }
+
   @Test func aCursorOfFormat1OutlivesANewSecret() throws {
     let project = try Project()
     try project.shell(

@@ -21,6 +21,7 @@ struct Bench {
   var sessions = 3
   private(set) var alarm: Instant?
   private(set) var saved: [String: Plan] = [:]
+  var rhythms: [String: [UInt8]] = [:]
   private(set) var running: [String: Demand] = [:]
   private(set) var starts: [(job: String, demand: Demand, at: Instant)] = []
   private(set) var answered: [Ticket] = []
@@ -45,6 +46,7 @@ struct Bench {
       case .setAlarm(let time): alarm = time
       case .awaitSession: awaited += 1
       case .savePlan(let job, let plan): saved[job] = plan
+      case .saveRhythm(let job, let rhythm): rhythms[job] = rhythm.stored
       case .answer(let tickets): answered += tickets
       case .decline(let tickets, _, _): declined += tickets
       case .enlist(let tickets): enlisted += tickets
@@ -75,14 +77,18 @@ struct Bench {
   mutating func passUntilAlarm() { pass(max(.zero, (alarm ?? now) - now)) }
 
   mutating func end(
-    _ job: String, _ state: RunState, jitter: Double = 0, changeCount: Int? = nil, failure: Failure? = nil
+    _ job: String, _ state: RunState, jitter: Double = 0, changeCount: Int? = nil, failure: Failure? = nil,
+    stamps: Stamps = Stamps(), resumeAt: Instant? = nil
   ) {
     running[job] = nil
     var outcome = Outcome(state)
     outcome.failure = failure
     outcome.changeCount = changeCount
-    send(.runEnded(job: job, outcome, jitter: jitter))
+    (outcome.stamps, outcome.resumeAt) = (stamps, resumeAt)
+    send(.runEnded(job: job, outcome, jitter: jitter, rhythm: rhythm(of: job)))
   }
+
+  func rhythm(of job: String) -> Rhythm? { rhythms[job].flatMap(Rhythm.init) }
 
   @discardableResult mutating func request(_ job: String, _ options: RunOptions = RunOptions()) -> Ticket {
     tickets += 1

@@ -8,6 +8,7 @@ import Testing
 /// sources for new, and would lose their cursors.
 @Suite struct StoredIdentities {
   static let everyKey = """
+    listen: 9464
     defaults: {timeout: 5m, rate: 5/s, key: id}
     jobs:
       api:
@@ -42,6 +43,7 @@ import Testing
         backoff: 10s..5m
         stale_after: 2h
         alert_after: 3
+        webhook: ${SECRET}
         on_change: "true"
         on_success: "true"
         on_failure: "true"
@@ -111,6 +113,20 @@ import Testing
         "published 1f50b12ed5c99dcf 342238ffb15f40cb", "unpacked 6be1b0ab0eb8027b 71ee505299a4f1f6",
         "cloned 871e51765aadbae2 1af15f1ce149d5ed", "pushed 6d844994b98d91b7 7a41b63752a104ce",
       ])
+  }
+
+  /// A rhythm is kept for as long as this stays.
+  @Test func theSignaturesOfSources() throws {
+    let jobs = try Config.parse(Self.everyKey.bytes, path: "/project/freshet.yaml").jobs
+    #expect(
+      jobs.filter { ["api", "children", "bare", "listed", "derived", "tapped", "cloned"].contains($0.name) }
+        .map(\.sourceSignature)
+        == [
+          #"{"body":{"query":"{id}"},"from":"https://example.com/orders","params":{"state":"open"}}"#,
+          #"{"each":"SELECT id FROM orders","from":"https://example.com/orders/{id}"}"#, #"{"run":"date"}"#,
+          #"{"manifest":"https://example.com/list"}"#, #"{"sql":"SELECT 1 AS id"}"#,
+          #"{"config":{"a":1},"stream":"people","tap":"tap-shop"}"#, #"{"from":"https://h/r","ref":"main"}"#,
+        ].map(\.signature))
   }
 
   @Test func everyKeyIsInThoseSignatures() {
