@@ -11,14 +11,16 @@ package final class WebhookInbox: Sendable {
     var environment: RunEnvironment?
     var called: Set<String> = []
 
-    /// The jobs whose secret was found lacking, which is said once.
-    var lacking: Set<String> = []
+    /// By job: until when no further refusal is logged, on the steady clock.
+    var quietUntil: [String: TimeSpan] = [:]
     var isClosed: Bool = false
   }
 
   private let contents: Locked<Contents> = Locked(Contents())
   private let wake: @Sendable () -> Void
   private let complain: @Sendable (String) -> Void
+
+  private static let quietSpell: TimeSpan = .minutes(10)
 
   /// Both are called on the listener's thread.
   init(wake: @escaping @Sendable () -> Void, complain: @escaping @Sendable (String) -> Void) {
@@ -28,19 +30,24 @@ package final class WebhookInbox: Sendable {
   package func hasWebhook(_ job: String) -> Bool { contents.withLock { $0.secrets[job] != nil } }
 
   /// It is filled in for each request, so that a new one holds at once. Nil if it has no value.
-  package func secret(of job: String) -> String? {
-    guard case (let template?, let environment?) = contents.withLock({ ($0.secrets[job], $0.environment) })
-    else { return nil }
-    do {
-      let secret: String = try Placeholders(in: environment).fill(secret: template, of: "webhook")
-      contents.withLock { _ = $0.lacking.remove(job) }
-      return secret
-    } catch {
-      if contents.withLock({ $0.lacking.insert(job).inserted }) {
-        complain("\(job): a call was refused; \(error.message)")
-      }
-      return nil
+  package func secret(of job: String) -> String? { try? filledSecret(of: job) }
+
+  /// Else a sender with the wrong secret would go unnoticed, since the timer keeps the job fresh.
+  package func noteRefusal(of job: String) {
+    let now: TimeSpan = SystemClock.steady()
+    let isNews: Bool = contents.withLock { contents in
+      guard contents.secrets[job] != nil, now >= contents.quietUntil[job] ?? .zero else { return false }
+      contents.quietUntil[job] = now + WebhookInbox.quietSpell
+      return true
     }
+    guard isNews else { return }
+    var cause: String = "it didn't show the job's `webhook` secret"
+    do {
+      _ = try filledSecret(of: job)
+    } catch {
+      cause = error.message
+    }
+    complain("\(job): a call was refused; \(cause)")
   }
 
   /// Returns false if the agent is stopping.
@@ -66,5 +73,11 @@ package final class WebhookInbox: Sendable {
       if closing { contents.isClosed = true }
       return contents.called.sorted()
     }
+  }
+
+  private func filledSecret(of job: String) throws(Failure) -> String? {
+    guard case (let template?, let environment?) = contents.withLock({ ($0.secrets[job], $0.environment) })
+    else { return nil }
+    return try Placeholders(in: environment).fill(secret: template, of: "webhook")
   }
 }

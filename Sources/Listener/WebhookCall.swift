@@ -5,15 +5,16 @@ import Model
 package struct Webhooks: Sendable {
   let exists: @Sendable (_ job: String) -> Bool
   let secret: @Sendable (_ job: String) -> String?
+  let noteRefusal: @Sendable (_ job: String) -> Void
 
   /// Returns false if the agent is stopping.
   let start: @Sendable (_ job: String) -> Bool
 
   package init(
     exists: @escaping @Sendable (String) -> Bool, secret: @escaping @Sendable (String) -> String?,
-    start: @escaping @Sendable (String) -> Bool
+    noteRefusal: @escaping @Sendable (String) -> Void, start: @escaping @Sendable (String) -> Bool
   ) {
-    (self.exists, self.secret, self.start) = (exists, secret, start)
+    (self.exists, self.secret, self.noteRefusal, self.start) = (exists, secret, noteRefusal, start)
   }
 }
 
@@ -29,6 +30,7 @@ final class WebhookCall: HTTPServer.Upload {
   private var refusal: Page?
   private var hasToken: Bool = false
   private var signature: (claimed: String, check: HMAC)?
+  private var form: (payload: FormPayload, check: HMAC)?
   private var size: Int = 0
 
   /// Only one who may see the pages anyway learns which jobs have a webhook.
@@ -48,6 +50,9 @@ final class WebhookCall: HTTPServer.Upload {
       ]
       hasToken = tokens.contains { $0?.isSecret(secret) == true }
       signature = request.header("X-Hub-Signature-256").map { ($0.trimmed.lowercased(), HMAC(key: secret)) }
+      if signature != nil, request.header("Content-Type")?.contains("x-www-form-urlencoded") == true {
+        form = (FormPayload(), HMAC(key: secret))
+      }
     }
   }
 
@@ -56,7 +61,12 @@ final class WebhookCall: HTTPServer.Upload {
   /// A body of unknown length is read on for a while, since no answer can be sent in its midst.
   func take(_ bytes: UnsafeRawBufferPointer) -> Bool {
     size += bytes.count
-    if size <= WebhookCall.bodyLimit { signature?.check.add(bytes) }
+    if size <= WebhookCall.bodyLimit {
+      signature?.check.add(bytes)
+      if let decoded: [UInt8] = form?.payload.decode(bytes) {
+        decoded.withUnsafeBytes { form?.check.add($0) }
+      }
+    }
     return size <= 2 * WebhookCall.bodyLimit
   }
 
@@ -64,6 +74,7 @@ final class WebhookCall: HTTPServer.Upload {
     guard size <= WebhookCall.bodyLimit else { return WebhookCall.tooLarge() }
     if let refusal { return refusal }
     guard hasToken || isSigned else {
+      webhooks.noteRefusal(job)
       return Page(
         401,
         "send the job's `webhook` secret as a bearer token, as X-Gitlab-Token or as ?token=, or sign the body with it in X-Hub-Signature-256\n",
@@ -73,7 +84,8 @@ final class WebhookCall: HTTPServer.Upload {
   }
 
   private var isSigned: Bool {
-    guard let signature, let code: [UInt8] = signature.check.finish() else { return false }
-    return signature.claimed.isSecret("sha256=" + code.hex)
+    [signature?.check.finish(), form?.check.finish()].compactMap { $0 }.contains {
+      signature?.claimed.isSecret("sha256=" + $0.hex) == true
+    }
   }
 }

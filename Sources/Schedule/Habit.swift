@@ -42,16 +42,18 @@ struct Habit: Equatable {
     days *= Double(kept)
   }
 
-  /// The minutes of the day around which it changes on most days, or most of its changes come.
-  var usualTimes: [Int] {
-    usual(in: bySlot, reach: Habit.slotReach, occasions: days).map { $0 * 5 }
+  /// The minutes of a `period`, a day or an hour, around which it changes in most such periods, or most of its
+  /// changes come. Many times of day are better told as minutes of the hour.
+  var usual: (minutes: [Int], period: Int) {
+    let ofDay: [Int] = peaks(in: bySlot, reach: Habit.slotReach, occasions: days).map { $0 * 5 }
+    guard !(1...6).contains(ofDay.count),
+      case let ofHour = peaks(in: byMinuteOfHour, reach: 2, occasions: days * 24), !ofHour.isEmpty
+    else { return (ofDay, 1440) }
+    return (ofHour, 60)
   }
 
-  /// The same within the hour.
-  var usualMinutesOfHour: [Int] { usual(in: byMinuteOfHour, reach: 2, occasions: days * 24) }
-
   /// The middles of the stretches of bins that hold enough. Each has come round `occasions` times.
-  private func usual(in bins: [Float], reach: Int, occasions: Double) -> [Int] {
+  private func peaks(in bins: [Float], reach: Int, occasions: Double) -> [Int] {
     let total: Double = bins.reduce(0) { $0 + Double($1) }
     guard total > 1 else { return [] }
     let byChance: Double = total * Double(2 * reach + 1) / Double(bins.count)

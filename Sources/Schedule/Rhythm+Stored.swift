@@ -52,7 +52,7 @@ extension Rhythm {
       Double(model.lastPoll), Double(max(0, model.lastChange)), model.changesSeen, model.minutesSeen,
       model.activity, Double(streak), hasSeenChange ? 1 : 0, hasUnlearnedChange ? 1 : 0,
     ]
-    let later: [Double] = [real(lastStart), Double(firstMinute), habit.days, restsOnUntriedStamps ? 1 : 0]
+    let later: [Double] = [real(lastStart), Double(firstMinute), habit.days, Double(basis.rawValue)]
     let trusts: [Double] = [changeTrust, headerTrust].flatMap {
       [$0.shift.seconds, Double($0.doubt), real($0.last)]
     }
@@ -73,7 +73,7 @@ extension Rhythm {
         last: time(scalars[start + 2]))
     }
     (lastStart, firstMinute) = (time(scalars[0]), Int(scalars[1]))
-    (habit.days, restsOnUntriedStamps) = (scalars[2], scalars[3] > 0)
+    (habit.days, basis) = (scalars[2], Basis(rawValue: Int(scalars[3])) ?? .polls)
     (changeTrust, headerTrust) = (trust(at: 4), trust(at: 7))
     model.weights = Array(scalars[10...].prefix(RateModel.tables.count))
     model.inertia = scalars.suffix(RateModel.tables.count)

@@ -10,12 +10,7 @@ extension Rhythm {
   /// In one line. Nil until it has seen a change.
   package func summary(zone: Zone) -> String? {
     guard hasSeenChange else { return nil }
-    let times: [String] = habit.usualTimes.map { clockTime($0, zone: zone) }.sorted()
-    let minutes: [String] = habit.usualMinutesOfHour.map { String(clockTime($0, zone: zone).suffix(3)) }
-    let usual: String =
-      !minutes.isEmpty && (times.isEmpty || times.count > 6)
-      ? "usually changes at \(minutes.sorted().listed()) past the hour"
-      : times.isEmpty ? "no usual time so far" : "usually changes around \(times.listed(limit: 6))"
+    let usual: String = words(for: habit.usual, zone: zone) ?? "no usual time so far"
     return "\(usual); learned from \(Rhythm.words(forMinutes: model.lastPoll - firstMinute))"
   }
 
@@ -44,21 +39,28 @@ extension Rhythm {
 
   func reason(forWaiting wait: Int, zone: Zone) -> String {
     let coming: ClosedRange<Int> = model.lastPoll...model.lastPoll + wait
-    func isNear(_ usual: Int, every period: Int, by leeway: Int) -> Bool {
-      (usual + leeway + period - model.lastPoll % period) % period <= wait + 2 * leeway
+    guard quietMinutes < Rhythm.quietSpell else { return quietness }
+    let (usual, period): ([Int], Int) = habit.usual
+    let leeway: Int = period == 60 ? 2 : 15
+    let near: [Int] = usual.filter {
+      ($0 + leeway + period - model.lastPoll % period) % period <= wait + 2 * leeway
     }
-    if let time: Int = habit.usualTimes.first(where: { isNear($0, every: 1440, by: 15) }) {
-      return "usually changes around \(clockTime(time, zone: zone))"
-    }
-    if let minute: Int = habit.usualMinutesOfHour.first(where: { isNear($0, every: 60, by: 2) }) {
-      return "usually changes at \(clockTime(minute, zone: zone).suffix(3)) past the hour"
-    }
+    if let words: String = words(for: (Array(near.prefix(1)), period), zone: zone) { return words }
     if coming.contains(where: { model.factor(.age, at: $0) >= 3 }) {
       return quietMinutes < 60 ? "changes often come in bursts" : "its next change is about due"
     }
-    if streak > 0 { return "just changed" }
-    if model.factor(.weekday, at: coming.upperBound) < 0.5 { return "seldom changes on this weekday" }
-    return timeOfDayFactor(at: coming.upperBound) < 0.5 ? "seldom changes at this hour" : quietness
+    if streak > 0 || quietMinutes <= 1 { return "just changed" }
+    if model.factor(.weekday, at: model.lastPoll) < 0.5 { return "seldom changes on this weekday" }
+    let thisHour: Double = (0..<60).reduce(0) { $0 + timeOfDayFactor(at: model.lastPoll / 60 * 60 + $1) } / 60
+    return thisHour < 0.5 ? "seldom changes at this hour" : quietness
+  }
+
+  private func words(for usual: (minutes: [Int], period: Int), zone: Zone) -> String? {
+    guard !usual.minutes.isEmpty else { return nil }
+    let times: [String] = usual.minutes.map { clockTime($0, zone: zone) }
+    return usual.period == 60
+      ? "usually changes at \(times.map { String($0.suffix(3)) }.sorted().listed()) past the hour"
+      : "usually changes around \(times.sorted().listed(limit: 6))"
   }
 
   private static func words(forMinutes minutes: Int) -> String {

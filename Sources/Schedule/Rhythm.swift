@@ -1,7 +1,18 @@
 import Model
 
-/// What a job has learned of when its source changes, and the wait that follows from that.
+/// What a job has learned of when its source changes.
 package struct Rhythm: Equatable, Sendable {
+  /// How far the times that it has learned hang on stamps. Polling just at a time that they gave would
+  /// never show how far off they are, so they are tried by polling around it too.
+  enum Basis: Int {
+    case polls
+    case untriedPast
+    case untriedStamps
+
+    /// One has fallen between two close polls.
+    case triedStamps
+  }
+
   /// The signature of the source that it was learned from. It is empty if an earlier release stored it.
   var source: String
   var model: RateModel = RateModel(at: 0)
@@ -21,16 +32,11 @@ package struct Rhythm: Equatable, Sendable {
 
   /// A change that was seen within the minute of the poll before, and is learned with the next.
   var hasUnlearnedChange: Bool = false
+  var basis: Basis = .polls
 
-  /// Whether it began with the source's past, and no stamp has been believed since.
-  var restsOnUntriedStamps: Bool = false
-
-  /// Beyond this there is nothing for the tables to see, and the walk through the minutes is long.
-  private static let longestWait: Int = 30 * 1440
-  private static let quietSpell: Int = 14 * 1440
-
-  /// A past whose stamps turn out to be further off than this has taught the wrong times.
-  private static let harmlessShift: TimeSpan = .minutes(30)
+  /// A past whose stamps turn out to be further off than this has taught the wrong times. One that is
+  /// seen to be ahead at all may be far more so.
+  static let harmlessShifts: ClosedRange<TimeSpan> = TimeSpan.minutes(-2)...TimeSpan.minutes(30)
 
   init(of source: String = "") { self.source = source }
 
@@ -60,9 +66,14 @@ package struct Rhythm: Equatable, Sendable {
     hasSeenChange = hasSeenChange || isChange
     if !isChange, let stamp: Instant = stamps.header?.time { headerTrust.note(unchanged: stamp) }
     let told: Testimony? = isChange ? believed(stamps, during: run, after: previous) : nil
-    if restsOnUntriedStamps, abs(changeTrust.shift.seconds) > Rhythm.harmlessShift.seconds {
+    // Where there is no usual time, a late stamp is more likely a commit that waited for its push.
+    if basis == .untriedPast, !Rhythm.harmlessShifts.contains(changeTrust.shift),
+      !habit.usual.minutes.isEmpty
+    {
       begin(at: model.lastPoll)
     }
+    let isClose: Bool = start.minute - previous.minute <= 2 * Rhythm.trialLead(within: range) + 5
+    if told != nil { basis = isClose ? .triedStamps : basis == .polls ? .untriedStamps : basis }
     guard start.minute != model.lastPoll else {
       hasUnlearnedChange = hasUnlearnedChange || isChange
       return
@@ -78,29 +89,6 @@ package struct Rhythm: Equatable, Sendable {
     }
     hasUnlearnedChange = false
   }
-
-  /// From the end of a run that took `duration`. The model alone never quite reaches either bound, so two
-  /// overrides make a range behave as people expect of it.
-  func nextWait(
-    after previous: TimeSpan?, duration: TimeSpan, within range: ClosedRange<TimeSpan>, zone: Zone
-  ) -> (wait: TimeSpan, reason: String) {
-    let minutes: Int = model.nextWait(
-      shortest: Rhythm.minutes(range.lowerBound), longest: Rhythm.minutes(range.upperBound))
-    let advised: TimeSpan = TimeSpan(milliseconds: Int64(minutes) * 60_000 - duration.milliseconds)
-      .clamped(to: range)
-    if let previous, streak >= 3 {
-      return (min(advised, previous * 0.5).clamped(to: range), "changing at every poll")
-    }
-    if let previous, !hasSeenChange || quietMinutes >= Rhythm.quietSpell {
-      return (
-        max(advised, previous * 1.5).clamped(to: range),
-        hasSeenChange || quietMinutes >= 60 ? quietness : "no change seen yet"
-      )
-    }
-    return (advised, hasSeenChange ? reason(forWaiting: minutes, zone: zone) : "still learning its rhythm")
-  }
-
-  var quietMinutes: Int { model.lastPoll - model.lastChange }
 
   /// The times of the changes since the last run, or of the latest one, in rising order.
   private struct Testimony {
@@ -125,7 +113,6 @@ package struct Rhythm: Equatable, Sendable {
       let new: [Instant] = stamps.changes.filter { stamp in known.map { stamp > $0 } != false }
       let shifted: [Instant] = new.map { $0 + changeTrust.shift }
       told = Testimony(times: shifted.filter { $0 >= previous || $0 == shifted.last }, isWhole: true)
-      restsOnUntriedStamps = false
     }
     return told
   }
@@ -174,21 +161,17 @@ package struct Rhythm: Equatable, Sendable {
       coming = coming.dropFirst(times.count)
       learn(Testimony(times: times, isWhole: true), since: time(of: model.lastPoll), until: end)
     }
-    (hasSeenChange, restsOnUntriedStamps, streak) = (true, true, 0)
+    (hasSeenChange, basis, streak) = (true, .untriedPast, 0)
     return true
   }
 
   private mutating func begin(at minute: Int) {
-    (model, habit, firstMinute, restsOnUntriedStamps) = (RateModel(at: minute), Habit(), minute, false)
+    (model, habit, firstMinute, basis) = (RateModel(at: minute), Habit(), minute, .polls)
   }
 
   private mutating func skip(to minute: Int) {
     habit.pass(min(model.lastPoll, minute)..<minute, isWatched: false)
     model.pass(to: minute)
     firstMinute = min(firstMinute, minute)
-  }
-
-  private static func minutes(_ span: TimeSpan) -> Int {
-    min(max(1, Int(span.milliseconds / 60_000)), longestWait)
   }
 }

@@ -23,6 +23,7 @@ import Testing
       jobs:
         a: {run: 'echo "$SECRET"', webhook: "${SECRET}"}
         "b é": {run: "true", webhook: "x+y/z="}
+        c: {run: "true", webhook: "${SECRET}"}
         plain: {run: "true"}
       """, files: [".env": "SECRET=\"\(Self.secret)\"\n"])
   }
@@ -45,6 +46,7 @@ import Testing
       { try post("a?token=\(Self.secret.percentEncoded)") },
       { try post("a", "-H", Self.signature, "-d", "Hello, World!") },
       { try post("a", "-H", Self.signature, "-H", "Transfer-Encoding: chunked", "-d", "Hello, World!") },
+      { try post("a", "-H", Self.signature, "-d", "payload=Hello%2C+World%21") },
       { try post("b%20%C3%A9?token=x+y/z=") },
     ]
     for (earlier, call) in calls.enumerated() {
@@ -56,6 +58,18 @@ import Testing
     }
     #expect(!(shown.joined() + agent.stderr).contains("Everybody") && !shown.joined().contains("x+y"))
     #expect(shown[0].contains("/hooks/a"))
+  }
+
+  @Test func aFormThatGiteaSignsMayComeInPieces() throws {
+    let agent = try project.startAgent()
+    try awaitListener(at: port)
+    try project.write("payload", String(repeating: #"{"é": "1 + 1 & 100%"}"#, count: 20_000))
+    let code = try project.shell("openssl dgst -r -sha256 -hmac 'x+y/z=' payload").prefix(64)
+    #expect(
+      try post(
+        "b%20%C3%A9", "-H", "X-Hub-Signature-256: sha256=\(code)", "--data-urlencode", "payload@payload")
+        == "202")
+    #expect(agent.isRunning)
   }
 
   @Test func aRefusedRequestStartsNothing() throws {
@@ -81,10 +95,13 @@ import Testing
     #expect(try post("a", "-H", right, "-T", "/dev/zero", "-H", "Transfer-Encoding: chunked") != "202")
     #expect(try post("a", "-H", right, "-H", "Content-Length: 9", "-d", "cut", "--max-time", "0.3") == "000")
 
+    try eventually("it says so") { agent.stderr.contains("a: a call was refused; it didn't show") }
+    #expect(agent.stderr.ranges(of: "refused").count == 1)
+
     try project.write(".env", "SECRET=\n")
-    #expect(try post("a?token=") == "401" && post("a", "-H", right) == "401")
+    #expect(try post("a?token=") == "401" && post("a", "-H", right) == "401" && post("c") == "401")
     #expect(try project.freshet("check").stderr.contains("`webhook` is empty"))
-    try eventually("it says why") { agent.stderr.contains("a: a call was refused; `webhook` is empty") }
+    try eventually("it says why") { agent.stderr.contains("c: a call was refused; `webhook` is empty") }
     #expect(try project.count("runs") == 0 && project.count("jobs WHERE webhook_owed") == 0)
 
     try project.write(".env", "SECRET=new\n")

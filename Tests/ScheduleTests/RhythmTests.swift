@@ -177,6 +177,21 @@ import Testing
     #expect(summary(of: Rhythms.daily(days: 14), telling: telling).hasPrefix("usually changes around 14:0"))
   }
 
+  @Test func aDailySourceIsNeverCalledHourly() {
+    let learned = Simulation(
+      changes: LearningFromStamps.daily, every: Rhythms.range, zone: .utc, telling: .all)
+    var bench = Bench([job("a", every: "1m..1h")])
+    bench.now = time("2025-01-20T14:30Z")
+    _ = bench.waits(after: [.changed])
+    bench.rhythms["a"] = learned.rhythm.stored
+    var reasons = Set<String>()
+    while bench.now < time("2025-01-21T15:00Z") {
+      _ = bench.waits(after: [.unchanged])
+      reasons.insert(bench.saved["a"]?.reason ?? "")
+    }
+    #expect(reasons.filter { $0.hasPrefix("usually") } == ["usually changes around 14:00"])
+  }
+
   @Test func oneBurstIsNone() {
     let burst = (0..<30).map { time("2025-01-09T14:00Z") + .minutes($0) }
     #expect(summary(of: [time("2025-01-01")] + burst) == "no usual time so far; learned from 8 days")

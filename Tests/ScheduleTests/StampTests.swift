@@ -46,6 +46,25 @@ extension Stamps {
       replay(.all, lag: .hours(6), warm: .days(18)).rhythm.summary(zone: .utc)?.hasPrefix("no usual") == true)
   }
 
+  /// Polls at the time that it gave would find each change, an hour late, and so seem to bear it out.
+  @Test(arguments: [-60, 45, 100]) func aPastThatIsALittleOffIsFoundOut(minutes: Int64) {
+    let changes = (0..<55).map { time("2025-01-01T14:20:07Z") + .days($0) }
+    let result = Simulation(
+      changes: changes, every: TimeSpan.minutes(5)...TimeSpan.hours(6), zone: .utc, telling: .all,
+      lag: .minutes(minutes), warm: .hours(717))
+    #expect(result.delay(atShare: 0.5) <= .minutes(15) && result.rhythm.firstMinute > changes[29].minute)
+  }
+
+  @Test func aLatePushDoesNotUndoAPastThatHasNoUsualTime() {
+    var (bench, dice) = (Bench([job("a", every: "1m..1h")]), Dice(seed: 3))
+    let past = (1...100).map { _ in bench.now - .minutes(Int64(dice.roll(600...50_000))) }.sorted()
+    bench.pass(.zero)
+    bench.end("a", .changed, stamps: Stamps(changes: past, holdsPast: true))
+    bench.passUntilAlarm()
+    bench.end("a", .changed, stamps: Stamps(changes: past + [bench.now - .hours(5)], holdsPast: true))
+    #expect(bench.rhythm(of: "a")?.summary(zone: .utc) == "no usual time so far; learned from 33 days")
+  }
+
   @Test func aPastNeedsTwoMinutesOfTheLast60Days() {
     let now = Bench([]).now
     let pasts: [([TimeSpan], Bool)] = [

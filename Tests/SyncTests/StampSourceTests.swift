@@ -49,10 +49,11 @@ import Testing
     }
   }
 
-  @Test func aFeedsDatesEvenIfTheyAreNotStoredAndLastModified() throws {
+  @Test(arguments: ["%a, %d %b %Y %H:%M:%S +0200", "%a %b %d %Y %H:%M:%S GMT+0200", "%FT%T+02:00"])
+  func aFeedsDatesEvenIfTheyAreNotStoredAndLastModified(spelling: String) throws {
     let format = "%a, %d %b %Y %H:%M:%S +0200"
     let items = [first, second, first + .days(30)].map {
-      "<item><guid>\($0.milliseconds)</guid><pubDate>\(written($0 + .hours(2), format))</pubDate></item>"
+      "<item><guid>\($0.milliseconds)</guid><pubDate>\(written($0 + .hours(2), spelling))</pubDate></item>"
     }
     let (modified, date) = (written(first + .hours(2), format), written(second + .hours(2), format))
     let server = try Server { _ in

@@ -18,6 +18,11 @@ struct StampReading {
 
   func observe(_ written: JSON) { CursorValue(written, patterns: patterns).map(observe) }
 
+  /// JavaScript writes an offset as `GMT+0800`, of which libcurl would read only the GMT.
+  func observe(itemDate text: String) {
+    observe(.string(text.replacing("GMT+", with: "+").replacing("GMT-", with: "-")))
+  }
+
   /// A number that is no time, such as an id, lies outside the days that the collector keeps.
   func observe(_ value: CursorValue) {
     guard var time: Instant = value.time else { return }

@@ -158,7 +158,7 @@ struct PartStaging {
     order.likelyListNames = [table.table]
     order.isOneOfMany = table.hasManySources
     order.nested = table.nested
-    if let stamps: StampReading = watch.stamps { order.observeItemDate = { stamps.observe(.string($0)) } }
+    if let stamps: StampReading = watch.stamps { order.observeItemDate = stamps.observe(itemDate:) }
     order.resolveLink = { reference, base in
       URL(reference, relativeTo: base.flatMap { URL($0) } ?? home)?.text
     }

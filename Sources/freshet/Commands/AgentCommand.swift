@@ -52,7 +52,8 @@ enum AgentCommand {
     let inbox: WebhookInbox = agent.webhooks
     try listener?.start(
       probing: agent.probe,
-      webhooks: Webhooks(exists: inbox.hasWebhook, secret: inbox.secret, start: inbox.call))
+      webhooks: Webhooks(
+        exists: inbox.hasWebhook, secret: inbox.secret, noteRefusal: inbox.noteRefusal, start: inbox.call))
     defer { listener?.stop() }
     if let address: ListenAddress = config.listenAddress {
       log.add(.remark("listening at http://\(address)/"))
