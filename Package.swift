@@ -14,7 +14,7 @@ let package: Package = Package(
     .executableTarget(
       name: "freshet",
       dependencies: [
-        "Agent", "Listener", "Status", "Config", "Schedule", "RunLog", "Sync", "SQLiteStore", "Tables",
+        "Agent", "Listener", "Status", "Config", "Schedule", "RunLog", "Sync", "Scratch", "Tables",
         "Fetch",
         "Running", "Formats", "HTTP", "SQLite", "OS", "Model",
       ]),
@@ -34,9 +34,15 @@ let package: Package = Package(
     .target(
       name: "SQLiteStore",
       dependencies: [
-        "Tables", "Fetch", "Running", "Formats", "HTTP", "SQLite", "Migrations", "Bytes", "OS", "Model",
+        "Scratch", "Tables", "Fetch", "Running", "Formats", "HTTP", "SQLite", "Migrations", "Bytes", "OS",
+        "Model",
       ]),
-    .target(name: "Postgres", dependencies: ["Tables", "Running", "Formats", "CPostgres", "OS", "Model"]),
+    .target(
+      name: "Postgres",
+      dependencies: [
+        "Scratch", "Tables", "Running", "Formats", "SQLite", "Migrations", "CPostgres", "OS", "Model",
+      ]),
+    .target(name: "Scratch", dependencies: ["Tables", "Formats", "SQLite", "Model"]),
     .target(name: "Tables", dependencies: ["Fetch", "Running", "Formats", "HTTP", "Bytes", "OS", "Model"]),
     .target(
       name: "Files",
@@ -58,7 +64,8 @@ let package: Package = Package(
       exclude: ["embed.sh"]),
 
     .target(
-      name: "TestSupport", dependencies: ["Agent", "CLinux", "FuzzTargets"], path: "Tests/TestSupport"),
+      name: "TestSupport", dependencies: ["Agent", "CLinux", "CPostgres", "FuzzTargets"],
+      path: "Tests/TestSupport"),
     .target(
       name: "FuzzTargets", dependencies: ["Config", "Formats", "HTTP", "Sync", "Tables"],
       path: "Tests/FuzzTargets"),

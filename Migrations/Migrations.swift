@@ -8,6 +8,9 @@ package enum Migrations {
   /// For the `_freshet_` tables in a destination database.
   package static let destination: [String] = scripts(named: "destination-")
 
+  /// For the same tables in a schema of PostgreSQL.
+  package static let postgres: [String] = scripts(named: "postgres-")
+
   /// For `files.db`.
   package static let files: [String] = scripts(named: "files-")
 

@@ -25,6 +25,10 @@ struct DestinationCheck {
 
   private func destination(of job: Job) -> String? { job.work.destination.flatMap { realPaths[$0] } }
 
+  private func server(of job: Job) -> String? {
+    if case .table(let table) = job.work { table.database } else { nil }
+  }
+
   /// Two ways to write a date can give one name.
   private func presentFile(of job: Job) -> String? {
     guard let dated: DatedFile = job.work.fileRules?.dated else { return nil }
@@ -36,7 +40,9 @@ struct DestinationCheck {
   private func findSharedPlaces() {
     var owners: [[UInt8]: String] = [:]
     for (job, entry) in jobs {
-      guard let path: String = presentFile(of: job) ?? destination(of: job) else { continue }
+      guard let path: String = presentFile(of: job) ?? destination(of: job) ?? server(of: job) else {
+        continue
+      }
       // Several manifests can fill one folder, since each removes only its own files.
       let parts: [String] =
         switch job.work {

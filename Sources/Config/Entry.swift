@@ -11,6 +11,9 @@ struct Entry {
   /// Set for a place whose variables have been filled in: what the config says.
   var written: Template?
 
+  /// Set for a `database` whose first placeholder holds a server's URL.
+  var namesServer: Bool = false
+
   init(_ entry: YAMLNode.Entry, problems: Problems) {
     key = entry.key
     line = entry.line

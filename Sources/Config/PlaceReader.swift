@@ -16,7 +16,8 @@ enum PlaceReader {
     checkPlaceholders(in: entry)
     if entry.key == "database", isRemote(entry) || text.contains("dbname=") {
       entry.complain(
-        "must be the path of a SQLite file", fix: "copy from that file with a `run` job; \(asLocal)")
+        "must be the path of a SQLite file, or a postgresql:// URL",
+        fix: "for another database, copy from that file with a `run` job; \(asLocal)")
     } else if isRemote(entry) {
       entry.complain(
         "must be a path on this machine",
@@ -62,6 +63,11 @@ enum PlaceReader {
     return (try? Template(parsing: String(text.dropFirst(fixed.count)))).map {
       DatedFile(folder: Path.resolve(String(fixed), from: folder), name: $0)
     }
+  }
+
+  /// Nil unless it is a `database` on one.
+  static func server(_ entry: Entry) -> Template? {
+    entry.namesServer || entry.node.scalar?.isPostgresAddress == true ? entry.template() : nil
   }
 
   static func database(_ entry: Entry?, from folder: String) -> String {

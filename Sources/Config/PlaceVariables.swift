@@ -35,6 +35,12 @@ final class PlaceVariables {
     guard var text: String = entry.node.scalar, let template: Template = try? Template(parsing: text),
       template.constant == nil
     else { return entry }
+    if entry.key == "database", try namesServer(template) {
+      // Its password must stay a placeholder, and may change while the agent runs.
+      var server: Entry = entry
+      server.namesServer = true
+      return server
+    }
     for case .variable(let name) in template.parts {
       wereUsed = true
       let value: String = try placeholders.value(of: .variable(name))
@@ -49,5 +55,11 @@ final class PlaceVariables {
       YAMLNode.Entry(key: entry.key, line: entry.line, value: node), problems: entry.problems)
     filled.written = template
     return filled
+  }
+
+  private func namesServer(_ template: Template) throws(Failure) -> Bool {
+    guard let first: Template.Part = template.parts.first else { return false }
+    if case .variable = first { wereUsed = true }
+    return try placeholders.value(of: first).isPostgresAddress
   }
 }

@@ -20,8 +20,10 @@ enum SourceReader {
       } ?? []
     }
     if let sql: Entry = section["sql"] {
-      let database: String = Path.resolve(
-        section["database"]?.node.scalar ?? PlaceReader.usualDatabase, from: folder)
+      let database: Template =
+        section["database"].flatMap(PlaceReader.server)
+        ?? Template(
+          literal: Path.resolve(section["database"]?.node.scalar ?? PlaceReader.usualDatabase, from: folder))
       return sql.text().map {
         [.query(SQLQuery($0, from: section["from"].flatMap(self.database), orElse: database))]
       } ?? []

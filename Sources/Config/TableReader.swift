@@ -1,3 +1,4 @@
+import HTTP
 import Model
 
 /// Reads the keys that say what a table holds.
@@ -59,9 +60,12 @@ enum TableReader {
 
   /// Whatever has a problem is left empty, so that the rest is still checked.
   static func read(_ section: Section, sources: [Source], folder: String) -> TableJob {
+    let server: Template? = section["database"].flatMap(PlaceReader.server)
     var table = TableJob(
-      sources: sources, database: PlaceReader.database(section["database"], from: folder),
+      sources: sources,
+      database: server.map(shown) ?? PlaceReader.database(section["database"], from: folder),
       table: section["table"].flatMap(name) ?? "")
+    table.server = server
     table.reading = FormatReader.read(section)
     let content: ContentRules = .read(section)
     table.filter = content.filter
@@ -74,7 +78,29 @@ enum TableReader {
       table.tap != nil && section["delete_missing"] != nil && !table.deletion.deletesMissing
     table = section.read(readers, into: table)
     checkKeyIsExact(in: table, section: section)
+    if server != nil, !table.table.isEmpty { readSchema(of: &table, from: section["table"]) }
     return table
+  }
+
+  /// Less its password, even one that is written with a character that ends a URL's login.
+  private static func shown(_ server: Template) -> String {
+    let url: String = server.description.withUserOnly
+    guard let (scheme, rest) = url.cut(at: "://"), let end: String.Index = rest.lastIndex(of: "@") else {
+      return url
+    }
+    return "\(scheme)://\(rest[..<end].prefix { $0 != ":" })\(rest[end...])"
+  }
+
+  private static func readSchema(of table: inout TableJob, from entry: Entry?) {
+    table.schema = table.table.cut(at: ".")?.before
+    let name: String = table.nameInSchema
+    if table.schema == "" || !name.isTableName || name.contains(".") || table.table.contains("\"") {
+      entry?.complain(
+        "must be a name or `schema.name`, with no quotes, not `\(table.table.excerpt())`",
+        fix: name.hasPrefix("_freshet_") ? "names that start with _freshet_ are freshet's own" : nil)
+    } else if let fault: String = table.faultOfNameOnServer {
+      entry?.complain(fault, fix: "choose a shorter one")
+    }
   }
 
   /// As text, a placeholder would make a check that can never fail.

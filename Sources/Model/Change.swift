@@ -26,6 +26,11 @@ package struct Change: Equatable, Sendable {
     self.target = target
     self.columns = columns
   }
+
+  /// A key of several columns is a JSON list.
+  package static func name(ofKey key: [Stored]) -> String {
+    key.count == 1 ? key[0].shown.scalarText ?? "null" : key.map(\.shown).json.text
+  }
 }
 
 extension Change: JSONConvertible {

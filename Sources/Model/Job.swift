@@ -97,7 +97,7 @@ package indirect enum Work: Equatable, Sendable {
 
   /// The database, file or folder that it writes on this machine.
   package var destination: String? {
-    if case .table(let table) = self { return table.database }
+    if case .table(let table) = self { return table.server == nil ? table.database : nil }
     return fileRules.flatMap { $0.remote == nil ? $0.destination : nil }
   }
 
@@ -113,7 +113,7 @@ package indirect enum Work: Equatable, Sendable {
   var templates: [Template] {
     let own: [Template?] =
       switch self {
-      case .table(let table): table.tap?.settings.templates ?? []
+      case .table(let table): [table.server] + (table.tap?.settings.templates ?? [])
       case .file(_, _, let sha256, _), .archive(_, _, let sha256, _, _): [sha256]
       case .mirror(_, _, let rules): [rules.remote]
       case .manifest, .checkout, .command: []

@@ -4,9 +4,9 @@ package struct SQLQuery: Equatable, Sendable {
 
   /// Nil reads `database`.
   package let location: Template?
-  package let database: String
+  package let database: Template
 
-  package init(_ text: String, from location: Template?, orElse database: String) {
+  package init(_ text: String, from location: Template?, orElse database: Template) {
     self.text = text
     self.location = location
     self.database = database
@@ -17,7 +17,7 @@ extension TableJob {
   package var query: SQLQuery? { if case .query(let query) = sources.first { query } else { nil } }
 }
 
-/// A query, cut at each `:cursor` that stands outside its strings, quoted names and comments.
+/// A query, cut at each `:cursor`, or other mark, that stands outside its strings, quoted names and comments.
 package struct QueryMarks {
   /// One more than there are marks.
   package private(set) var pieces: [String] = []
@@ -32,13 +32,13 @@ package struct QueryMarks {
     "uuid", "varchar", "with", "without", "zone",
   ]
 
-  package init(in query: String) {
+  package init(in query: String, mark: String = QueryMarks.mark) {
     bytes = Array(query.utf8)
     var start: Int = 0
     var position: Int = 0
     while position < bytes.count {
       let end: Int = endOfToken(at: position)
-      if bytes[position..<end].elementsEqual(QueryMarks.mark.utf8) {
+      if bytes[position..<end].elementsEqual(mark.utf8) {
         pieces.append(String(utf8: bytes[start..<position]))
         start = end
       }

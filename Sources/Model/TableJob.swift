@@ -1,11 +1,19 @@
-/// A job that keeps a SQLite table fresh. With `tables` it is the first of them, and holds the others.
+/// A job that keeps a table fresh. With `tables` it is the first of them, and holds the others.
 package struct TableJob: Equatable, Sendable {
   package var sources: [Source]
 
   /// Set if its sources are locations.
   package var http: HTTPOptions?
+
+  /// A path, or what may be shown of a server's URL.
   package var database: String
+
+  /// Set if the database is on a server. It is filled in at each run.
+  package var server: Template?
   package var table: String
+
+  /// Set if `table` starts with a schema's name and a dot, as it may on a server.
+  package var schema: String?
   package var reading: ReadingOptions = ReadingOptions()
   package var filter: Command?
   package var key: [String] = []
@@ -75,9 +83,25 @@ package struct TableJob: Equatable, Sendable {
   package var roots: [TableJob] { all.filter { $0.parent == nil } }
 
   /// What the columns of its key are called in its child tables.
-  package var keyInChildren: [String] { key.map { "\(table)_\($0)" } }
+  package var keyInChildren: [String] { key.map { "\(nameInSchema)_\($0)" } }
 
+  package var nameInSchema: String {
+    schema.map { String(utf8: table.utf8.dropFirst($0.utf8.count + 1)) } ?? table
+  }
   package var historyTable: String { table + "_history" }
+
+  /// PostgreSQL would cut a longer name, and could then take it for another.
+  package static let serverNameLimit: Int = 63
+
+  package var faultOfNameOnServer: String? {
+    let names: [String] = [schema ?? "", nameInSchema + (keepsHistory ? "_history" : "")]
+    return names.first { $0.utf8.count > TableJob.serverNameLimit }.map {
+      "needs the name `\($0.excerpt(100))`, but PostgreSQL's have \(TableJob.serverNameLimit) bytes at most"
+    }
+  }
+
+  /// The columns that a history has beside the table's.
+  package static let historyTimes: [String] = ["_valid_from", "_valid_to"]
 
   /// Whether it removes the rows that its sources no longer have.
   package var removesMissingRows: Bool { appendColumn == nil && (key.isEmpty || deletion.deletesMissing) }

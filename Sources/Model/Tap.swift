@@ -34,5 +34,5 @@ extension TableJob {
   /// Whether it names no table, and is only the pattern for those of a tap's streams.
   package var takesEveryStream: Bool { tap != nil && table.isEmpty }
 
-  package var streamName: String { stream.name ?? table }
+  package var streamName: String { stream.name ?? nameInSchema }
 }

@@ -31,8 +31,8 @@ package final class StopSignal: Sendable {
   private init(deadline: TimeSpan) { self.deadline = deadline }
 
   /// A signal that is raised with this one, but can also be raised alone.
-  package func makeChild() -> StopSignal {
-    let child: StopSignal = StopSignal(deadline: deadline)
+  package func makeChild(timeout: TimeSpan = .longest) -> StopSignal {
+    let child: StopSignal = StopSignal(deadline: min(deadline, SystemClock.steady() + timeout))
     children.withLock { $0 = $0.filter { $0.signal != nil } + [Child(signal: child)] }
     if let reason { child.raise(reason) }
     return child
@@ -61,9 +61,10 @@ package final class StopSignal: Sendable {
     return Int32(clamping: max(0, min(left, span.milliseconds, event == nil ? 100 : .max)))
   }
 
-  /// Returns once there may be something to read.
-  package func awaitInput(on other: Int32) throws(Stop) {
+  /// Returns once there may be something to read or, with `orRoom`, room to write.
+  package func awaitInput(on other: Int32, orRoom: Bool = false) throws(Stop) {
     var watched: [pollfd] = [descriptor, other].map { pollfd(fd: $0, events: Int16(POLLIN), revents: 0) }
+    if orRoom { watched[1].events |= Int16(POLLOUT) }
     _ = poll(&watched, 2, pollTimeout(atMost: .minutes(1)))
     try check()
   }

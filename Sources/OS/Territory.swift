@@ -146,10 +146,11 @@ package struct Territory: Sendable {
   private static func claim(of job: Job) -> Claim? {
     let kept: String = "what `\(job.name.excerpt())` keeps"
     return switch job.work {
-    case .table(let table):
-      Claim(
-        path: table.database, role: .database, owner: job.name,
-        description: "the database of `\(job.name.excerpt())`")
+    case .table:
+      job.work.destination.map {
+        Claim(
+          path: $0, role: .database, owner: job.name, description: "the database of `\(job.name.excerpt())`")
+      }
     case .file(_, _, _, let rules):
       Claim(path: rules.destination, role: .file, owner: job.name, description: kept)
     case .manifest(_, _, let rules), .archive(_, _, _, _, let rules):

@@ -18,3 +18,8 @@ package struct Deferral: Detour {
     self.message = message
   }
 }
+
+/// The destination's state has changed since the run recalled it, so what it read may be older than what is stored.
+package struct Superseded: Detour {
+  package init() {}
+}

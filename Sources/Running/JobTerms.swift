@@ -15,10 +15,11 @@ package struct JobTerms: Sendable {
   package private(set) var longestGap: TimeSpan?
   package private(set) var learnsRhythm: Bool = false
 
+  /// On this machine.
   package private(set) var destination: String?
 
   /// Whether what its commands print is data.
-  package var hasDestination: Bool { destination != nil }
+  package private(set) var hasDestination: Bool = false
 
   /// For work that is no job's, such as a sample.
   package init(name: String, timeout: TimeSpan, isRemote: Bool) {
@@ -38,5 +39,6 @@ package struct JobTerms: Sendable {
     longestGap = job.timing.longestGap
     learnsRhythm = job.timing.learnsRhythm
     destination = job.work.destination
+    hasDestination = if case .table = job.work { true } else { destination != nil }
   }
 }

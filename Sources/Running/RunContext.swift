@@ -107,6 +107,11 @@ package struct RunContext: Sendable {
       outcome = Outcome(.deferred)
       outcome.resumeAt = deferral.until
       remark(deferral.message)
+    } catch is Superseded {
+      outcome = Outcome(.interrupted)
+      remark(
+        "nothing was stored, since the table's state changed during the run, as when another agent has this job too"
+      )
     } catch {
       outcome = Outcome(error as? Stop == .cancelled ? .cancelled : error is Stop ? .interrupted : .failed)
       outcome.failure = error as? Failure

@@ -234,10 +234,3 @@ package final class Database {
     context.map { Unmanaged<Database>.fromOpaque($0).takeUnretainedValue() }
   }
 }
-
-extension String {
-  /// As a SQL name, whatever it holds.
-  package var quotedName: String {
-    "\"" + String(utf8: utf8.flatMap { $0 == 34 ? [34, 34] : [$0] }) + "\""
-  }
-}

@@ -2,7 +2,6 @@ import Model
 import OS
 import Running
 import SQLite
-import Tables
 
 /// The open destination databases. Jobs that share one take turns with its one connection.
 ///
@@ -85,11 +84,11 @@ final class Destinations: Sendable {
         wait.end()
         let result: Result = try Destinations.create(isDry ? nil : path, until: run.stop, body)
         // Opened at once, so that a reader's connection is not the only one.
-        if !isDry { _ = try? lend(shared, at: path, wait: wait, TableState.migrator.version) }
+        if !isDry { _ = try? lend(shared, at: path, wait: wait, SQLiteState.migrator.version) }
         return result
       }
       return try lend(shared, at: path, wait: wait) { database in
-        _ = try TableState.migrator.version(of: database)
+        _ = try SQLiteState.migrator.version(of: database)
         if !isDry { try database.useWriteAheadLog() }
         var isCommitted: Bool = false
         defer {

@@ -35,7 +35,8 @@ package struct Implementations: Sendable {
 
   /// The first that claims a job's database keeps its table.
   package var stores: [any TableStore.Type] = [
-    SQLiteStore.self
+    PostgresStore.self,
+    SQLiteStore.self,
   ]
 
   package var authorizers: [any Authorizer.Type] = [

@@ -27,8 +27,8 @@ package struct SharedResources: Sendable {
     stores = implementations.stores.map { $0.init() }
   }
 
-  func store(for table: TableJob) throws(Failure) -> any TableStore {
-    guard let store: any TableStore = stores.first(where: { type(of: $0).claims(table.database) }) else {
+  package func store(for table: TableJob) throws(Failure) -> any TableStore {
+    guard let store: any TableStore = stores.first(where: { type(of: $0).claims(table) }) else {
       throw Failure(.persist, .config, "the job's `database` is of no kind that freshet writes")
     }
     return store

@@ -13,21 +13,29 @@ package struct TableRun {
   private let store: any TableStore
   private let run: RunContext
   private let startedAt: Instant = SystemClock.now()
+  private let recalled: Recalled
+  private let memories: Memories
 
+  /// It recalls.
   package init(
     _ job: TableJob, through pipeline: TablePipeline, into store: any TableStore, in run: RunContext
-  ) {
+  ) throws {
     self.job = job
     self.pipeline = pipeline
     self.store = store
     self.run = run
+    let found: [(table: TableJob, state: Recollection)] = try job.all.map { table in
+      (table, try run.stage(.persist) { try store.recall(table, in: run) })
+    }
+    recalled = Recalled(tables: found.map { ($0, $1.revision) })
+    memories = found.reduce(into: [:]) { $0[$1.table.table] = $1.state.memory }
+    if !memories.isEmpty { run.noteChanges(in: memories.values.map(\.state)) }
   }
 
   package func perform() throws -> Outcome {
-    let memories: Memories = try recall()
-    return try withReader(after: memories) { reader in
+    try withReader { reader in
       let parts: PartCombiner = try read(with: reader)
-      guard parts.hasNews || reader.plan.isFull else { return try commitState(of: parts, after: memories) }
+      guard parts.hasNews || reader.plan.isFull else { return try commitState(of: parts) }
       do {
         return try commit(parts)
       } catch let removal as UnconfirmedRemoval {
@@ -42,16 +50,7 @@ package struct TableRun {
 
   private var hasKeys: Bool { job.roots.allSatisfy { !$0.key.isEmpty } }
 
-  private func recall() throws -> Memories {
-    var memories: Memories = [:]
-    for table in job.all {
-      memories[table.table] = try run.stage(.persist) { try store.recall(table, in: run) }
-    }
-    if !memories.isEmpty { run.noteChanges(in: memories.values.map(\.state)) }
-    return memories
-  }
-
-  private func wantsFull(after memories: Memories) -> Bool {
+  private var wantsFull: Bool {
     run.options.isFull || run.options.allowsDelete
       || job.all.contains { table in
         guard let memory: TableMemory = memories[table.table], memory.isIntact else { return true }
@@ -61,14 +60,13 @@ package struct TableRun {
   }
 
   /// Lends a reader of the job's parts, and sees to the pages that it saves.
-  private func withReader(after memories: Memories, _ body: (PartReader) throws -> Changes) throws -> Outcome
-  {
-    let wantsFull: Bool = wantsFull(after: memories)
+  private func withReader(_ body: (PartReader) throws -> Changes) throws -> Outcome {
     let savedPages: SavedPages? =
-      !hasKeys || run.options.isDry ? nil : SavedPages(for: job, isFull: wantsFull, at: startedAt, in: run)
+      !hasKeys || run.options.isDry
+      ? nil : SavedPages(for: job, after: recalled, isFull: wantsFull, at: startedAt, in: run)
     do {
       let changes: Changes = try body(
-        makeReader(after: memories, isFull: savedPages?.isFull ?? wantsFull, savedPages: savedPages))
+        makeReader(isFull: savedPages?.isFull ?? wantsFull, savedPages: savedPages))
       savedPages?.discard()
       return Outcome(changes)
     } catch {
@@ -76,7 +74,7 @@ package struct TableRun {
     }
   }
 
-  private func makeReader(after memories: Memories, isFull: Bool, savedPages: SavedPages?) throws
+  private func makeReader(isFull: Bool, savedPages: SavedPages?) throws
     -> PartReader
   {
     // A full read asks for every parent, so that it can heal what `:last_success` missed.
@@ -110,7 +108,7 @@ package struct TableRun {
   private func listParts(since: Instant?) throws -> PartList {
     try run.stage(.fetch) {
       let parents: QueryAnswer? = try job.each.map {
-        try store.answer($0, since: since ?? Instant(milliseconds: 0), from: job.database, in: run)
+        try store.answer($0, since: since ?? Instant(milliseconds: 0), beside: job, in: run)
       }
       return try PartList(of: job.sources, http: job.http, parents: parents, among: pipeline.sources, in: run)
     }
@@ -127,7 +125,7 @@ package struct TableRun {
     do {
       let loads: [TableLoad] = parts.combine()
       let receipts: [TableReceipt] = try commit(
-        Load(job: job, time: startedAt, tables: loads, suspects: suspects))
+        Load(job: job, time: startedAt, recalled: recalled, tables: loads, suspects: suspects))
       run.recount(receipts)
       run.noteChanges(in: receipts.map(\.state))
       settleWarnings(of: parts, after: loads, states: receipts.map { ($0.table, $0.state) })
@@ -139,7 +137,7 @@ package struct TableRun {
   }
 
   /// No row needs writing, but there may be new validators, or a new `:last_success`.
-  private func commitState(of parts: PartCombiner, after memories: Memories) throws -> Changes {
+  private func commitState(of parts: PartCombiner) throws -> Changes {
     let loads: [TableLoad] = parts.combine()
     try run.checkStrictness()
     settleWarnings(
@@ -150,11 +148,11 @@ package struct TableRun {
         !load.stateChanges.isEmpty || job.each != nil
       else { return nil }
       state.beganAt = load.beganAt ?? state.beganAt
-      return StateUpdate(table: load.table.table, state: state, stateChanges: load.stateChanges)
+      return StateUpdate(table: load.table, state: state, stateChanges: load.stateChanges)
     }
     // Rows that passed can come to fail, as by growing old.
     if !updates.isEmpty || !job.allChecks.isEmpty {
-      _ = try commit(Load(job: job, time: startedAt, stateUpdates: updates))
+      _ = try commit(Load(job: job, time: startedAt, recalled: recalled, stateUpdates: updates))
     }
     return Changes()
   }

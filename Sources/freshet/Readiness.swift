@@ -3,7 +3,7 @@ import Fetch
 import Model
 import OS
 import Running
-import SQLiteStore
+import Scratch
 
 /// Looks for what a job would miss on this machine, without running it.
 enum Readiness {

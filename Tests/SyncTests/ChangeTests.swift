@@ -10,7 +10,7 @@ extension Outcome {
   }
 }
 
-@Suite struct WhatChanged {
+@Suite(.namingTheStore, .inEachStore) struct WhatChanged {
   @Test func inATableIsListedByKeyAndColumnButNotOnAFirstLoad() throws {
     let project = try Project(from: "a.csv", "key: id, delete_missing: true")
     #expect(try project.sync("a.csv", holding: "id,a,b\n1,x,1\n2,x,2\n3,x,3\n").listed == [])
@@ -41,9 +41,10 @@ extension Outcome {
     let project = try Project(from: "a.json", keys)
     try project.sync("a.json", holding: records(1...60))
     let outcome = try project.sync("a.json", holding: records(1...20))
-    #expect(
-      outcome.failure?.message.hasSuffix(": " + (21...60).map { "\(prefix)\($0)" }.joined(separator: ", "))
-        == true)
+    let names = (21...60).map {
+      prefix.isEmpty ? "\($0)" : byStore(sqlite: "\(prefix)\($0)", postgres: "ctid (0,\($0))")
+    }
+    #expect(outcome.failure?.message.hasSuffix(": " + names.joined(separator: ", ")) == true)
     #expect(outcome.listed == [], "nothing has changed")
   }
 
@@ -68,7 +69,9 @@ extension Outcome {
       ])
   }
 
-  @Test(arguments: ["replace", "ignore"]) func isNotClaimedWhereTheTableDropsRecords(rule: String) throws {
+  @Test(.tags(.onlySQLite), arguments: ["replace", "ignore"]) func isNotClaimedWhereTheTableDropsRecords(
+    rule: String
+  ) throws {
     let project = try Project(from: "a.csv", "key: id")
     try project.execute("CREATE TABLE t (id INTEGER, mail TEXT UNIQUE ON CONFLICT \(rule))")
     #expect(try project.sync("a.csv", holding: "id,mail\n1,a\n2,b\n").warnings == [])

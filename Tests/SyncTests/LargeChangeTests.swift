@@ -3,8 +3,8 @@ import TestSupport
 import Testing
 
 /// The short cuts that keep cost in step with the work must give what the long way gives.
-@Suite struct ShortCuts {
-  @Test func manyColumnsAreAddedAtOnceBeforeTheUsersConstraints() throws {
+@Suite(.namingTheStore, .inEachStore) struct ShortCuts {
+  @Test(.tags(.onlySQLite)) func manyColumnsAreAddedAtOnceBeforeTheUsersConstraints() throws {
     let project = try Project(from: "a.csv", "key: id")
     try project.execute(
       "CREATE TABLE t (id INTEGER, mine DEFAULT ',)' /* , */, CHECK (id > 0)); INSERT INTO t (id) VALUES (7)")
@@ -21,7 +21,7 @@ import Testing
       try project.query("SELECT mine, c1, c1998 FROM t ORDER BY id") == [
         #"",)","x","x""#, #"",)",null,null"#,
       ])
-    #expect(try project.query("PRAGMA integrity_check") == [#""ok""#])
+    #expect(try project.isSound())
   }
 
   @Test(arguments: [false, true]) func manyNewKeysAreIndexedLast(repeatsOne: Bool) throws {
@@ -38,7 +38,7 @@ import Testing
           "21000,21000,\(repeatsOne ? -1 : 0)"
         ])
     }
-    #expect(try project.number("SELECT count(*) FROM pragma_index_list('t')") == 1)
+    #expect(try project.indexCount(of: "t") == 1)
   }
 
   /// Rows of a page each, so that a few thousand are more than the cache holds.
@@ -63,7 +63,10 @@ import Testing
       outcome.warnings.first?.contains(#"4 records repeated a key"#) == true
         && outcome.warnings[0].contains("k17001"))
     #expect(try project.query("SELECT id FROM t WHERE n = 7 ORDER BY id") == [#""k17001""#, #""k20005""#])
-    #expect(try project.query("SELECT count(*), sum(n = 1) FROM t") == ["\(hasWhere ? 20_004 : 20_005),19"])
+    #expect(
+      try project.query("SELECT count(*), count(*) FILTER (WHERE n = 1) FROM t") == [
+        "\(hasWhere ? 20_004 : 20_005),19"
+      ])
   }
 
   @Test func aCursorsReadLeavesTheRestOfTheTableToTheFullOne() throws {
@@ -71,13 +74,15 @@ import Testing
     let project = try Project(from: server.url(), "key: id, cursor: {field: at, param: since}, where: ok")
     try project.sync()
     try project.execute("UPDATE t SET ok = 0 WHERE id = 2")
+    let mixed = byStore(sqlite: "v", postgres: "v TEXT")
     server.answer(with: #"[{"id":1,"at":3,"v":1,"ok":1,"late":null}]"#)
     #expect(
       try project.sync().summary == "changed +0 ~1 -0"
-        && project.columns()[2...] == ["v", "ok INTEGER", "late"])
+        && project.columns()[2...] == [mixed, "ok INTEGER", byStore(sqlite: "late", postgres: "late TEXT")])
     server.answer(with: #"[{"id":1,"at":4,"v":1,"ok":1,"late":5}]"#)
     #expect(
-      try project.sync().state == .changed && project.columns()[2...] == ["v", "ok INTEGER", "late INTEGER"])
+      try project.sync().state == .changed
+        && project.columns()[2...] == [mixed, "ok INTEGER", "late INTEGER"])
     #expect(try project.sync("j", RunOptions(isFull: true)).summary == "changed +0 ~0 -1")
     #expect(try project.columns()[2] == "v INTEGER")
   }

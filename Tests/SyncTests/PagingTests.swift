@@ -178,7 +178,7 @@ func page(_ ids: [Int], _ rest: String = "") -> Server.Reply {
   }
 }
 
-@Suite struct Backfills {
+@Suite(.namingTheStore, .inEachStore) struct Backfills {
   /// Five pages, of which the given one fails.
   func serve(_ server: Server, failing: Int? = nil, with failure: Server.Reply = Server.Reply(status: 400)) {
     server.answer { request in
@@ -265,7 +265,7 @@ func page(_ ids: [Int], _ rest: String = "") -> Server.Reply {
         : Server.Reply(records([Int($0.path.dropFirst()) ?? 0]))
     }
     let config =
-      "jobs: {j: {from: '\(server.url("/{n}"))', each: 'SELECT column1 AS n FROM (VALUES (1), (2), (3))', parallel: 1, table: t, key: id}}"
+      "jobs: {j: {from: '\(server.url("/{n}"))', each: 'SELECT column1 AS n FROM (VALUES (1), (2), (3)) AS v', parallel: 1, table: t, key: id}}"
     let project = try Project(config)
     #expect(try project.sync().state == .deferred)
     server.answer(with: Server.Reply(records([3])))
@@ -328,7 +328,7 @@ func page(_ ids: [Int], _ rest: String = "") -> Server.Reply {
   }
 }
 
-@Suite struct Cursors {
+@Suite(.namingTheStore, .inEachStore) struct Cursors {
   @Test(arguments: [
     ("9, 10, 2", "", "10"), (#""9", "10", null, "n/a""#, "", "10"),
     ("9007199254740993, 9007199254740992", "", "9007199254740993"),

@@ -127,7 +127,7 @@ extension Project {
   }
 }
 
-@Suite struct ReadsThatWereDisturbed {
+@Suite(.namingTheStore, .inEachStore) struct ReadsThatWereDisturbed {
   @Test(arguments: ["key: id, delete_missing: true", ""]) func aRowThatSlidOntoAPastPageStays(keys: String)
     throws
   {
@@ -231,7 +231,7 @@ extension Project {
     source.withLock { $0 = [1: 3, 2: 4] }
     failsPageTwo.withLock { $0 = false }
     for _ in 1...2 { try project.sync() }
-    #expect(try project.rows() == [#"1,"2024-01-03""#, #"2,"2024-01-04""#])
+    #expect(try project.rows().sorted() == [#"1,"2024-01-03""#, #"2,"2024-01-04""#])
   }
 
   @Test func aResumedFullReadStaysDueWithAWarning() throws {

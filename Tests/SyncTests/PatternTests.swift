@@ -3,7 +3,7 @@ import OS
 import TestSupport
 import Testing
 
-@Suite struct LocalPatterns {
+@Suite(.namingTheStore, .inEachStore) struct LocalPatterns {
   func inbox(_ keys: String) throws -> Project {
     let project = try Project(from: "in/*.csv", keys)
     for (name, text) in [

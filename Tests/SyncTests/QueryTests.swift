@@ -16,12 +16,13 @@ extension Project {
 }
 
 @Suite struct QueriesOnSQLite {
-  @Test func aDerivedTableFollowsItsOwnDatabase() throws {
+  @Test(.namingTheStore, .inEachStore) func aDerivedTableFollowsItsOwnDatabase() throws {
     let project = try Project()
     try project.define(
       sql: "SELECT k, sum(n) AS n, k FROM sales GROUP BY k; -- all\n", "key: k, delete_missing: true")
     #expect(try project.sync().complaint.contains("name it in `after`") && !project.has("data.db"))
-    try project.execute("CREATE TABLE sales (k, n); INSERT INTO sales VALUES ('a', 1), ('a', 2), ('b', 5)")
+    try project.execute(
+      "CREATE TABLE sales (k text, n integer); INSERT INTO sales VALUES ('a', 1), ('a', 2), ('b', 5)")
     #expect(
       try project.sync().summary == "changed +2 ~0 -0"
         && project.columns() == ["k TEXT", "n INTEGER", "k_2 TEXT"])
@@ -261,7 +262,7 @@ extension Project {
   }
 }
 
-@Suite struct CursorsForCommands {
+@Suite(.namingTheStore, .inEachStore) struct CursorsForCommands {
   @Test func theVariableHoldsTheCursorAndIsUnsetInAFullRead() throws {
     let project = try Project(
       #"jobs: {j: {run: 'echo "${SINCE-unset}" >> sent; cat rows', table: t, key: id, delete_missing: true, cursor: {field: at, env: SINCE}}}"#

@@ -91,23 +91,23 @@ import Testing
   struct TwinStore: TableStore {
     let sqlite = SQLiteStore()
 
-    static func claims(_ database: String) -> Bool { database.hasSuffix("data.db") }
-    static func parts(of table: TableJob) throws -> [String: PartState] { try SQLiteStore.parts(of: table) }
+    static func claims(_ table: TableJob) -> Bool { table.database.hasSuffix("data.db") }
 
-    func recall(_ table: TableJob, in run: RunContext) throws -> TableMemory? {
+    func recall(_ table: TableJob, in run: RunContext) throws -> Recollection {
       try sqlite.recall(table, in: run)
     }
-    func recallTap(from database: String, in run: RunContext) throws -> TapState? {
-      try sqlite.recallTap(from: database, in: run)
+    func glance(at table: TableJob, in run: RunContext) throws -> Recollection { .blank }
+    func recallTap(beside table: TableJob, in run: RunContext) throws -> TapState? {
+      try sqlite.recallTap(beside: table, in: run)
     }
     func holdsRows(of table: TableJob, in run: RunContext) throws -> Bool {
       try sqlite.holdsRows(of: table, in: run)
     }
     func close() { sqlite.close() }
-    func answer(_ query: String, since: Instant, from database: String, in run: RunContext) throws
+    func answer(_ query: String, since: Instant, beside table: TableJob, in run: RunContext) throws
       -> QueryAnswer
     {
-      try sqlite.answer(query, since: since, from: database, in: run)
+      try sqlite.answer(query, since: since, beside: table, in: run)
     }
 
     func commit(_ load: Load, in run: RunContext) throws -> [TableReceipt] {

@@ -10,7 +10,7 @@ extension Project {
   }
 }
 
-@Suite struct SeveralTables {
+@Suite(.namingTheStore, .inEachStore) struct SeveralTables {
   static let members = "a: {member: a.csv, key: id}, b: {member: b.csv, key: id}"
 
   @Test func membersComeFromOneRequest() throws {
@@ -92,7 +92,7 @@ extension Project {
   }
 }
 
-@Suite struct ChildTables {
+@Suite(.namingTheStore, .inEachStore) struct ChildTables {
   static let family = "orders: {key: id}, lines: {parent: orders, records: lines}"
 
   func lines(_ project: Project) throws -> [String] {
@@ -229,7 +229,8 @@ extension Project {
       #expect(
         try project.query("SELECT orders_id || '', sku FROM lines ORDER BY 1, 2")
           == project.query(
-            "SELECT orders.id || '', value ->> 'sku' FROM orders, json_each(orders.lines) ORDER BY 1, 2"))
+            "SELECT orders.id || '', CAST(value ->> 'sku' AS integer) FROM orders, \(byStore(sqlite: "json_each", postgres: "jsonb_array_elements"))(orders.lines) ORDER BY 1, 2"
+          ))
     }
   }
 }

@@ -3,7 +3,7 @@ import OS
 import TestSupport
 import Testing
 
-@Suite struct Lists {
+@Suite(.namingTheStore, .inEachStore) struct Lists {
   func project(_ server: Server, _ paths: [String], _ keys: String) throws -> Project {
     try Project("jobs: {j: {from: \(paths.map(server.url).json.text), table: t, \(keys)}}")
   }
@@ -82,7 +82,7 @@ import Testing
   }
 }
 
-@Suite struct Each {
+@Suite(.namingTheStore, .inEachStore) struct Each {
   @Test(arguments: ["key: id, delete_missing: true", ""]) func deletionsReachOnlyTheParentsFetched(
     keys: String
   ) throws {
@@ -90,7 +90,8 @@ import Testing
     let project = try Project(
       from: server.url("/{name}"), "each: 'SELECT name, tag FROM p WHERE at >= :last_success', " + keys)
     try project.execute(
-      "CREATE TABLE p (name, tag, at); INSERT INTO p VALUES ('a b/c', 7, '2999'), ('${HOME}', NULL, '2001')")
+      "CREATE TABLE p (name text, tag integer, at text); INSERT INTO p VALUES ('a b/c', 7, '2999'), ('${HOME}', NULL, '2001')"
+    )
     try project.sync()
     #expect(
       try project.rows() == [
@@ -107,15 +108,15 @@ import Testing
     let server = try Server { _ in #"{"id":9}"# }
     let project = try Project(
       from: "{url:raw}",
-      "each: \"SELECT '\(server.url("/x?y=1"))' AS url, column1 AS id FROM (VALUES (1), (2))\"")
+      "each: \"SELECT '\(server.url("/x?y=1"))' AS url, column1 AS id FROM (VALUES (1), (2)) AS v\"")
     try project.sync()
     #expect(try server.targets == ["/x?y=1"] && project.query("SELECT id, id_2 FROM t") == ["9,1", "9,2"])
   }
 
   @Test(arguments: [
     ("SELECT 'a.json' AS url", "not a valid URL"), ("SELECT 1 AS other", "no such column"),
-    ("SELECT url FROM absent", "no such table"),
-    ("CREATE TABLE x (url)", "only reads"),
+    ("SELECT url FROM absent", "that job must have run first"),
+    ("CREATE TABLE x (url text)", "only reads"),
   ])
   func mistakesAreNamedAndDataCannotMakeASourceLocal(query: String, wording: String) throws {
     let project = try Project(from: "{url:raw}", "each: \"\(query)\"")

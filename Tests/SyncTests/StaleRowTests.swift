@@ -2,7 +2,7 @@ import Model
 import TestSupport
 import Testing
 
-@Suite struct ParentsAndTheirRows {
+@Suite(.namingTheStore, .inEachStore) struct ParentsAndTheirRows {
   func project(_ server: Server, _ keys: String, parents: String) throws -> Project {
     let project = try Project(from: server.url("/users/{u}/items"), "each: SELECT * FROM p, " + keys)
     try project.execute(parents)
@@ -40,7 +40,8 @@ import Testing
   @Test(arguments: ["..", ".", ""]) func aValueThatLeadsElsewhereFailsItsSource(value: String) throws {
     let server = try Server { _ in Server.Reply(records([1])) }
     let project = try project(
-      server, "max_failed: 50%", parents: "CREATE TABLE p (u); INSERT INTO p VALUES ('\(value)'), ('a..b')")
+      server, "max_failed: 50%",
+      parents: "CREATE TABLE p (u text); INSERT INTO p VALUES ('\(value)'), ('a..b')")
     #expect(
       try project.sync().doubts.contains("can't be a step of a path")
         && server.targets == ["/users/a..b/items"])
@@ -50,7 +51,7 @@ import Testing
     let server = try Server { _ in Server.Reply(records([1])) }
     let project = try project(
       server, "delete_orphans: true, ignore_status: [410], max_failed: 50%, " + key,
-      parents: "CREATE TABLE p (u); INSERT INTO p VALUES (1), (2), (3)")
+      parents: "CREATE TABLE p (u integer); INSERT INTO p VALUES (1), (2), (3)")
     func parents() throws -> [String] { try project.query("SELECT u FROM t ORDER BY u") }
     try project.sync()
     try project.execute("DELETE FROM p WHERE u = 3")
@@ -84,7 +85,7 @@ import Testing
   }
 }
 
-@Suite struct TheUsersEdits {
+@Suite(.namingTheStore, .inEachStore) struct TheUsersEdits {
   @Test func aRenamedKeyColumnIsGuarded() throws {
     let project = try Project(from: "a.json", "key: id")
     try project.sync("a.json", holding: records(1...2))
@@ -98,7 +99,8 @@ import Testing
     try project.sync("a.json", holding: records(1...2))
     try project.execute("ALTER TABLE t_history RENAME TO archive")
     try project.sync()
-    #expect(try project.query("SELECT count(*) FROM t_history, pragma_index_list('t_history')") == ["2"])
+    #expect(
+      try project.number("SELECT count(*) FROM t_history") == 2 && project.indexCount(of: "t_history") == 1)
   }
 
   @Test(
@@ -113,7 +115,10 @@ import Testing
     }
     let project = try Project(from: "a.csv", "key: id, delete_missing: true, history: true")
     try project.sync("a.csv", holding: csv(["1 a", "2 b"]))
-    try project.execute(constraint)
+    // PostgreSQL can't be made to overlook a CHECK for the value that stands in.
+    try project.execute(
+      byStore(
+        sqlite: constraint, postgres: constraint.replacing("UNIQUE CHECK", with: "UNIQUE DEFERRABLE CHECK")))
     try project.sync()
     #expect(try project.sync("a.csv", holding: csv(rows)).complaint == "")
     for table in ["t", "t_history WHERE _valid_to IS NULL"] {
@@ -124,7 +129,7 @@ import Testing
   }
 }
 
-@Suite struct FieldsThatVanish {
+@Suite(.namingTheStore, .inEachStore) struct FieldsThatVanish {
   @Test(arguments: ["key: id", "", "key: id, columns: [id, name]"]) func areWarnedOfUntilTheyAreBack(
     keys: String
   ) throws {

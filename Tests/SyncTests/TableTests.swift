@@ -8,20 +8,7 @@ func records(_ ids: some Sequence<Int>, value: Int = 0) -> String {
   ids.map { JSON(["id": $0, "v": value]) }.json.text
 }
 
-extension Project {
-  /// From now on, `writes()` lists each row that is inserted, updated or deleted in `t`.
-  func watchWrites() throws {
-    try execute(
-      "CREATE TABLE writes (what);"
-        + ["INSERT", "UPDATE", "DELETE"].map {
-          "CREATE TRIGGER on_\($0) AFTER \($0) ON t BEGIN INSERT INTO writes VALUES ('\($0)'); END;"
-        }.joined())
-  }
-
-  func writes() throws -> [String] { try query("SELECT what FROM writes") }
-}
-
-@Suite struct KeyedTables {
+@Suite(.namingTheStore, .inEachStore) struct KeyedTables {
   @Test func countsAreTrueAndOnlyChangedRowsAreWritten() throws {
     let project = try Project(from: "a.json", "key: id, delete_missing: true")
     #expect(
@@ -91,13 +78,15 @@ extension Project {
     try project.sync()
     try project.sync("a.json", holding: #"[{"id":1,"v":"007","w":1},{"id":3,"v":1},{"id":3,"v":2}]"#)
     try project.sync("j", RunOptions(isFull: true))
+    func v(_ number: Int) -> String { byStore(sqlite: "\(number)", postgres: "\"\(number)\"") }
     #expect(
-      try project.query("SELECT id, v, w, _valid_to IS NULL FROM t_history ORDER BY id, rowid") == [
-        "1,0,null,0", #"1,"007",1,1"#, "2,0,null,0", "3,2,null,1",
-      ])
+      try project.query("SELECT id, v, w, _valid_to IS NULL FROM t_history ORDER BY id, _valid_to IS NULL")
+        == [
+          "1,\(v(0)),null,0", #"1,"007",1,1"#, "2,\(v(0)),null,0", "3,\(v(2)),null,1",
+        ])
     #expect(
       try project.number(
-        "SELECT count(*) FROM t_history a JOIN t_history b ON a.id = b.id AND a._valid_to = b._valid_from AND a.rowid < b.rowid"
+        "SELECT count(*) FROM t_history a JOIN t_history b ON a.id = b.id AND a._valid_to = b._valid_from AND b._valid_to IS NULL"
       ) == 1)
   }
 
@@ -110,7 +99,7 @@ extension Project {
   }
 }
 
-@Suite struct KeylessTables {
+@Suite(.namingTheStore, .inEachStore) struct KeylessTables {
   @Test func areReplacedInTheSourcesOrderWithTrueCounts() throws {
     let project = try Project(from: "a.csv")
     try project.sync("a.csv", holding: "a\n1\n2\n2\n3\n")
@@ -119,7 +108,7 @@ extension Project {
     #expect(try project.sync("a.csv", holding: "a\n1\n2\n2\n3\n4\n").summary == "changed +1 ~0 -0")
     #expect(try project.writes() == [#""INSERT""#])
     #expect(try project.sync("a.csv", holding: "a\n1\n9\n2\n4\n").summary == "changed +1 ~0 -2")
-    #expect(try project.rows() == ["1", "9", "2", "4"])
+    #expect(try project.rows() == byStore(sqlite: ["1", "9", "2", "4"], postgres: ["1", "2", "4", "9"]))
   }
 
   @Test func appendAddsEveryRunWithItsTime() throws {
@@ -127,13 +116,14 @@ extension Project {
     for _ in 1...2 {
       #expect(try project.sync("a.json", holding: #"{"temp":20}"#).summary == "changed +1 ~0 -0")
     }
-    #expect(try project.query("SELECT at LIKE '20__-__-__T__:__:__.___Z', temp FROM t") == ["1,20", "1,20"])
+    let isTime = byStore(sqlite: "at LIKE '20__-__-__T__:__:__.___Z'", postgres: "at > now() - interval '1h'")
+    #expect(try project.query("SELECT \(isTime), temp FROM t") == ["1,20", "1,20"])
     try project.define(from: "a.json")
     #expect(try project.sync().summary == "failed persist/guard")
   }
 }
 
-@Suite struct Guards {
+@Suite(.namingTheStore, .inEachStore) struct Guards {
   @Test(arguments: ["", "key: id, delete_missing: true"]) func largeRemovalsNeedPermission(keys: String)
     throws
   {
@@ -153,26 +143,33 @@ extension Project {
   @Test func theUsersColumnsIndexesViewsAndTriggersSurvive() throws {
     let project = try Project(from: "a.json", "key: id")
     try project.sync("a.json", holding: records(1...2, value: 5))
+    let type = byStore(sqlite: "VARCHAR(10, 2)", postgres: "character varying(10)")
     try project.execute(
       """
-      ALTER TABLE t ADD COLUMN /* a, b */ note VARCHAR(10, 2) DEFAULT 'a,b' CHECK (note != ')'); UPDATE t SET note = 'mine';
-      CREATE INDEX by_v ON t (v); CREATE VIEW fives AS SELECT id FROM t WHERE v = 5
+      ALTER TABLE t ADD COLUMN /* a, b */ note \(type) DEFAULT 'a,b' CHECK (note != ')'); UPDATE t SET note = 'mine';
+      CREATE INDEX by_v ON t (v); CREATE VIEW fives AS SELECT id FROM t WHERE \(byStore(sqlite: "v = 5", postgres: "v::text = '5'"))
       """)
     try project.watchWrites()
     #expect(
       try project.sync("a.json", holding: #"[{"id":1,"v":"007","note":"theirs"}]"#).summary
         == "changed +0 ~1 -0")
-    #expect(try project.columns() == ["id INTEGER", "v", "note VARCHAR(10, 2)", "note_2 TEXT"])
-    #expect(try project.rows() == [#"1,"007","mine","theirs""#, #"2,5,"mine",null"#])
     #expect(
-      try project.query("SELECT * FROM fives") + project.writes() + project.query("PRAGMA integrity_check")
-        == ["2", #""UPDATE""#, #""ok""#])
+      try project.columns() == [
+        "id INTEGER", byStore(sqlite: "v", postgres: "v TEXT"), "note \(type)", "note_2 TEXT",
+      ])
+    #expect(
+      try project.rows().sorted() == [
+        #"1,"007","mine","theirs""#, #"2,\#(byStore(sqlite: "5", postgres: #""5""#)),"mine",null"#,
+      ])
+    #expect(
+      try project.query("SELECT * FROM fives") + project.writes() == ["2", #""UPDATE""#] && project.isSound())
+    #expect(try project.indexCount(of: "t") == 2)
   }
 
   @Test func rowsThatHoldTheUsersDataAreNotReplaced() throws {
     let project = try Project(from: "a.json")
     try project.sync("a.json", holding: records(1...2))
-    try project.execute("ALTER TABLE t ADD COLUMN note")
+    try project.execute("ALTER TABLE t ADD COLUMN note text")
     #expect(try project.sync("a.json", holding: records(2...3)).state == .changed)
     try project.execute("UPDATE t SET note = 'mine'")
     #expect(try project.sync("a.json", holding: records(3...4)).complaint.contains("your own data in `note`"))
@@ -190,7 +187,7 @@ extension Project {
     #expect(try project.sync("j", RunOptions(allowsDelete: true)).summary == "changed +29 ~0 -1")
   }
 
-  @Test func anAdoptedTableCannotBendValuesEither() throws {
+  @Test(.tags(.onlySQLite)) func anAdoptedTableCannotBendValuesEither() throws {
     let project = try Project(from: "a.json", "key: id")
     try project.execute(
       "CREATE TABLE t ([id] INT PRIMARY KEY, 'v' INT NOT NULL) STRICT; INSERT INTO t VALUES (9, 9)")
@@ -209,7 +206,7 @@ extension Project {
     #expect(try project.sync("other", RunOptions(allowsDelete: true)).summary == "unchanged")
   }
 
-  @Test func aDryRunMakesNoFile() throws {
+  @Test(.tags(.onlySQLite)) func aDryRunMakesNoFile() throws {
     let project = try Project(from: "a.json", "key: id, database: new/data.db")
     #expect(
       try project.sync("a.json", holding: records(1...3), RunOptions(isDry: true)).summary
@@ -217,7 +214,7 @@ extension Project {
     #expect(!project.has("new"))
   }
 
-  @Test func aDatabaseFromANewerFreshetIsRefusedUntouched() throws {
+  @Test(.tags(.onlySQLite)) func aDatabaseFromANewerFreshetIsRefusedUntouched() throws {
     let project = try Project(from: "a.json")
     try project.execute("CREATE TABLE _freshet_version (version); INSERT INTO _freshet_version VALUES (999)")
     let before = try project.shell("sha256sum data.db*")
@@ -226,7 +223,7 @@ extension Project {
   }
 }
 
-@Suite struct Databases {
+@Suite(.namingTheStore, .inEachStore) struct Databases {
   @Test(arguments: [
     ("rm a.json", "fetch/storage"), ("echo '[{\"id\":7},{' > a.json", "validate/data"),
     ("touch broken; echo '[{\"id\":7}]' > a.json", "process/command"),
@@ -236,19 +233,32 @@ extension Project {
     let project = try Project(from: "a.json", "key: id, filter: test ! -e broken && cat")
     try project.sync("a.json", holding: records(1...2))
     try project.execute(
-      "CREATE TRIGGER unlucky BEFORE INSERT ON t WHEN new.id = 13 BEGIN SELECT raise(ABORT, 'no'); END")
-    let before = try project.shell("sqlite3 data.db .dump")
+      byStore(
+        sqlite:
+          "CREATE TRIGGER unlucky BEFORE INSERT ON t WHEN new.id = 13 BEGIN SELECT raise(ABORT, 'no'); END",
+        postgres: "ALTER TABLE t ADD CHECK (id <> 13)"))
+    func dump() throws -> [String] {
+      try byStore(
+        sqlite: { [try project.shell("sqlite3 data.db .dump")] },
+        postgres: {
+          try project.columns()
+            + project.query("SELECT * FROM t, _freshet_tables, _freshet_sources, _freshet_columns")
+        })()
+    }
+    let before = try dump()
     try project.shell(sabotage)
     #expect(try project.sync().summary == "failed " + failure)
-    #expect(try project.shell("sqlite3 data.db .dump") == before)
+    #expect(try dump() == before)
     try project.shell("rm -f broken")
     #expect(try project.sync("a.json", holding: records(1...3)).summary == "changed +1 ~0 -0")
   }
 
-  @Test(arguments: [
-    "rm data.db", "rm data.db*", "cp old.db data.db", "mv old.db data.db", "sqlite3 data.db 'DROP TABLE t'",
-    "sqlite3 data.db 'DELETE FROM t'", "sqlite3 data.db 'ALTER TABLE t DROP COLUMN v'",
-  ])
+  @Test(
+    .tags(.onlySQLite),
+    arguments: [
+      "rm data.db", "rm data.db*", "cp old.db data.db", "mv old.db data.db", "sqlite3 data.db 'DROP TABLE t'",
+      "sqlite3 data.db 'DELETE FROM t'", "sqlite3 data.db 'ALTER TABLE t DROP COLUMN v'",
+    ])
   func aDestinationThatWasLostOrRestoredIsFilledAgain(mishap: String) throws {
     let project = try Project(from: "a.json", "key: id")
     try project.sync("a.json", holding: records(1...2))
@@ -260,7 +270,18 @@ extension Project {
       try project.shell("sqlite3 data.db 'SELECT sum(v) FROM t' 'PRAGMA integrity_check'") == "3000\nok\n")
   }
 
-  @Test func aLockedDestinationIsWaitedForAndThenFails() throws {
+  @Test(arguments: ["DROP TABLE t", "DELETE FROM t", "ALTER TABLE t DROP COLUMN v", "DROP TABLE t_history"])
+  func aTableThatWasDroppedOrEmptiedIsFilledAgain(mishap: String) throws {
+    let project = try Project(from: "a.json", "key: id, history: true")
+    try project.sync("a.json", holding: records(1...30, value: 1))
+    try project.execute(mishap)
+    #expect(try project.sync().failure == nil)
+    for table in ["t", "t_history WHERE _valid_to IS NULL"] {
+      #expect(try project.number("SELECT sum(v) FROM \(table)") == 30)
+    }
+  }
+
+  @Test(.tags(.onlySQLite)) func aLockedDestinationIsWaitedForAndThenFails() throws {
     let project = try Project(from: "a.json", "key: id, timeout: 1s")
     try project.sync("a.json", holding: records([1]))
     let outcome = try Database(path: project.path("data.db")).writing {
@@ -270,7 +291,7 @@ extension Project {
     #expect(try project.sync().state == .changed)
   }
 
-  @Test func aReaderThatNeverEndsNeitherBlocksNorSeesHalfARun() throws {
+  @Test(.tags(.onlySQLite)) func aReaderThatNeverEndsNeitherBlocksNorSeesHalfARun() throws {
     let project = try Project(from: "a.json", "key: id")
     try project.sync("a.json", holding: records([1]))
     let reader = try Database(path: project.path("data.db"))
@@ -294,7 +315,8 @@ extension Project {
   }
 }
 
-@Test(arguments: 1...12) func anySeriesOfSyncsLeavesTheTableEqualToASimpleModel(seed: Int) throws {
+@Test(.namingTheStore, .inEachStore, arguments: 1...12)
+func anySeriesOfSyncsLeavesTheTableEqualToASimpleModel(seed: Int) throws {
   var dice = Dice(seed: seed)
   let (isKeyed, deletes, filters) = (seed % 3 != 0, seed % 2 == 0, seed % 4 == 1)
   let project = try Project(
@@ -305,6 +327,9 @@ extension Project {
   let values: [JSON] = [
     .null, 1.json, 2.json, 2.5.json, "1".json, "007".json, "x".json, "".json, .number("9007199254740993"),
   ]
+  // In PostgreSQL a column has one type, so 1 and "1" are one value.
+  func plain(_ text: String) -> String { byStore(sqlite: text, postgres: text.replacing("\"", with: "")) }
+  func spelled(_ row: JSON) -> String { plain(row.members.map(\.value.text).joined(separator: ",")) }
   var model: [String: String] = [:]
   var versions = 0
   for _ in 0..<25 {
@@ -317,8 +342,8 @@ extension Project {
     }
     var next: [String: String] = deletes || !isKeyed ? [:] : model
     for (index, row) in rows.enumerated() {
-      let text = row.members.map(\.value.text).joined(separator: ",")
-      let earlier = rows[..<index].count { $0 == row }
+      let text = spelled(row)
+      let earlier = rows[..<index].count { spelled($0) == text }
       next[isKeyed ? row["id"].scalarText ?? "" : "\(text) \(earlier)"] =
         filters && row["b"].string == "x" ? nil : text
     }
@@ -326,13 +351,18 @@ extension Project {
       added: next.keys.count { model[$0] == nil },
       updated: next.count { model[$0.key] != nil && model[$0.key] != $0.value },
       removed: model.keys.count { next[$0] == nil })
+    let types = try model.isEmpty ? [] : project.columns()
     let outcome = try project.sync("a.json", holding: rows.json.text)
-    #expect(outcome.complaint == "" && outcome.changes == expected)
+    // A run that only converts stored values counts those.
+    let mayConvert = try Project.usualServer != nil && expected.isEmpty && project.columns() != types
+    #expect(
+      outcome.complaint == ""
+        && (outcome.changes == expected || mayConvert && outcome.changes.total == outcome.changes.updated))
     model = next
     versions += expected.added + expected.updated
     // Whole numbers among reals are stored as reals.
     func stored(_ table: String) throws -> [String] {
-      try project.query("SELECT id, a, b FROM \(table)").map { $0.replacing(".0", with: "") }.sorted()
+      try project.query("SELECT id, a, b FROM \(table)").map { plain($0.replacing(".0", with: "")) }.sorted()
     }
     #expect(try stored("t") == model.values.sorted())
     if isKeyed {
@@ -340,5 +370,5 @@ extension Project {
       #expect(try stored("t_history").count == versions)
     }
   }
-  #expect(try project.query("PRAGMA integrity_check") == [#""ok""#])
+  #expect(try project.isSound())
 }

@@ -16,7 +16,7 @@ extension Project {
   }
 }
 
-@Suite struct TapsThatFollowALog {
+@Suite(.namingTheStore, .inEachStore) struct TapsThatFollowALog {
   @Test func theJobMustSayWhetherItIsEverReadInFull() throws {
     let project = try Project(tap: "strict: true", streams: ["t": logBased])
     let first = try project.tap(schema, S.records("t", [1]), S.activate("t", 1), S.bookmark("t", 1))
@@ -116,11 +116,15 @@ extension Project {
       ids.flatMap { S.record("t", #"{"id":\#($0),"v":0,"_sdc_lsn":null}"#) }
     }
     try project.tap(schema, snapshot(1, 2, 3), S.bookmark("t", 1))
-    try project.shell("sqlite3 data.db '.backup old.db'")
+    let tables = ["t", "_freshet_tables", "_freshet_sources", "_freshet_taps"]
+    for table in tables { try project.execute("CREATE TABLE old_\(table) AS SELECT * FROM \(table)") }
     try project.tap(schema, deletion(1), S.bookmark("t", 2), options: RunOptions(isDry: cause != "backup"))
     #expect(project.given("state") != .null)
     switch cause {
-    case "backup": try project.shell("sqlite3 data.db '.restore old.db'")
+    case "backup":
+      for table in tables {
+        try project.execute("DELETE FROM \(table); INSERT INTO \(table) SELECT * FROM old_\(table)")
+      }
     case "state folder": try project.shell("rm -r .freshet/work")
     default:
       try project.define(tap: "refresh: never, history: true")
@@ -191,7 +195,10 @@ extension Project {
       try project.tap(schema, records.flatMap { S.record("t", $0) }, S.bookmark("t", 1)).summary
     }
     func values() throws -> [String] {
-      let column = keys.hasPrefix("flatten") ? "v_n" : keys.hasPrefix("columns") ? "n" : "v ->> 'n'"
+      let column =
+        keys.hasPrefix("flatten")
+        ? "v_n"
+        : keys.hasPrefix("columns") ? "n" : byStore(sqlite: "v ->> 'n'", postgres: "(v ->> 'n')::numeric")
       return try project.query("SELECT \(column) FROM t ORDER BY id")
     }
     _ = try send(#"{"id":1,"v":{"n":1}}"#, #"{"id":2,"v":{"n":2}}"#, #"{"id":2}"#, #"{"id":3,"v":{"n":3}}"#)
@@ -208,7 +215,7 @@ extension Project {
     try project.tap(
       schema, deletion(1), S.record("t", #"{"id":2,"v":[7]}"#), S.record("t", #"{"id":2}"#),
       S.record("t", #"{"id":3,"v":null}"#))
-    #expect(try project.query("SELECT v FROM t") == [#""[1]""#, #""[7]""#, "null"])
+    #expect(try project.query("SELECT v FROM t ORDER BY id") == [#""[1]""#, #""[7]""#, "null"])
     #expect(try project.query("SELECT * FROM c ORDER BY 1") == ["1,1", "2,7"])
   }
 
@@ -226,6 +233,9 @@ extension Project {
     let project = try Project(following: "")
     try project.tap(schema, ["2.50", "1.50e20", "100"].flatMap { S.record("t", #"{"id":\#($0),"v":0}"#) })
     #expect(try project.tap(schema, S.record("t", #"{"id":2.5,"v":1}"#)).summary == "changed +0 ~1 -0")
-    #expect(try project.query("SELECT id FROM t ORDER BY rowid") == [#""2.5""#, #""1.50e20""#, "100"])
+    #expect(
+      try project.query("SELECT id FROM t").sorted()
+        == byStore(
+          sqlite: [#""1.50e20""#, #""2.5""#, "100"], postgres: [#""1.50e20""#, #""100""#, #""2.5""#]))
   }
 }

@@ -7,7 +7,7 @@ private typealias S = Singer
 private let whole = #""replication_method":"FULL_TABLE""#
 private let incremental = #""replication_key":"v""#
 
-@Suite struct TapJobs {
+@Suite(.namingTheStore, .inEachStore) struct TapJobs {
   @Test func everyStreamLandsWithTheStateAndTheNextRunGetsThat() throws {
     let project = try Project(streams: ["t": incremental, "empty one": ""])
     let first = try project.tap(
@@ -15,9 +15,12 @@ private let incremental = #""replication_key":"v""#
       S.record("t", #"{"id":3,"v":12345678901234567890.123456789}"#), [""], [#"{"type":"METRIC"}"#],
       S.bookmark("t", 5))
     #expect(first.summary == "changed +3 ~0 -0" && project.given("state") == .null)
-    #expect(first.warnings.map { $0.contains("doesn't compare or sort") } == [true])
-    #expect(try project.rows() == ["1,0", "2,7", #"3,"12345678901234567890.123456789""#])
-    #expect(try project.columns(of: "empty one") == ["id", "v"])
+    #expect(
+      first.warnings.map { $0.contains("doesn't compare or sort") } == byStore(sqlite: [true], postgres: []))
+    let long = "12345678901234567890.123456789"
+    #expect(try project.rows() == ["1,0", "2,7", "3," + byStore(sqlite: long.json.text, postgres: long)])
+    #expect(
+      try project.columns(of: "empty one") == byStore(sqlite: ["id", "v"], postgres: ["id TEXT", "v TEXT"]))
 
     #expect(
       try project.tap(S.schema("t"), S.schema("empty one"), S.records("t", [4])).summary == "changed +1 ~0 -0"
@@ -209,7 +212,7 @@ private let incremental = #""replication_key":"v""#
   }
 }
 
-@Suite struct TapDeletions {
+@Suite(.namingTheStore, .inEachStore) struct TapDeletions {
   @Test(arguments: [true, false], [true, false])
   func aNewVersionRemovesTheRowsThatItLacks(comesFirst: Bool, rowsHaveIt: Bool) throws {
     let project = try Project(streams: ["t": whole])
@@ -293,7 +296,7 @@ private let incremental = #""replication_key":"v""#
   }
 }
 
-@Suite struct TapBackfills {
+@Suite(.namingTheStore, .inEachStore) struct TapBackfills {
   @Test func whatCameBeforeTheLastStateIsKeptAndLandsWithTheRest() throws {
     let project = try Project(streams: ["t": incremental])
     try project.tap(

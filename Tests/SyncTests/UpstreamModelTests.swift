@@ -5,7 +5,7 @@ import Testing
 
 /// Holds every kind of table job against a source that changes under it. `MODEL_SEEDS` makes it longer,
 /// and with `FRESHET_BINARY` each run is a process of that build.
-@Suite struct AgainstAChangingSource {
+@Suite(.namingTheStore, .inEachStore) struct AgainstAChangingSource {
   struct Case: CustomTestStringConvertible {
     let style: Upstream.Style
     let stamps: Upstream.Stamps
@@ -61,7 +61,8 @@ import Testing
       upstream = Upstream(style: job.style, stamps: job.stamps, seed: job.seed)
       server = try Server(upstream.answer)
       project = try Project(from: server.url(job.hasParents ? "/{p}" : "/0"), job.keys)
-      try project.execute("CREATE TABLE parents (p, status); INSERT INTO parents VALUES (1, 0), (2, 0)")
+      try project.execute(
+        "CREATE TABLE parents (p integer, status integer); INSERT INTO parents VALUES (1, 0), (2, 0)")
       upstream.state.withLock { for parent in parents { for _ in 0..<20 { $0.mutate(parent: parent) } } }
     }
 

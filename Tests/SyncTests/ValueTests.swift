@@ -2,7 +2,7 @@ import Model
 import TestSupport
 import Testing
 
-@Suite struct CSVValues {
+@Suite(.namingTheStore, .inEachStore) struct CSVValues {
   @Test func codesStayTextAndNumbersBecomeNumbers() throws {
     let project = try Project(from: "a.csv")
     try project.sync(
@@ -13,7 +13,8 @@ import Testing
       ])
     #expect(
       try project.columns() == [
-        "zip TEXT", "code TEXT", "phone TEXT", "word TEXT", "n INTEGER", "x REAL", "none",
+        "zip TEXT", "code TEXT", "phone TEXT", "word TEXT", "n INTEGER", "x REAL",
+        byStore(sqlite: "none", postgres: "none TEXT"),
       ])
   }
 
@@ -32,7 +33,7 @@ import Testing
         == (inTheSameRun ? "changed +5001 ~0 -0" : "changed +1 ~0 -0"))
     #expect(try project.query("SELECT * FROM t WHERE id IN ('7', 'x')") == [#""7","7""#, #""x","A7""#])
     #expect(try project.columns() == ["id TEXT", "v TEXT"])
-    #expect(try project.query("PRAGMA integrity_check") == [#""ok""#])
+    #expect(try project.isSound())
   }
 
   @Test func storedRealsKeepTheirDigitsWhenTheirColumnTurnsToText() throws {
@@ -113,8 +114,8 @@ import Testing
   }
 }
 
-@Suite struct JSONValues {
-  @Test func numbersAreExact() throws {
+@Suite(.namingTheStore, .inEachStore) struct JSONValues {
+  @Test(.tags(.onlySQLite)) func numbersAreExact() throws {
     let project = try Project(from: "a.json")
     try project.sync(
       "a.json",
@@ -126,7 +127,7 @@ import Testing
     #expect(try project.columns() == ["a", "b TEXT", "c TEXT", "d INTEGER", "e TEXT"])
   }
 
-  @Test func declarationsFollowTheValues() throws {
+  @Test(.tags(.onlySQLite)) func declarationsFollowTheValues() throws {
     let project = try Project(from: "a.json", "key: id")
     let steps = [
       (#"{"id":1,"v":null}"#, "v", ["null"]), (#"{"id":1,"v":1}"#, "v INTEGER", ["1"]),
@@ -139,7 +140,7 @@ import Testing
       try project.sync("a.json", holding: "[\(records)]")
       #expect(try project.columns()[1] == column)
       #expect(try project.query("SELECT v FROM t ORDER BY id") == values)
-      #expect(try project.query("PRAGMA integrity_check") == [#""ok""#])
+      #expect(try project.isSound())
     }
   }
 
@@ -151,7 +152,10 @@ import Testing
     #expect(
       try project.sync("a.json", holding: #"[{"id":\#(tomorrow),"v":2},{"id":"x5"},{"id":"05"}]"#).summary
         == "changed +2 ~1 -0")
-    #expect(try project.rows() == ["\(tomorrow),2", #""x5",null"#, #""05",null"#])
+    #expect(
+      try project.rows() == [
+        "\(byStore(sqlite: tomorrow, postgres: #""5""#)),2", #""x5",null"#, #""05",null"#,
+      ])
   }
 
   @Test func aWholeNumberWithAPointIsTheSameKey() throws {
@@ -160,7 +164,7 @@ import Testing
     #expect(try project.sync("a.json", holding: #"[{"id":5.0}]"#).summary == "unchanged")
     #expect(try project.columns() == ["id INTEGER"])
     try project.sync("a.json", holding: #"[{"id":5.50}]"#)
-    #expect(try project.rows() == ["5", #""5.50""#])
+    #expect(try project.rows() == [byStore(sqlite: "5", postgres: #""5""#), #""5.50""#])
   }
 
   @Test func namesThatDifferInCaseKeepTheirColumns() throws {
@@ -187,7 +191,7 @@ import Testing
         })
   }
 
-  @Test func largeFieldsAndNULsAreStoredWhole() throws {
+  @Test(.tags(.onlySQLite)) func largeFieldsAndNULsAreStoredWhole() throws {
     let project = try Project(from: "a.json")
     try project.sync(
       "a.json", holding: #"[{"a":"\#(String(repeating: "x", count: 1 << 20))","b":"p\u0000q"}]"#)
@@ -196,14 +200,19 @@ import Testing
 
   @Test func nestedValuesAreJSONTextOrFlattenedOrChosen() throws {
     let text = #"[{"id":1,"a":{"b": {"c":2}, "l":[ {"x":7} ]},"a.l":"own"},{"id":2,"a":null}]"#
+    let nested = byStore(sqlite: "TEXT", postgres: "jsonb")
     for (keys, columns, row) in [
-      ("", ["id INTEGER", "a TEXT", "a.l TEXT"], #"1,"{\"b\":{\"c\":2},\"l\":[{\"x\":7}]}","own""#),
+      ("", ["id INTEGER", "a \(nested)", "a.l TEXT"], #"1,"{\"b\":{\"c\":2},\"l\":[{\"x\":7}]}","own""#),
       (
-        "flatten: true", ["id INTEGER", "a_b_c INTEGER", "a_l TEXT", "a.l TEXT"], #"1,2,"[{\"x\":7}]","own""#
+        "flatten: true", ["id INTEGER", "a_b_c INTEGER", "a_l \(nested)", "a.l TEXT"],
+        #"1,2,"[{\"x\":7}]","own""#
       ),
       (
         "columns: {n: id, b: a.b, c: a.b.c, x: a.l.0.x, l: a.l, no: zip}",
-        ["n INTEGER", "b TEXT", "c INTEGER", "x INTEGER", "l TEXT", "no"], #"1,"{\"c\":2}",2,7,"own",null"#
+        [
+          "n INTEGER", "b \(nested)", "c INTEGER", "x INTEGER", "l TEXT",
+          byStore(sqlite: "no", postgres: "no TEXT"),
+        ], #"1,"{\"c\":2}",2,7,"own",null"#
       ),
     ] {
       let project = try Project(from: "a.json", keys)
@@ -231,13 +240,15 @@ import Testing
 
   @Test func theLimitsAreRefusedClearly() throws {
     let project = try Project(from: "a.json", "key: f1")
-    func record(fields: Int, _ value: Int) -> String {
+    func record(fields: Int, _ value: String) -> String {
       "[{\"f1\":1," + (2...fields).map { "\"f\($0)\":\(value)" }.joined(separator: ",") + "}]"
     }
+    let limit = byStore(sqlite: 2000, postgres: 1500)
     #expect(
-      try project.sync("a.json", holding: record(fields: 2001, 1)).complaint.contains("more than 2,000"))
-    #expect(try project.sync("a.json", holding: record(fields: 2000, 1)).summary == "changed +1 ~0 -0")
-    #expect(try project.sync("a.json", holding: record(fields: 2000, 2)).summary == "changed +0 ~1 -0")
+      try project.sync("a.json", holding: record(fields: limit + 1, "1")).complaint.contains(
+        "more than \(limit.grouped)"))
+    #expect(try project.sync("a.json", holding: record(fields: limit, "true")).summary == "changed +1 ~0 -0")
+    #expect(try project.sync("a.json", holding: record(fields: limit, "false")).summary == "changed +0 ~1 -0")
     try project.shell(#"(printf '[{"f1":"'; head -c 68000000 /dev/zero | tr '\0' x; printf '"}]') > a.json"#)
     #expect(try project.sync().complaint.contains("larger than 64 MiB"))
   }

@@ -136,7 +136,7 @@ struct Doubtful: CustomTestStringConvertible {
   }
 }
 
-@Suite struct NumbersAsPeopleWriteThem {
+@Suite(.namingTheStore, .inEachStore) struct NumbersAsPeopleWriteThem {
   @Test(arguments: [
     ("k;x;y\na;1.234,50;1.500\nb;20,25;3\n", "", [#""a",1234.5,1500"#, #""b",20.25,3"#]),
     ("k,x,y\na,\"1,234.50\",\"1,500,000\"\nb,2,3\n", "", [#""a",1234.5,1500000"#, #""b",2.0,3"#]),
@@ -210,7 +210,7 @@ struct Doubtful: CustomTestStringConvertible {
       try project.query("SELECT max(n) FROM t") == ["100"]
         && project.columns() == ["id INTEGER", "n INTEGER"])
     #expect(try project.sync("j", RunOptions(isFull: true)).summary == "unchanged")
-    #expect(try project.query("PRAGMA integrity_check") == [#""ok""#])
+    #expect(try project.isSound())
   }
 
   @Test func aMarkerThatOnlyTheTableStillHasIsWarnedOfAndThenCleared() throws {
@@ -219,7 +219,8 @@ struct Doubtful: CustomTestStringConvertible {
     #expect(try project.sync("a.csv", holding: "n\n100\n").doubts.contains("`nulls"))
     try project.define(from: "a.csv", "append: at, nulls: [NA]")
     #expect(
-      try project.sync().doubts == "" && project.query("SELECT n FROM t") == ["9", "null", "100", "100"])
+      try project.sync().doubts == ""
+        && project.query("SELECT n FROM t ORDER BY at, n NULLS LAST") == ["9", "null", "100", "100"])
   }
 
   @Test(arguments: ["%Y-W%V", "%F %T %Z", "%F %H:%M %p"]) func aPatternThatWouldLosePartOfADateIsRefused(

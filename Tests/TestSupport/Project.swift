@@ -17,12 +17,27 @@ package final class Project: @unchecked Sendable {  // Each test uses its own, f
   private var resources: SharedResources?
   private var digests: [String: String] = [:]
 
+  /// Where a project with a server keeps its tables, and what `data.db` then stands for.
+  private var postgres: (server: PostgresServer, url: String, session: PostgresSession)?
+
+  /// Each project that is made meanwhile has a schema there for its usual database.
+  @TaskLocal package static var usualServer: PostgresServer?
+
   package init(_ config: String? = nil, files: [String: String] = [:]) throws {
     ThisProcess.surviveWriteErrors()
     var template = Array("/tmp/freshet-test-XXXXXX".utf8CString)
     guard let made = mkdtemp(&template) else { throw SystemError("make a test folder") }
     folder = String(cString: made)
     environment["XDG_CONFIG_HOME"] = folder + "/xdg"
+    if let server = Project.usualServer {
+      let schema = "s" + folder.signature
+      postgres = (
+        server, "\(server.url)?options=-csearch_path%3D\(schema)",
+        try PostgresSession(port: server.port, schema: schema)
+      )
+      environment["PASSWORD"] = PostgresServer.password
+      try execute("CREATE SCHEMA \(schema)")
+    }
     if let config { try write("freshet.yaml", config) }
     for (name, text) in files { try write(name, text) }
   }
@@ -47,7 +62,10 @@ package final class Project: @unchecked Sendable {  // Each test uses its own, f
   package func read(_ name: String) throws -> String {
     String(utf8: try FileSystem.readBytes(path(name), limit: 1 << 30))
   }
-  package func write(_ name: String, _ text: String) throws { try write(name, bytes: text.bytes) }
+  package func write(_ name: String, _ text: String) throws {
+    guard name == "freshet.yaml", let postgres else { return try write(name, bytes: text.bytes) }
+    try write(name, bytes: "\(text)\ndefaults: {database: \"\(postgres.url)\"}\n".bytes)
+  }
 
   /// By rename, so that nothing can read half of it.
   package func write(_ name: String, bytes: [UInt8]) throws {
@@ -93,9 +111,10 @@ package final class Project: @unchecked Sendable {  // Each test uses its own, f
 
   /// Each row as its values in JSON, joined by commas, so that types show: `5,"5",5.0,null`.
   package func query(_ sql: String, in database: String = "data.db") throws -> [String] {
-    try Database(path: path(database), access: .readOnly).rows(sql).map {
-      $0.values.map(\.json.text).joined(separator: ",")
-    }
+    let rows =
+      try session(for: database)?.rows(sql)
+      ?? Database(path: path(database), access: .readOnly).rows(sql).map { $0.values.map(\.json) }
+    return rows.map { $0.map(\.text).joined(separator: ",") }
   }
 
   package func number(_ sql: String, in database: String = "data.db") throws -> Int {
@@ -107,13 +126,26 @@ package final class Project: @unchecked Sendable {  // Each test uses its own, f
     try number("SELECT count(*) FROM \(rows)", in: ".freshet/runs.db")
   }
   package func execute(_ sql: String, in database: String = "data.db") throws {
-    try Database(path: path(database)).execute(sql)
+    if try session(for: database)?.rows(sql) == nil { try Database(path: path(database)).execute(sql) }
   }
   package func rows() throws -> [String] { try query("SELECT * FROM t") }
 
-  /// As `name TYPE`.
+  private func session(for database: String) -> PostgresSession? {
+    database == "data.db" ? postgres?.session : nil
+  }
+
+  /// As `name TYPE`, in SQLite's words where it has the type.
   package func columns(of table: String = "t") throws -> [String] {
-    try Database(path: path("data.db"), access: .readOnly).rows(
+    if let postgres {
+      return try postgres.session.rows(
+        "SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = to_regclass('\(table.quotedName)') AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
+      ).map { row in
+        let type = row[1].string ?? ""
+        return
+          "\(row[0].string ?? "") \(["bigint": "INTEGER", "double precision": "REAL", "text": "TEXT"][type] ?? type)"
+      }
+    }
+    return try Database(path: path("data.db"), access: .readOnly).rows(
       "SELECT name, type FROM pragma_table_info(?)", table
     ).map {
       "\($0["name"].text ?? "") \($0["type"].text ?? "")".trimmed

@@ -186,9 +186,10 @@ struct JSONScanner {
     let bytes: UnsafeBufferPointer<UInt8> = UnsafeBufferPointer(start: start, count: position - start)
     let kind: CellKind =
       if hasFraction || hasExponent {
-        (bytes.count <= 16 && !hasExponent) || Numbers.isExactAsReal(bytes) ? .real : .text
+        (bytes.count <= 16 && !hasExponent) || Numbers.isExactAsReal(bytes) ? .real : .longNumber
       } else {
-        bytes.count <= 15 ? .integer : Numbers.isWide(bytes).map { $0 ? .wideInteger : .integer } ?? .text
+        bytes.count <= 15
+          ? .integer : Numbers.isWide(bytes).map { $0 ? .wideInteger : .integer } ?? .longNumber
       }
     return Token(bytes: bytes, kind: kind, form: .verbatim)
   }
@@ -213,7 +214,7 @@ struct JSONScanner {
     }
     defer { sawSlack = sawSlack || hadSlack }
     return Token(
-      bytes: UnsafeBufferPointer(start: start, count: position - start), kind: .text,
+      bytes: UnsafeBufferPointer(start: start, count: position - start), kind: .nested,
       form: sawSlack ? .looseContainer : .verbatim)
   }
 }

@@ -114,7 +114,7 @@ extension JSONScanner {
     }
     let token: Token = try value(depth: depth)
     let text: String = String(utf8: JSONText.bytes(of: token))
-    if first == 34 || text.utf8.last?.isLetter == true && token.kind == .text { return .string(text) }
+    if token.kind == .text { return .string(text) }
     return token.kind == .null ? .null : token.kind == .boolean ? .bool(text == "true") : .number(text)
   }
 }

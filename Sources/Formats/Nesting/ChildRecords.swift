@@ -5,8 +5,6 @@ import OS
 /// Reads a child table's records out of its parents' lists. Each parent's list becomes one line of JSON, so
 /// that a record's line tells its parent.
 package final class ChildRecords {
-  package typealias KeyCell = (kind: CellKind, text: [UInt8])
-
   private let order: ReadingOrder
   private let list: NestedList
   private let lines: Spool
@@ -37,7 +35,7 @@ package final class ChildRecords {
     line = ordinal
     let isWrapped: Bool = first != UInt8(ascii: "[") && list.innerPath == "."
     if isWrapped { pending.append("[".utf8) }
-    if isContainer || value.kind != .text && value.kind != .date {
+    if isContainer || !value.kind.isTypedText && value.kind != .date {
       pending.append(bytes.lazy.map { $0 == 10 ? 32 : $0 })
     } else {
       pending.append(String(utf8: value.bytes).json.text.utf8)
@@ -50,7 +48,7 @@ package final class ChildRecords {
   /// the parents'.
   package func read(
     from format: (any RecordFormat.Type)?, parentKey fields: [Field],
-    values: (_ parent: Int) throws -> [KeyCell]
+    values: (_ parent: Int) throws -> [KeptCell]
   ) throws -> (rows: StagedRows, warnings: [Warning]) {
     let (own, warnings) = try parse()
     let hasTypes: Bool = ChildRecords.format(under: format).hasTypes
@@ -59,7 +57,7 @@ package final class ChildRecords {
     let targets: [Int] = try own.fields.map { try rows.index(of: $0) }
     try rows.noteNulls(in: own.nullFields)
     let classifier = PlainClassifier(order.options, commasSeparate: true)
-    var parent: (ordinal: Int, key: [KeyCell]) = (-1, [])
+    var parent: (ordinal: Int, key: [KeptCell]) = (-1, [])
     let cursor: RowCursor = try own.cursor()
     while try cursor.next() {
       if parent.ordinal != cursor.line - 1 { parent = (cursor.line - 1, try values(cursor.line - 1)) }
@@ -69,7 +67,7 @@ package final class ChildRecords {
       }
       for (cell, field) in zip(cursor.cells, targets) where cell.kind != .null {
         rows.add(
-          cell.bytes, as: hasTypes || cell.kind != .text ? cell.kind : classifier.kind(of: cell.bytes),
+          cell.bytes, as: hasTypes || !cell.kind.isTypedText ? cell.kind : classifier.kind(of: cell.bytes),
           to: field)
       }
       try rows.endRow(mark)

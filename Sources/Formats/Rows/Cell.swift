@@ -51,6 +51,12 @@ package enum CellKind: UInt8 {
   /// Only a database has these.
   case blob
 
+  /// Text to SQLite, but not to every store: a JSON object or list, and a number that no integer or real holds.
+  case nested
+  case longNumber
+
+  @inlinable package var isTypedText: Bool { self == .text || self == .nested || self == .longNumber }
+
   @inlinable package var isPlain: Bool {
     rawValue >= CellKind.plainText.rawValue && rawValue < CellKind.date.rawValue
   }
@@ -77,6 +83,7 @@ package struct KindSet: Equatable, Sendable, ExpressibleByArrayLiteral {
   package func containsAny(of other: KindSet) -> Bool { bits & other.bits != 0 }
   package var hasValues: Bool { bits > 1 }
 
+  package static let typedText: KindSet = [.text, .nested, .longNumber]
   package static let typedNumbers: KindSet = [.integer, .wideInteger, .real]
 
   /// All that are, or could be, numbers in a format without types.
@@ -96,5 +103,20 @@ package struct Cell {
   package init(kind: CellKind, bytes: UnsafeBufferPointer<UInt8>) {
     self.kind = kind
     self.bytes = bytes
+  }
+}
+
+/// A cell that owns its bytes.
+package struct KeptCell {
+  package let kind: CellKind
+  package let text: [UInt8]
+
+  package init(kind: CellKind, text: some Sequence<UInt8>) {
+    self.kind = kind
+    self.text = Array(text)
+  }
+
+  package func lend<Result>(_ body: (Cell) throws -> Result) rethrows -> Result {
+    try text.withUnsafeBufferPointer { try body(Cell(kind: kind, bytes: $0)) }
   }
 }

@@ -97,6 +97,15 @@ package enum Numbers {
     return order(real(left.unpadded), real(right.unpadded))
   }
 
+  /// Of a number as a database writes it. `NaN` and the like are text.
+  package static func kind(of bytes: Bytes) -> CellKind {
+    guard bytes.last?.isDigit == true else { return .text }
+    guard bytes.contains(where: { $0 == UInt8(ascii: ".") || $0.isLetter }) else {
+      return isWide(bytes).map { $0 ? .wideInteger : .integer } ?? .longNumber
+    }
+    return isExactAsReal(bytes) ? .real : .longNumber
+  }
+
   /// Which kind a long run of digits is; nil if it is too large for an integer.
   static func isWide(_ bytes: Bytes) -> Bool? { integer(bytes).map { $0.magnitude > largestExactInteger } }
 

@@ -64,18 +64,6 @@ package final class ResultRows {
     try text.withUTF8 { try add($0, as: kind, to: column) }
   }
 
-  /// For a number in digits, which stays text if SQLite can't hold it exactly, or if it is `NaN` or the like.
-  package func add(number bytes: UnsafeBufferPointer<UInt8>, to column: Int) throws {
-    let isWhole: Bool = !bytes.contains { $0 == UInt8(ascii: ".") || $0.isLetter }
-    let kind: CellKind =
-      if isWhole {
-        Numbers.isWide(bytes).map { $0 ? .wideInteger : .integer } ?? .text
-      } else {
-        bytes.last?.isDigit == true && Numbers.isExactAsReal(bytes) ? .real : .text
-      }
-    try add(bytes, as: kind, to: column)
-  }
-
   package func add(_ value: Value, to column: Int) throws {
     switch value {
     case .null: try add(Cell.null.bytes, as: .null, to: column)

@@ -1,6 +1,4 @@
-import Formats
 import Model
-import OS
 import SQLite
 import Tables
 
@@ -11,47 +9,21 @@ struct StoredText {
 
   /// Applies `nulls` and the dates in `types`.
   func respell(_ columns: [TableLayout.Column], for table: TableJob) throws {
-    let rules: [(name: String, nulls: Set<String>, pattern: DatePattern?)] = columns.compactMap { column in
-      guard let stored: TableSchema.Column = schema[column.name] else { return nil }
-      let nulls: [String] =
-        column.rule.isKey || stored.isRequired ? [] : table.reading.nulls?.texts(in: column.name) ?? []
-      let pattern: String? = table.reading.types.first { $0.column.folded == column.name.folded }?.datePattern
-      return nulls.isEmpty && pattern == nil ? nil : (column.name, Set(nulls), pattern.map(DatePattern.init))
-    }
-    try rewrite(rules.map(\.name)) { index, value in
-      guard let text: String = Stored(value).json.scalarText else { return nil }
-      if rules[index].nulls.contains(text.trimmed) { return .some(.null) }
-      guard case .text = value, let pattern: DatePattern = rules[index].pattern, Instant(iso: text) == nil
-      else {
-        return nil
+    let rules: [(name: String, spelling: StoredSpelling)] = columns.compactMap { column in
+      schema[column.name].flatMap { StoredSpelling(of: column, isRequired: $0.isRequired, in: table) }.map {
+        (column.name, $0)
       }
-      return pattern.iso(from: text).map(Stored.text)
     }
+    try rewrite(rules.map(\.name)) { rules[$0].spelling.respelled($1) }
   }
 
-  /// For each text column, the rule by which all of it is numbers, or else the first value that is none.
-  func numberRules(for columns: [TableLayout.Column]) throws -> [(rule: ColumnRule?, obstacle: String?)] {
-    var kinds: [KindSet?] = Array(repeating: [], count: columns.count)
-    var obstacles: [String?] = Array(repeating: nil, count: columns.count)
+  func numbers(in columns: [TableLayout.Column]) throws -> [StoredNumbers] {
+    var found: [StoredNumbers] = columns.map { StoredNumbers(under: $0.rule) }
     try schema.scan(columns.map(\.name)) { part, row in
-      for index in part where kinds[index] != nil {
-        switch row.value(at: index - part.lowerBound) {
-        case .null: break
-        case .text(let bytes):
-          let kind: CellKind = columns[index].rule.notation.classifier.kind(of: bytes)
-          kinds[index]?.insert(kind)
-          guard kind == .plainText || kind == .null else { break }
-          kinds[index] = nil
-          obstacles[index] = String(utf8: bytes.prefix(100))
-        default: kinds[index] = nil
-        }
-      }
-      return kinds[part].contains { $0 != nil }
+      for index in part where found[index].isOpen { found[index].add(row.value(at: index - part.lowerBound)) }
+      return found[part].contains(where: \.isOpen)
     }
-    return columns.indices.map { index in
-      let rule: ColumnRule? = kinds[index].map(columns[index].rule.unbound)
-      return (rule?.type == .integer || rule?.type == .real ? rule : nil, obstacles[index])
-    }
+    return found
   }
 
   /// Any text that is no number stays, in a column that is then left undeclared.
@@ -61,15 +33,9 @@ struct StoredText {
     var keepText: Set<Int> = []
     try rewrite(columns.map(\.name)) { index, stored in
       guard case .text(let bytes) = stored else { return nil }
-      let rule: ColumnRule = columns[index].rule
-      let kind: CellKind = rule.notation.classifier.kind(of: bytes)
-      guard rule.kinds.contains(kind), let value: Value = rule.value(of: Cell(kind: kind, bytes: bytes))
-      else {
-        keepText.insert(index)
-        return nil
-      }
-      if case .integer(let whole) = value, rule.type == .real { return .real(Double(whole)) }
-      return Stored(value)
+      let number: Stored? = columns[index].rule.number(inStored: bytes)
+      if number == nil { keepText.insert(index) }
+      return number
     }
     try schema.redeclare(
       columns.indices.filter { !keepText.contains($0) }.map { (columns[$0].name, columns[$0].rule.type) })

@@ -29,8 +29,6 @@ final class TableSchema {
   /// Those in which `rewrite` has changed what a query finds.
   private(set) var rewrittenRows: RowSet = RowSet()
 
-  static let rowNumberNames: [String] = ["rowid", "_rowid_", "oid"]
-
   init(_ name: String, in database: Database) throws {
     self.name = name
     self.database = database
@@ -56,7 +54,7 @@ final class TableSchema {
   /// A name for SQLite's row number that no column hides.
   var rowNumber: String {
     get throws(Failure) {
-      guard let free: String = TableSchema.rowNumberNames.first(where: { self[$0] == nil }) else {
+      guard let free: String = ColumnMap.rowNumberNames.first(where: { self[$0] == nil }) else {
         throw Failure(
           .persist, .config, "`\(name)` has columns named rowid, _rowid_ and oid", hint: "rename one of them")
       }
@@ -66,6 +64,18 @@ final class TableSchema {
 
   func isEmpty() throws -> Bool { try !exists || !database.hasRow("SELECT 1 FROM \(quoted)") }
   func count() throws -> Int { try database.integer("SELECT count(*) FROM \(quoted)") ?? 0 }
+
+  /// A `ColumnSample` of the rows that meet a condition.
+  func sample(_ column: String, limit: Int, within scope: String?) throws -> (filled: Int, size: Int) {
+    let counts: Row? = try database.rows(
+      """
+      SELECT count(value) AS filled, count(*) AS rows FROM (
+        SELECT \(column.quotedName) AS value FROM \(quoted) WHERE \(scope ?? RowScope.everyRow)
+        ORDER BY \(rowNumber) DESC LIMIT \(limit))
+      """
+    ).first
+    return (counts?["filled"].integer ?? 0, counts?["rows"].integer ?? 0)
+  }
 
   /// From a query for row numbers.
   func rows(of query: String, where isWanted: (Int64) -> Bool = { _ in true }) throws -> RowSet {

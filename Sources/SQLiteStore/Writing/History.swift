@@ -4,8 +4,6 @@ import Tables
 
 /// `TABLE_history`: every version of each row, with the times between which it was current.
 final class History {
-  static let timeColumns: [String] = ["_valid_from", "_valid_to"]
-
   private let table: TableSchema
   let versions: TableSchema
   private let layout: TableLayout
@@ -27,10 +25,8 @@ final class History {
     self.now = now
     versions = try TableSchema(name, in: database)
     isNew = !versions.exists
-    guard isNew || History.timeColumns.allSatisfy({ [versions] in versions[$0] != nil }) else {
-      throw Failure(
-        .persist, .guard, "`\(name)` is there already, and isn't a history that freshet made",
-        hint: "rename it, or turn `history` off")
+    guard isNew || TableJob.historyTimes.allSatisfy({ [versions] in versions[$0] != nil }) else {
+      throw Failure.notAHistory(name)
     }
     typing = ColumnTyping(versions, layout: layout, knownMixed: knownMixed)
     // It takes the table's types rather than this run's, since it starts with the table's rows.
@@ -38,7 +34,7 @@ final class History {
     }.map { name in
       (name, table[name].flatMap { ColumnType(rawValue: $0.declaration.lowercased()) })
     }
-    try versions.add(missing + (isNew ? History.timeColumns.map { ($0, .text) } : []))
+    try versions.add(missing + (isNew ? TableJob.historyTimes.map { ($0, .text) } : []))
     try typing.prepare()
 
     let key: [String] = layout.keyNames.map(\.quotedName)

@@ -3,19 +3,6 @@ import Running
 import SQLite
 import Tables
 
-/// The records of one run whose key an earlier record has too.
-struct RepeatedKeys {
-  var count: Int = 0
-  private(set) var first: String = ""
-
-  init(count: Int = 0) { self.count = count }
-
-  mutating func noteFirst(at ordinal: Int, of feed: RowFeed) throws {
-    try feed.rewind()
-    if try feed.advance(to: ordinal) { first = "\(feed.keyText), at \(feed.place)" }
-  }
-}
-
 /// Adds, updates and removes rows by key, writing only those that differ.
 ///
 /// Changes to stored rows wait in a temporary table until every record has been seen, so that a key

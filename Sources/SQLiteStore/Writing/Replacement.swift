@@ -1,5 +1,4 @@
 import Model
-import Running
 import SQLite
 import Tables
 
@@ -10,21 +9,21 @@ import Tables
 struct Replacement {
   let feed: RowFeed
   let schema: TableSchema
-  let deletionGuard: DeletionGuard
-  let confirmation: Confirmation
+  let write: TableWrite
 
-  /// `scope` is a condition for the rows that may be removed; with none, new rows are only added. With
-  /// `hasPartialRows`, some of the run's rows may be stored outside it.
-  func replace(within scope: String?, hasPartialRows: Bool) throws -> Changes {
+  /// `scope` is a condition for the rows that may be removed; with none, new rows are only added.
+  func replace(within scope: String?) throws -> Changes {
+    // Then some of the run's rows may be stored outside the scope.
+    let hasPartialRows: Bool = write.coverage.hasPartialRows
     guard let scope else { return Changes(added: try addNewRows()) }
-    guard hasPartialRows || confirmation.isNeeded else { return try replace(scope) }
+    guard hasPartialRows || write.confirmation.isNeeded else { return try replace(scope) }
     let compared: String = hasPartialRows ? RowScope.everyRow : scope
     let tally = try RowTally(feed: feed, schema: schema, within: compared)
     let missing: RowSet = try tally.missingRows()
     tally.discard()
     let removable: RowSet = try schema.rows(
       of: "SELECT \(schema.rowNumber) FROM \(schema.quoted) WHERE \(scope)", where: missing.contains)
-    let gone: RowSet = try confirmation.confirmed(among: removable)
+    let gone: RowSet = try write.confirmation.confirmed(among: removable)
     guard gone.count < missing.count else { return try replace(compared) }
     try schema.database.execute(
       "DROP TABLE IF EXISTS temp._freshet_kept; CREATE TEMP TABLE _freshet_kept (row INTEGER PRIMARY KEY)")
@@ -77,26 +76,17 @@ struct Replacement {
 
   private func check(_ changes: Changes, replacing rest: String, by tally: RowTally) throws {
     let owned: Set<[UInt8]> = Set(feed.layout.names.map(\.folded))
-    for column in schema.columns
-    where !owned.contains(column.name.folded) && !column.isGenerated && !schema.isRowNumber(column) {
-      let name: String = column.name.quotedName
-      if try schema.database.hasRow(
-        "SELECT 1 FROM \(schema.quoted) WHERE \(rest) AND \(name) IS NOT NULL AND \(name) IS NOT (\(column.defaultValue ?? "NULL"))"
-      ) {
-        try deletionGuard.refuse(
-          "this run would replace rows of `\(schema.name)` that hold your own data in `\(column.name)`",
-          orElse: "give the job a `key`, so that rows are updated in place")
+    let filled: TableSchema.Column? = try schema.columns.first { column in
+      guard !owned.contains(column.name.folded), !column.isGenerated, !schema.isRowNumber(column) else {
+        return false
       }
+      let name: String = column.name.quotedName
+      return try schema.database.hasRow(
+        "SELECT 1 FROM \(schema.quoted) WHERE \(rest) AND \(name) IS NOT NULL AND \(name) IS NOT (\(column.defaultValue ?? "NULL"))"
+      )
     }
-    if deletionGuard.isAdopted {
-      try deletionGuard.refuse(
-        "this run would replace rows of `\(schema.name)`, which freshet didn't make",
-        orElse: "choose another `table`")
+    try write.checkReplacement(changes, of: schema.count(), usersColumn: filled?.name) {
+      try tally.missingRows().first($0).map { "rowid \($0)" }
     }
-    let before: Int = try schema.count()
-    let after: Int = before + changes.added - changes.removed
-    try deletionGuard.check(
-      removing: max(0, before - after), of: before, leaving: after, from: "`\(schema.name)`", noun: "row"
-    ) { try tally.missingRows().first(min(before - after, Change.limit)).map { "rowid \($0)" } }
   }
 }

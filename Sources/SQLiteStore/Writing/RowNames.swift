@@ -20,12 +20,12 @@ struct RowNames {
       "SELECT \(layout.nameList) FROM \(schema.quoted) WHERE \(schema.rowNumber) = ?")
   }
 
-  /// Of the first of these rows that the table has. A key of several columns is a JSON list.
+  /// Of the first of these rows that the table has.
   func keys(of rows: RowSet, except spared: RowSet = RowSet()) throws -> [String] {
     let columns: String = layout.keyNames.map(\.quotedName).joined(separator: ", ")
     let query: String = "SELECT \(columns) FROM \(schema.quoted) WHERE \(try schema.rowNumber) = ?"
     return try rows.first(Change.limit) { !spared.contains($0) }.compactMap { row in
-      try schema.database.rows(query, row).first.map { RowNames.name($0.values) }
+      try schema.database.rows(query, row).first.map { Change.name(ofKey: $0.values) }
     }
   }
 
@@ -42,13 +42,9 @@ struct RowNames {
     let columns: [String] = values.indices.filter { !stored.value(at: $0).isSame(as: values[$0]) }.map {
       layout.columns[$0].name
     }
-    let name: String = RowNames.name(layout.key.map { Stored(values[$0]) })
+    let name: String = Change.name(ofKey: layout.key.map { Stored(values[$0]) })
     updates.append((row, Change(.updated, name, in: schema.name, columns: columns)))
   }
 
   mutating func withdrawUpdate(of row: Int64) { updates.removeAll { $0.row == row } }
-
-  private static func name(_ key: [Stored]) -> String {
-    key.count == 1 ? key[0].shown.scalarText ?? "null" : key.map(\.shown).json.text
-  }
 }

@@ -56,11 +56,11 @@ package struct ChildLoad {
 
 extension RowFeed {
   /// The key as it is stored. Where the parent's column turns to text, the child's then does too.
-  fileprivate var keyCells: [ChildRecords.KeyCell] {
+  fileprivate var keyCells: [KeptCell] {
     layout.key.map { column in
       let value = Stored(values[column])
       let isRestated: Bool = value.text != nil && layout.columns[column].rule.restatement == .text
-      return (isRestated ? .plainText : CellKind(of: value), Array((value.json.scalarText ?? "").utf8))
+      return KeptCell(value, as: isRestated ? .plainText : nil)
     }
   }
 }

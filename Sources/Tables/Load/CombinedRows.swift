@@ -129,6 +129,12 @@ extension Field.Identity {
   static func parent(_ column: String) -> Field.Identity { Field.Identity(stored: "each " + column) }
 }
 
+extension KeptCell {
+  package init(_ value: Stored, as kind: CellKind? = nil) {
+    self.init(kind: kind ?? CellKind(of: value), text: (value.json.scalarText ?? "").utf8)
+  }
+}
+
 extension CellKind {
   package init(of value: Stored) {
     switch value {

@@ -8,6 +8,8 @@ package struct Load {
 
   /// When the run began.
   package let time: Instant
+  package let recalled: Recalled
+
   /// Those that are read from the source. Their children are made from the rows that land.
   package var tables: [TableLoad] = []
 
@@ -61,10 +63,9 @@ package struct TableLoad {
   package var rows: StagedRows { combined.rows }
 }
 
-/// New validators, or a new `:last_success`. It is dropped unless the stored count of changes is still
-/// that of `state`, since the database may have been swapped.
+/// New validators, or a new `:last_success`.
 package struct StateUpdate {
-  package let table: String
+  package let table: TableJob
   package let state: TableState
   package let stateChanges: [String: PartState?]
 }

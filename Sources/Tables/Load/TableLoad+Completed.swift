@@ -7,8 +7,8 @@ import Running
 package protocol ValuesByKey {
   /// Call it first. With `startsStored`, a key that no record has had yet has the values of its stored row.
   func open(key: [String], columns: [String], startsStored: Bool) throws
-  func values(under key: [Stored]) throws -> [Stored]?
-  func set(_ values: [Stored], under key: [Stored]) throws
+  func values(under key: [Stored]) throws -> [KeptCell]?
+  func set(_ values: [KeptCell], under key: [Stored]) throws
 }
 
 extension TableLoad {
@@ -36,10 +36,12 @@ extension TableLoad {
     let feed = try RowFeed(self, layout: layout, condition: { _ in false }, time: SystemClock.now())
     while try feed.next() {
       let key: [Stored] = layout.key.map { Stored(feed.values[$0]) }
-      var values: [Stored] = open.map { Stored(feed.values[$0.column]) }
+      var values: [KeptCell] = open.map { feed.cell(ofColumn: $0.column) }.map {
+        KeptCell(kind: $0.kind, text: $0.bytes)
+      }
       var gaps: [Int] = open.indices.filter { feed.omits(open[$0].property) }
       if feed.hasWholeKey {
-        let before: [Stored]? = gaps.isEmpty ? values : try earlier.values(under: key)
+        let before: [KeptCell]? = gaps.isEmpty ? values : try earlier.values(under: key)
         if let before {
           for gap in gaps { values[gap] = before[gap] }
         }
@@ -49,13 +51,14 @@ extension TableLoad {
           try earlier.set(values, under: key)
         }
       }
-      gaps.removeAll { values[$0] == .null }
+      gaps.removeAll { values[$0].kind == .null }
       try feed.copyRow(
         to: completed,
         with: gaps.map { gap in
-          let kind: CellKind =
-            layout.columns[open[gap].column].rule.isDate ? .date : CellKind(of: values[gap])
-          return (open[gap].field, kind, Array((values[gap].json.scalarText ?? "").utf8))
+          (
+            open[gap].field, layout.columns[open[gap].column].rule.isDate ? .date : values[gap].kind,
+            values[gap].text
+          )
         })
     }
     load.combined = CombinedRows(completed)

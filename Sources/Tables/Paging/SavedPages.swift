@@ -63,19 +63,21 @@ package final class SavedPages: Sendable {
   private static let patience: Int = 3
   private static let pageLimit: Int = 100_000
 
-  /// Takes up the pages of an unfinished reading, unless the job was edited or needs a fuller one.
-  init(for table: TableJob, isFull: Bool, at now: Instant, in run: RunContext) {
+  /// Takes up the pages of an unfinished reading, unless the job was edited or needs a fuller one, or
+  /// another agent has since stored what may be newer.
+  init(for table: TableJob, after recalled: Recalled, isFull: Bool, at now: Instant, in run: RunContext) {
     sizeLimit = run.job.maxSize
     let path: String = "\(run.environment.workFolder)/.freshet-\(run.job.name.signature).pages"
     let owner: String =
       "\(StagedRows.savedFormat) \(table.contentSignature) \(table.database) \(run.job.name)".signature
+    let revision: String = recalled.tables.map(\.revision.text).joined(separator: " ").signature
     let isFresh: Bool =
       FileSystem.status(of: path).map { now - $0.modifiedAt < SavedPages.shelfLife } ?? false
     var old = EntryFile(at: path)
     let isWanted: Bool = isFresh && !run.options.isFull && !run.options.allowsDelete
     let entries: [EntryFile.Entry] = isWanted ? (try? SavedPages.compacted(&old, until: run.stop)) ?? [] : []
     guard let first: JSON = entries.first?.note, first["owner"].string == owner,
-      first["full"].isTrue || !isFull,
+      first["after"].string ?? revision == revision, first["full"].isTrue || !isFull,
       let began: Instant = first["began"].string.flatMap({ Instant(iso: $0) })
     else {
       FileSystem.remove(path)
@@ -83,7 +85,7 @@ package final class SavedPages: Sendable {
       beganAt = now
       found = Contents([])
       file = Locked(EntryFile(at: path))
-      header = JSON(["owner": owner, "full": isFull, "began": now])
+      header = JSON(["owner": owner, "after": revision, "full": isFull, "began": now])
       return
     }
     self.isFull = first["full"].isTrue

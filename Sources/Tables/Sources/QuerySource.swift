@@ -30,7 +30,7 @@ package struct QuerySource<Engine: QueryEngine>: RecordSource {
   }
 
   private static func address(of query: SQLQuery, in run: RunContext) throws -> String {
-    try query.location.map { try run.placeholders.fill(login: $0) } ?? query.database
+    try run.placeholders.fill(login: query.location ?? query.database)
   }
 
   package init(http: HTTPOptions?, network: Network, in run: RunContext) {}

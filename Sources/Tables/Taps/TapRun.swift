@@ -16,6 +16,7 @@ package struct TapRun {
   private struct Memory {
     let tap: TapState
     let tables: [(table: TableJob, memory: TableMemory?)]
+    let recalled: Recalled
   }
 
   package init(_ job: TableJob, of tap: Tap, into store: any TableStore, in run: RunContext) {
@@ -54,10 +55,15 @@ package struct TapRun {
   }
 
   private func recall(signature: String) throws -> Memory {
-    var state: TapState = try store.recallTap(from: job.database, in: run) ?? TapState(signature: signature)
-    if state.signature != signature { state = TapState(signature: signature) }
+    let stored: TapState? = try store.recallTap(beside: job, in: run)
+    let state: TapState =
+      stored.flatMap { $0.signature == signature ? $0 : nil } ?? TapState(signature: signature)
     let tables: [TableJob] = job.takesEveryStream ? state.streams.keys.sorted().map(job.table) : job.all
-    let memory = Memory(tap: state, tables: try tables.map { ($0, try store.recall($0, in: run)) })
+    let found: [(TableJob, Recollection)] = try tables.map { ($0, try store.recall($0, in: run)) }
+    let memory = Memory(
+      tap: state, tables: found.map { ($0, $1.memory) },
+      recalled: Recalled(
+        tables: found.map { ($0, $1.revision) }, tap: (job, Revision(of: stored?.row(as: run.job.name)))))
     if state.commits > 0 { run.noteChanges(in: memory.tables.compactMap(\.memory?.state)) }
     return memory
   }
@@ -157,7 +163,9 @@ package struct TapRun {
       whole.others = loads.dropFirst().map(\.load.table)
     }
     let receipts: [TableReceipt] = try run.stage(.persist) {
-      try store.commit(Load(job: whole, time: startedAt, tables: loads.map(\.load), tap: state), in: run)
+      try store.commit(
+        Load(job: whole, time: startedAt, recalled: memory.recalled, tables: loads.map(\.load), tap: state),
+        in: run)
     }
     run.recount(receipts)
     let written: Set<String> = Set(receipts.map(\.table.table))

@@ -111,7 +111,7 @@ package struct ColumnRule {
     switch cell.kind {
     case .null, .fault: return .null
     case .blob: return .blob(cell.bytes)
-    case .text, .plainText, .otherGroups, .date: return .text(cell.bytes)
+    case .text, .nested, .longNumber, .plainText, .otherGroups, .date: return .text(cell.bytes)
     case _ where plainCellsAreText && cell.kind.isPlain: return .text(cell.bytes)
     case .blank: return .null
     case .boolean: return .integer(cell.bytes.first == UInt8(ascii: "t") ? 1 : 0)
@@ -139,7 +139,7 @@ package struct ColumnRule {
     if type == .text { return isDate && cell.kind != .date ? nil : .text(cell.bytes) }
     let bytes: UnsafeBufferPointer<UInt8> = cell.bytes.unpadded
     let kind: CellKind =
-      cell.kind == .text && notation.classifier.isSettled && !bytes.isEmpty
+      cell.kind.isTypedText && notation.classifier.isSettled && !bytes.isEmpty
       ? notation.classifier.kind(of: bytes) : cell.kind
     switch kind {
     case .boolean: return .integer(bytes.first == UInt8(ascii: "t") ? 1 : 0)
@@ -196,6 +196,7 @@ package struct ColumnRule {
       && kinds.containsAny(of: KindSet.plainNumbers.union([.plainText, .otherGroups, .blank]))
   }
   private var givesText: Bool {
-    kinds.containsAny(of: [.text, .date]) || (isKey && kinds.contains(.real)) || givesPlainText
+    kinds.containsAny(of: KindSet.typedText.union([.date])) || (isKey && kinds.contains(.real))
+      || givesPlainText
   }
 }

@@ -24,6 +24,7 @@ package final class RowFeed {
   private let omissions: Omissions?
   private let condition: Condition?
   private let sources: [Source]
+  private let fields: [Int]
   private let storage: UnsafeMutableBufferPointer<Value>
   private let time: UnsafeMutableBufferPointer<UInt8>
   @exclusivity(unchecked) private var cursor: RowCursor
@@ -39,6 +40,7 @@ package final class RowFeed {
     self.layout = layout
     self.condition = condition
     sources = layout.columns.map { Source(field: $0.field ?? -1, rule: $0.rule) }
+    fields = sources.map(\.field)
     time = .allocate(capacity: now.iso.utf8.count)
     _ = time.initialize(from: now.iso.utf8)
     storage = .allocate(capacity: layout.columns.count)
@@ -70,14 +72,24 @@ package final class RowFeed {
   /// As it was staged, for a field that has no column.
   func cell(ofField index: Int) -> Cell { cursor.cells[index] }
 
+  /// As it was staged. Null if the column has no field.
+  @inline(__always) package func cell(ofColumn index: Int) -> Cell {
+    fields[index] < 0 ? .null : cursor.cells[fields[index]]
+  }
+
   /// Adds the current row as it was staged.
   func copyRow(to rows: StagedRows, with extras: [(field: Int, kind: CellKind, text: [UInt8])]) throws {
     try rows.add(cursor, with: extras)
   }
 
   /// Whether the current record leaves out one of the properties in its load's `omissions`.
-  package func omits(_ property: Int) -> Bool {
+  func omits(_ property: Int) -> Bool {
     omissions.map { $0.says(cursor.cells[$0.field], lacks: property) } ?? false
+  }
+
+  /// Whether the current record says which children its key has. `omitted` is their property, if some records omit it.
+  package func speaksOfChildren(in omitted: Int?) -> Bool {
+    hasWholeKey && (!isWanted || omitted.map(omits) != true)
   }
 
   package func rewind() throws { cursor = try combined.rows.cursor() }
@@ -109,11 +121,12 @@ package final class RowFeed {
   }
 
   /// Throws the first fault of each part that has one, so that the others can land without them.
-  package func checkParts() throws {
+  func checkParts(fault: (RowFeed) -> Failure?) throws {
     var faults: [(part: Int, failure: Failure)] = []
     while true {
       do {
         guard try next() else { break }
+        if isWanted, let failure: Failure = fault(self) { throw failure }
       } catch let failure as Failure where failure.stage == .validate {
         if case let part = combined.part(ofRow: ordinal, line: cursor.line), faults.last?.part != part {
           faults.append((part, table.named(in: failure)))

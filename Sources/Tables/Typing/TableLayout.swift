@@ -24,7 +24,7 @@ package struct TableLayout {
     package let rule: ColumnRule
 
     /// Whether it holds the run's time, for `append`.
-    var isTime: Bool = false
+    package internal(set) var isTime: Bool = false
 
     /// Whether it is declared to hold numbers.
     var wasNumeric: Bool = false

@@ -38,7 +38,8 @@ package struct ValueReview {
   private static let wordLimit: Int = 6
   private static let paddedLimit: Int = 4096
 
-  package func warnings() throws -> [Warning] {
+  /// `holdsLongNumbers` says that the store has a type for a number of any length.
+  package func warnings(holdsLongNumbers: Bool = false) throws -> [Warning] {
     let keys: [Warning] = columns.filter(\.rule.isDecimalKey).map {
       Warning(
         "the key `\($0.name.excerpt())` has decimals, so it is kept as text; set its `types` entry to text or integer to confirm or change that",
@@ -58,10 +59,11 @@ package struct ValueReview {
           "\(ambiguous.listed()) stayed text, since the job doesn't say whether the marks in its numbers are for decimals or for thousands; set `decimal` or `thousands`, or `types` to keep the text",
           topic: "decimal", remedy: commasGroup ? JSON(["thousands": ","]) : .null)
       ]
-    return try keys + marks + missingValues() + longDecimals() + lostZeros()
+    return try keys + marks + missingValues(holdsLongNumbers: holdsLongNumbers)
+      + (holdsLongNumbers ? [] : longDecimals()) + lostZeros()
   }
 
-  package static func warning(about words: [String], in column: String, areMarkers: Bool = true) -> Warning {
+  static func warning(about words: [String], in column: String, areMarkers: Bool = true) -> Warning {
     let remedy = JSON(["nulls": JSON.object([JSON.Member(column, words.json)])])
     return Warning(
       "`\(column.excerpt())` has \(words.map(\.json.text).listed()) among its numbers, so it doesn't sort or add up as numbers; set \(remedy.asSettings) if that means no value, or make it text in `types`",
@@ -73,15 +75,18 @@ package struct ValueReview {
   }
 
   /// One `NA` makes a column text, in which 9 is more than 100.
-  private func missingValues() throws -> [Warning] {
-    let numbers: KindSet = KindSet.plainNumbers.union(.typedNumbers)
+  private func missingValues(holdsLongNumbers: Bool) throws -> [Warning] {
+    let numbers: KindSet = KindSet.plainNumbers.union(.typedNumbers).union(
+      holdsLongNumbers ? [.longNumber] : [])
+    let texts: KindSet =
+      holdsLongNumbers ? [.plainText, .text, .nested] : KindSet.typedText.union([.plainText])
     var tallies: [Tally] = tallies {
-      $0.rule.kinds.containsAny(of: [.plainText, .text])
+      $0.rule.kinds.containsAny(of: texts)
         && ($0.rule.kinds.containsAny(of: numbers) || $0.wasNumeric)
         && nulls?.texts(in: $0.name) != []
     }
     try scan(&tallies) { tally, cell in
-      guard cell.kind == .plainText || cell.kind == .text else {
+      guard texts.contains(cell.kind) else {
         tally.numbers += cell.kind == .blank ? 0 : 1
         return
       }
@@ -137,11 +142,11 @@ package struct ValueReview {
   /// A decimal with more digits than a real stays text, which SQLite puts above every number.
   private func longDecimals() throws -> [Warning] {
     var tallies: [Tally] = tallies {
-      $0.rule.kinds.contains(.text)
+      $0.rule.kinds.containsAny(of: .typedText)
         && ($0.rule.kinds.containsAny(of: .typedNumbers) || $0.wasNumeric || $0.rule.isFromDatabase)
     }
     try scan(&tallies) { tally, cell in
-      guard cell.kind == .text else { return }
+      guard cell.kind.isTypedText else { return }
       guard Numbers.isNumber(cell.bytes) else {
         tally.isOpen = tally.column.rule.kinds.containsAny(of: .typedNumbers)
         return

@@ -93,7 +93,10 @@ extension TableJob {
       ("where", condition?.excerpt(200)),
     ]
     let name: [(String, String?)] = [
-      ("table", "\(takesEveryStream ? "one for each stream," : table) in \(database.asShownPath)")
+      (
+        "table",
+        "\(takesEveryStream ? "one for each stream," : table) in \(server == nil ? database.asShownPath : database)"
+      )
     ]
     let rows: [(String, String?)] = [("rows", rowPolicy)]
     return label == nil ? origin + name + rows : name + (origin + rows).map { ("  " + $0, $1) }

@@ -1,6 +1,9 @@
+import Agent
+import Config
 import Model
 import OS
 import RunLog
+import Running
 import Schedule
 import Status
 import Sync
@@ -20,7 +23,7 @@ struct JobView {
     func moment(_ time: Instant?) -> Text {
       time.map { Text($0.age(at: overview.now)) + Text("  \($0.local)", .dim) } ?? "never"
     }
-    let cursors: [(source: String, value: String)] = definition.map(JobView.cursors) ?? []
+    let cursors: [(source: String, value: String)] = definition.map(cursors(of:)) ?? []
     let rhythm: Rhythm? = try overview.rhythm(of: job.job)
     let state: [(label: String, value: Text?)] =
       [
@@ -46,12 +49,14 @@ struct JobView {
   }
 
   /// Empty if it has none, or its destination can't be read.
-  private static func cursors(of job: Job) -> [(source: String, value: String)] {
-    guard case .table(let table) = job.work, table.cursor != nil,
-      let parts: [String: PartState] = try? Implementations.standard.stores.first(where: {
-        $0.claims(table.database)
-      })?.parts(of: table)
+  private func cursors(of job: Job) -> [(source: String, value: String)] {
+    guard case .table(let table) = job.work, table.cursor != nil, let config: Config = status.overview.config
     else { return [] }
+    let resources = SharedResources(of: config, variables: ThisProcess.environment)
+    let run = RunContext(
+      job: JobTerms(of: job), environment: resources.environment, stop: StopSignal(timeout: .seconds(3)))
+    let parts: [String: PartState] =
+      (try? resources.store(for: table).glance(at: table, in: run))?.memory?.parts ?? [:]
     return parts.values.sorted { $0.name < $1.name }.compactMap { part in
       part.cursor.value?.json.scalarText.map { (part.name, $0) }
     }

@@ -11,7 +11,12 @@ enum ValueType {
   case float
   case bytes
   case timestamp
+  case json
   case text
+
+  /// These change only how values are written. The time zone stays, since a query's meaning depends on it.
+  static let settings: String =
+    "SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex"
 
   /// The numbers are those of `pg_type`, and never change.
   init(of type: Oid) {
@@ -22,25 +27,34 @@ enum ValueType {
       case 20, 21, 23, 26, 1700: .number
       case 700, 701: .float
       case 1114, 1184: .timestamp
+      case 3802: .json
       default: .text
       }
   }
 
-  func add(_ text: UnsafeBufferPointer<UInt8>?, to column: Int, of rows: ResultRows) throws {
-    guard let text else { return try rows.add(Value.null, to: column) }
+  /// Nil text is NULL.
+  @inline(__always) func lend<Result>(_ text: UnsafeBufferPointer<UInt8>?, _ body: (Cell) throws -> Result)
+    throws -> Result
+  {
+    guard let text else { return try body(.null) }
+    func lend(_ made: String, as kind: CellKind) throws -> Result {
+      var made: String = made
+      return try made.withUTF8 { try body(Cell(kind: kind, bytes: $0)) }
+    }
     switch self {
-    case .text: try rows.add(text, as: .text, to: column)
-    case .boolean: try rows.add(text.first == UInt8(ascii: "t") ? "true" : "false", as: .boolean, to: column)
-    case .number: try rows.add(number: text, to: column)
-    case .float: try rows.add(text, as: text.last?.isDigit == true ? .real : .text, to: column)
-    case .timestamp: try rows.add(ValueType.iso(text) ?? String(utf8: text), as: .text, to: column)
+    case .text: return try body(Cell(kind: .text, bytes: text))
+    case .json: return try body(Cell(kind: .nested, bytes: text))
+    case .boolean: return try lend(text.first == UInt8(ascii: "t") ? "true" : "false", as: .boolean)
+    case .number: return try body(Cell(kind: Numbers.kind(of: text), bytes: text))
+    case .float: return try body(Cell(kind: text.last?.isDigit == true ? .real : .text, bytes: text))
+    case .timestamp: return try lend(ValueType.iso(text) ?? String(utf8: text), as: .text)
     case .bytes:
       var count: Int = 0
       guard let bytes: UnsafeMutablePointer<UInt8> = PQunescapeBytea(text.baseAddress, &count) else {
         throw FormatError("a bytea value is too large to hold")
       }
       defer { PQfreemem(bytes) }
-      try rows.add(UnsafeBufferPointer(start: bytes, count: count), as: .blob, to: column)
+      return try body(Cell(kind: .blob, bytes: UnsafeBufferPointer(start: bytes, count: count)))
     }
   }
 

@@ -6,21 +6,25 @@ import OS
 /// One connection to a PostgreSQL server, for one thread at a time. Every wait ends when `stop` is raised.
 final class Connection {
   private let handle: OpaquePointer
-  private let stop: StopSignal
+  var stop: StopSignal
   private var isBusy: Bool = false
 
   /// The URL overrules these.
   private static let usualOptions: [(name: String, value: String)] = [
-    ("connect_timeout", "30"), ("keepalives_idle", "60"), ("fallback_application_name", "freshet"),
+    ("connect_timeout", "30"), ("keepalives_idle", "60"), ("keepalives_interval", "10"),
+    ("fallback_application_name", "freshet"),
   ]
 
   /// `hide` gets the URL's secrets before anything can quote them.
   static func open(_ url: String, until stop: StopSignal, hide: (String) -> Void) throws -> Connection {
-    // libpq's own words for this quote the URL.
-    guard let options: UnsafeMutablePointer<PQconninfoOption> = PQconninfoParse(url, nil) else {
+    // libpq's own words for this quote the URL, and it would take the end of such a password for the host.
+    guard !url.hasRawPassword, let options: UnsafeMutablePointer<PQconninfoOption> = PQconninfoParse(url, nil)
+    else {
       throw PostgresError(
         kind: .config, message: "the URL is not one that PostgreSQL takes",
-        hint: "write it like postgresql://user:${PASSWORD}@host:5432/name?sslmode=require")
+        hint:
+          "write it like postgresql://user:${PASSWORD}@host:5432/name?sslmode=require; in a password that is no placeholder of its own, write @ as %40, / as %2F and % as %25"
+      )
     }
     defer { PQconninfoFree(options) }
     for option in sequence(first: options, next: { $0 + 1 }).prefix(while: { $0.pointee.keyword != nil })
@@ -43,6 +47,7 @@ final class Connection {
     }
     handle = opened
     self.stop = stop
+    PQsetnonblocking(handle, 1)
     PQsetNoticeProcessor(handle, { _, _ in }, nil)
   }
 
@@ -59,9 +64,22 @@ final class Connection {
     PQfinish(handle)
   }
 
-  /// Runs a script, which takes no values.
-  func execute(_ script: String) throws {
-    try results(of: PQsendQuery(handle, script)) { _ in }
+  /// Whether it can serve another run.
+  var isIdle: Bool { !isBusy && PQtransactionStatus(handle) == PQTRANS_IDLE }
+
+  /// Whether the server can still be told to undo something.
+  var isUsable: Bool { !isBusy && PQstatus(handle) == CONNECTION_OK }
+
+  /// Runs a script, which takes no values. Returns how many rows its last statement wrote.
+  @discardableResult func execute(_ script: String) throws -> Int {
+    var count: Int = 0
+    try results(of: PQsendQuery(handle, script)) { count = $0.writtenRows }
+    return count
+  }
+
+  /// Runs a script, holding one row at a time.
+  func forEachRow(of script: String, _ body: (QueryResult) throws -> Void) throws {
+    try eachRow(of: PQsendQuery(handle, script), body)
   }
 
   /// Prepares one statement without running it, and returns what it would give.
@@ -77,49 +95,72 @@ final class Connection {
     let sent: Int32 = values.withCStrings {
       PQsendQueryPrepared(handle, "", Int32(clamping: values.count), $0, nil, nil, 0)
     }
+    try eachRow(of: sent, body)
+  }
+
+  /// `target` is a table, with or without its columns. Returns how many rows it took.
+  @discardableResult func copy(into target: String, _ fill: (CopyStream) throws -> Void) throws -> Int {
+    var count: Int = 0
+    try results(of: PQsendQuery(handle, "COPY \(target) FROM STDIN")) { result in
+      count = result.writtenRows
+      guard PQresultStatus(result.handle) == PGRES_COPY_IN else { return }
+      let stream = CopyStream { [self] start, size in
+        try send(PQputCopyData(handle, start, Int32(size)))
+      }
+      try fill(stream)
+      try stream.flush()
+      try send(PQputCopyEnd(handle, nil))
+    }
+    return count
+  }
+
+  private func eachRow(of sent: Int32, _ body: (QueryResult) throws -> Void) throws {
     PQsetSingleRowMode(handle)
     try results(of: sent) { if $0.isRow { try body($0) } }
   }
 
+  /// `queued` is what libpq has said to the data.
+  private func send(_ queued: Int32) throws {
+    guard queued == 1 else { throw PostgresError(of: handle) }
+    while case let pending = PQflush(handle), pending != 0 {
+      try stop.awaitInput(on: PQsocket(handle), orRoom: true)
+      guard pending == 1, PQconsumeInput(handle) == 1 else { throw PostgresError(of: handle) }
+    }
+  }
+
   private func results(of sent: Int32, _ take: (QueryResult) throws -> Void) throws {
-    guard sent == 1 else { throw PostgresError(of: handle) }
     isBusy = true
+    try send(sent)
+    var refusal: PostgresError?
     while true {
       while PQisBusy(handle) == 1 {
         try stop.awaitInput(on: PQsocket(handle))
-        guard PQconsumeInput(handle) == 1 else { throw PostgresError(of: handle) }
+        guard PQconsumeInput(handle) == 1 else { throw refusal ?? PostgresError(of: handle) }
       }
       guard let next: OpaquePointer = PQgetResult(handle) else { break }
       defer { PQclear(next) }
-      guard [PGRES_COMMAND_OK, PGRES_TUPLES_OK, PGRES_SINGLE_TUPLE].contains(PQresultStatus(next)) else {
-        isBusy = false
-        throw PostgresError(in: next)
+      switch PQresultStatus(next) {
+      case PGRES_COMMAND_OK, PGRES_TUPLES_OK, PGRES_SINGLE_TUPLE, PGRES_COPY_IN:
+        try take(QueryResult(handle: next))
+      case PGRES_FATAL_ERROR where PQstatus(handle) == CONNECTION_OK:
+        refusal = refusal ?? PostgresError(in: next)
+      default: throw refusal ?? PostgresError(in: next)
       }
-      try take(QueryResult(handle: next))
     }
     isBusy = false
+    if let refusal { throw refusal }
   }
 }
 
-/// A description or a row, which lasts only for the call that it is handed to.
-struct QueryResult {
-  typealias Column = (name: String, type: Oid)
-
-  let handle: OpaquePointer
-
-  var isRow: Bool { PQresultStatus(handle) == PGRES_SINGLE_TUPLE }
-  var parameterCount: Int { Int(PQnparams(handle)) }
-  var columns: [Column] {
-    (0..<PQnfields(handle)).map { (String(cString: PQfname(handle, $0)), PQftype(handle, $0)) }
-  }
-
-  /// As the server writes it, with a zero byte after it. Nil is NULL.
-  func text(at column: Int) -> UnsafeBufferPointer<UInt8>? {
-    let index = Int32(truncatingIfNeeded: column)
-    guard PQgetisnull(handle, 0, index) == 0 else { return nil }
-    return UnsafeBufferPointer(
-      start: UnsafeRawPointer(PQgetvalue(handle, 0, index))?.assumingMemoryBound(to: UInt8.self),
-      count: Int(PQgetlength(handle, 0, index)))
+extension String {
+  /// Whether the login of this URL holds a character that should have been encoded.
+  fileprivate var hasRawPassword: Bool {
+    guard let rest: String = cut(at: "://")?.after, let end: Index = rest.lastIndex(of: "@") else {
+      return false
+    }
+    let login: Substring = rest[..<end]
+    return login.contains(":") && login.contains { "@/".contains($0) }
+      && login.cut(at: "?")?.after.contains("=") != true
   }
 }
 

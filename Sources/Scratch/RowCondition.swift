@@ -6,6 +6,7 @@ import Tables
 /// A job's `where`, put to rows that aren't stored yet and to those that are.
 package final class RowCondition {
   private let test: Statement
+  private let table: String
 
   /// True or false, never NULL. The line breaks keep a trailing comment from swallowing the rest.
   private let expression: String
@@ -14,16 +15,22 @@ package final class RowCondition {
   private let storedColumns: String
 
   /// Whether it may depend on more than the row: on the time, on chance, or on another table.
-  let mayChangeItsMind: Bool
+  package let mayChangeItsMind: Bool
 
   /// In a source without types, one `NA` makes a column text, and as text 5 is more than 10. So
   /// numbers in such a column still compare as numbers.
   private static let plainCollation: String = "_freshet_plain"
 
-  init(_ condition: String, layout: TableLayout, schema: TableSchema, sourceHasTypes: Bool) throws {
+  /// `affinity` gives that of a stored column. `supply` is asked to make a table that the condition names and
+  /// `database` lacks, and returns whether it has.
+  package init(
+    _ condition: String, of write: TableWrite, layout: TableLayout, in database: Database,
+    affinity: (TableLayout.Column) -> Affinity?, supply: (String) throws -> Bool = { _ in false }
+  ) throws {
+    table = write.table.nameInSchema.quotedName
     expression = "CASE WHEN (\n\(condition)\n) THEN 1 ELSE 0 END"
     mayChangeItsMind = RowCondition.looksBeyondRow(condition)
-    schema.database.defineCollation(RowCondition.plainCollation) { _, leftCount, left, rightCount, right in
+    database.defineCollation(RowCondition.plainCollation) { _, leftCount, left, rightCount, right in
       func bytes(_ start: UnsafeRawPointer?, _ count: Int32) -> Numbers.Bytes {
         Numbers.Bytes(start: start?.assumingMemoryBound(to: UInt8.self), count: Int(count))
       }
@@ -33,12 +40,12 @@ package final class RowCondition {
     func named(_ value: String, as column: TableLayout.Column) -> String {
       let rule: ColumnRule = column.rule
       var seen: String = value
-      if rule.restatement == .text || schema[column.name]?.affinity == .text {
+      if rule.restatement == .text || affinity(column) == .text {
         seen =
           "CAST(\(value) AS TEXT)"
-          + (sourceHasTypes || rule.forced != nil ? "" : " COLLATE " + RowCondition.plainCollation)
+          + (write.sourceHasTypes || rule.forced != nil ? "" : " COLLATE " + RowCondition.plainCollation)
       } else if rule.forced == nil,
-        let type: String = schema[column.name].flatMap({ [.integer: "INTEGER", .real: "REAL"][$0.affinity] })
+        let type: String = affinity(column).flatMap({ [.integer: "INTEGER", .real: "REAL"][$0] })
       {
         seen = "CAST(\(value) AS \(type))"
       }
@@ -49,19 +56,19 @@ package final class RowCondition {
     var absent: String = ""
     while true {
       do {
-        test = try schema.database.prepareStrictly(
-          "SELECT \(expression) FROM (SELECT \(row)\(absent)) AS \(schema.name.quotedName)")
+        test = try database.prepareStrictly(
+          "SELECT \(expression) FROM (SELECT \(row)\(absent)) AS \(table)")
         storedColumns =
           layout.columns.map { named($0.name.quotedName, as: $0) }.joined(separator: ", ") + absent
         return
       } catch {
+        if try error.message.cut(at: "no such table: ").map({ try supply($0.after) }) == true { continue }
         // Newer versions of SQLite quote the name, and add advice.
         let missing: String? = error.message.cut(at: "no such column: ").map {
           ($0.after.cut(at: "\" - ")?.before ?? $0.after).filter { $0 != "\"" }
         }
         let words: String = condition.excerpt(1 << 20).lowercased().filter { !"\"`]".contains($0) }
         guard let missing, words.contains(missing.lowercased() + " is "), !absent.contains(missing.quotedName)
-
         else {
           throw RowCondition.syntaxError(in: condition)
             ?? RowCondition.failure(error, suggestion: missing.flatMap(layout.names.nearest))
@@ -82,8 +89,17 @@ package final class RowCondition {
     }
   }
 
-  func isMet(by values: UnsafeBufferPointer<Value>) throws -> Bool {
+  package func isMet(by values: UnsafeBufferPointer<Value>) throws -> Bool {
     test.bind(values)
+    return try isMet()
+  }
+
+  package func isMet(byStored values: [Stored]) throws -> Bool {
+    for (index, value) in values.enumerated() { try test.bind(value, at: index) }
+    return try isMet()
+  }
+
+  private func isMet() throws -> Bool {
     defer { test.reset() }
     do {
       guard try test.step() else { return false }
@@ -95,8 +111,8 @@ package final class RowCondition {
   }
 
   /// A query for the row numbers of the stored rows that don't meet it.
-  func strangers(in schema: TableSchema) throws -> String {
-    "SELECT _freshet_row FROM (SELECT \(try schema.rowNumber) AS _freshet_row, \(storedColumns) FROM \(schema.quoted)) AS \(schema.name.quotedName) WHERE NOT \(expression)"
+  package func strangers(in stored: String, by rowNumber: String) -> String {
+    "SELECT _freshet_row FROM (SELECT \(rowNumber) AS _freshet_row, \(storedColumns) FROM \(stored)) AS \(table) WHERE NOT \(expression)"
   }
 
   /// It errs towards yes.

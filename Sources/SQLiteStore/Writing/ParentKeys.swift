@@ -2,8 +2,7 @@ import Model
 import SQLite
 import Tables
 
-/// The parents that a run has read, which say whose children it replaces.
-struct ReadParents {
+struct ParentKeys: ReadParents {
   private let schema: TableSchema
   private let key: [String]
 
@@ -14,20 +13,14 @@ struct ReadParents {
   private let areAll: Bool
   private let mayHaveOrphans: Bool
 
-  /// The ordinals of the records that became rows: the last of each key, unless `where` leaves it out.
   private(set) var landed: RowSet = RowSet()
 
-  /// The property that holds the children, if some records omit it. Those say nothing of them.
-  let omitted: Int?
-
-  /// Call it once the parents are stored.
-  init(feed: RowFeed, schema: TableSchema, coverage: Coverage, hasLostRows: Bool, omitted: Int?) throws {
-    self.omitted = omitted
+  init(feed: RowFeed, schema: TableSchema, areAll: Bool, mayHaveOrphans: Bool, omitted: Int?) throws {
     let database: Database = schema.database
     self.schema = schema
     key = feed.layout.keyNames
     list = "temp." + "_freshet_read_\(schema.name)".quotedName
-    mayHaveOrphans = hasLostRows || coverage.isFull
+    self.mayHaveOrphans = mayHaveOrphans
     let texts: String = key.indices.map { "text_\($0)" }.joined(separator: ", ")
     let marks: [String] = key.indices.map { "?\($0 + 2)" }
     try database.execute(
@@ -37,7 +30,7 @@ struct ReadParents {
       "INSERT OR REPLACE INTO \(list) VALUES (?1, \(RowScope.comparable(marks)))")
     try feed.rewind()
     while try feed.next() {
-      guard feed.hasWholeKey, !feed.isWanted || omitted.map(feed.omits) != true else { continue }
+      guard feed.speaksOfChildren(in: omitted) else { continue }
       insert.bind(feed.isWanted ? Value.integer(Int64(feed.ordinal)) : .null, at: 0)
       for (position, column) in feed.layout.key.enumerated() {
         insert.bind(feed.values[column], at: position + 1)
@@ -45,7 +38,7 @@ struct ReadParents {
       try insert.run()
     }
     let landed: RowSet = try schema.rows(of: "SELECT ordinal FROM \(list) WHERE ordinal IS NOT NULL")
-    areAll = try coverage.speaksForAllRows && schema.count() == landed.count
+    self.areAll = try areAll && schema.count() == landed.count
     self.landed = landed
   }
 
@@ -55,7 +48,7 @@ struct ReadParents {
   /// parent's key.
   func scope(in children: TableSchema, columns: [String]) throws -> String {
     guard !areAll, columns.allSatisfy({ children[$0] != nil }) else { return RowScope.everyRow }
-    try ReadParents.index(children, by: columns)
+    try ParentKeys.index(children, by: columns)
     let row: String = try children.rowNumber
     let own: [String] = columns.map { "child." + $0.quotedName }
     // Only the text is exact, whatever types the two tables have come to have. The list lets the index be used.
@@ -81,7 +74,6 @@ struct ReadParents {
     return "\(row) IN \(rows)"
   }
 
-  /// So that a read of a few parents costs little, and so does a user's join.
   static func index(_ children: TableSchema, by columns: [String]) throws {
     let name: String = "_freshet_parent_" + children.name
     guard try children.columns(ofIndex: name) != Set(columns.map(\.folded)) else { return }

@@ -1,11 +1,9 @@
 import Formats
 import Model
-import SQLite
-import Tables
 
 /// Which column each field goes to. The answer is kept in `_freshet_columns`, so a field has the same
 /// column in every run, and columns that aren't listed there are left to the user.
-struct ColumnMap {
+package struct ColumnMap {
   /// When a new field may take a column that already has its name.
   struct Claims {
     /// The user's columns, while freshet is first taking their table on.
@@ -19,34 +17,29 @@ struct ColumnMap {
   }
 
   /// In the order in which they were first met.
-  private(set) var entries: [MappedColumn] = []
+  package private(set) var entries: [MappedColumn] = []
   private(set) var hasChanged: Bool = false
 
   /// The columns that freshet wrote, and that the user has since renamed or dropped.
   private(set) var lostNames: Set<[UInt8]> = []
   private var taken: Set<[UInt8]>
 
-  init(stored schema: TableSchema, reserving reserved: [String]) throws {
-    taken = Set((schema.columns.map(\.name) + reserved).map(\.folded))
-    var identities: [[UInt8]: String] = [:]
-    for row in try schema.database.rows(
-      "SELECT field, name FROM _freshet_columns WHERE table_name = ?", schema.name)
-    {
-      identities[(row["name"].text ?? "").folded] = row["field"].text
+  /// SQLite's names for a row's number. One always stays free, in every store, so that a job can move.
+  package static let rowNumberNames: [String] = ["rowid", "_rowid_", "oid"]
+
+  init(
+    of table: any StoredTable, known: [(identity: Field.Identity, column: String)],
+    reserving reserved: [String]
+  ) {
+    taken = Set((table.columnNames + reserved).map(\.folded))
+    let identities: [[UInt8]: Field.Identity] = Dictionary(known.map { ($0.column.folded, $0.identity) }) {
+      $1
     }
-    entries = schema.columns.compactMap { column in
-      identities[column.name.folded].map {
-        MappedColumn(identity: Field.Identity(stored: $0), name: column.name)
-      }
+    entries = table.columnNames.compactMap { name in
+      identities[name.folded].map { MappedColumn(identity: $0, name: name) }
     }
     lostNames = Set(identities.keys).subtracting(entries.map(\.name.folded))
     hasChanged = !lostNames.isEmpty
-  }
-
-  /// The source's fields that the table has columns for.
-  static func knownFields(of table: String, in database: Database) throws -> Set<Field.Identity> {
-    let rows: [Row] = try database.rows("SELECT field FROM _freshet_columns WHERE table_name = ?", table)
-    return Set(rows.map { Field.Identity(stored: $0["field"].text ?? "") }.filter(\.isPath))
   }
 
   /// Finds the columns of known fields, and returns the indexes of the new ones.
@@ -67,7 +60,8 @@ struct ColumnMap {
   /// Gives each new field its own name if that is free, and else the name with a number. Exact names
   /// go first, so that in `a,a,a_2` the third column keeps its name.
   mutating func assign(
-    _ fields: [(identity: Field.Identity, name: String, index: Int?)], schema: TableSchema, claims: Claims
+    _ fields: [(identity: Field.Identity, name: String, index: Int?)], in table: any StoredTable,
+    claims: Claims
   ) throws {
     guard !fields.isEmpty else { return }
     hasChanged = true
@@ -85,19 +79,21 @@ struct ColumnMap {
         continue
       }
       let isOurs: Bool =
-        try take(name) || (!owned.contains(name.folded) && mayClaim(schema[name], in: schema, claims: claims))
+        try take(name) || (!owned.contains(name.folded) && mayClaim(name, in: table, claims: claims))
       if isOurs { owned.insert(name.folded) }
-      names.append(isOurs ? schema[name]?.name ?? name : nil)
+      names.append(isOurs ? table.name(of: name) ?? name : nil)
       added.append((field.identity, name, field.index))
     }
     for (field, exact) in zip(added, names) {
       entries.append(
         MappedColumn(identity: field.identity, name: exact ?? takeNumbered(field.name), field: field.index))
     }
-    guard Set(schema.columns.map(\.name.folded)).union(entries.map(\.name.folded)).count <= Limits.columns
-    else {
+    let limit: Int = type(of: table).columnLimit
+    guard Set(table.columnNames.map(\.folded)).union(entries.map(\.name.folded)).count <= limit else {
       throw Failure(
-        .validate, .data, FormatError.tooManyColumns.message, hint: FormatError.tooManyColumns.hint)
+        .validate, .data,
+        "the records have more than \(limit.grouped) different fields, which is the limit for columns",
+        hint: FormatError.tooManyColumns.hint)
     }
   }
 
@@ -111,18 +107,9 @@ struct ColumnMap {
     entries.removeAll(where: isReleased)
   }
 
-  func save(for schema: TableSchema) throws {
-    guard hasChanged else { return }
-    try schema.database.run("DELETE FROM _freshet_columns WHERE table_name = ?", schema.name)
-    for entry in entries {
-      try schema.database.run(
-        "INSERT INTO _freshet_columns VALUES (?, ?, ?)", schema.name, entry.identity.text, entry.name)
-    }
-  }
-
-  /// Returns whether the name was free. One of the row number's three names always stays free.
+  /// Returns whether the name was free.
   private mutating func take(_ name: String) -> Bool {
-    let free: [String] = TableSchema.rowNumberNames.filter { !taken.contains($0.folded) }
+    let free: [String] = ColumnMap.rowNumberNames.filter { !taken.contains($0.folded) }
     return free.map(\.folded) != [name.folded] && taken.insert(name.folded).inserted
   }
 
@@ -132,12 +119,9 @@ struct ColumnMap {
     return "\(name)_\(number)"
   }
 
-  private func mayClaim(_ column: TableSchema.Column?, in schema: TableSchema, claims: Claims) throws -> Bool
-  {
-    guard let column, !column.isGenerated else { return false }
-    if claims.usersColumns { return true }
-    return try claims.emptyColumns
-      && !schema.database.hasRow("SELECT 1 FROM \(schema.quoted) WHERE \(column.name.quotedName) IS NOT NULL")
+  private func mayClaim(_ column: String, in table: any StoredTable, claims: Claims) throws -> Bool {
+    guard table.name(of: column) != nil, !table.isGenerated(column) else { return false }
+    return try claims.usersColumns || claims.emptyColumns && !table.holdsValues(in: column)
   }
 
   /// SQL text ends at a NUL.

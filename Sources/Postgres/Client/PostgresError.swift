@@ -5,6 +5,34 @@ struct PostgresError: Error {
   let kind: Failure.Kind
   let message: String
   var hint: String?
+
+  /// The SQLSTATE.
+  var code: String = ""
+  var detail: String?
+
+  /// What the server was doing, such as which line of a COPY it was reading.
+  var context: String?
+
+  var isOfAValue: Bool { code.hasPrefix("22") || code.hasPrefix("54") }
+  var isDuplicate: Bool { code == "23505" }
+  var isLockTimeout: Bool { code == "55P03" }
+
+  /// As opposed to the server or the connection.
+  var isOfTheStatement: Bool { [.config, .data, .auth].contains(kind) }
+
+  /// For one that ends a commit, or a look at the state.
+  var failure: Failure {
+    let text: String = "PostgreSQL: " + message + (detail.map { " (\($0))" } ?? "")
+    if isLockTimeout {
+      return Failure(
+        .persist, .storage, text, hint: "another session holds a lock on the table; end its transaction")
+    }
+    guard kind == .data, !isOfAValue else { return Failure(.persist, kind, text, hint: hint) }
+    return Failure(
+      .persist, .storage, text,
+      hint: hint
+        ?? (code.hasPrefix("40") ? nil : "a constraint or trigger on the table refuses the source's data"))
+  }
 }
 
 extension PostgresError {
@@ -37,16 +65,12 @@ extension PostgresError {
       case _ where state == "57014": .timeout
       case "08", "57": .network
       case "0A", "25", "3F", "42": .config
-      case "53", "58", "XX": .storage
+      case "53", "55", "58", "XX": .storage
       default: .data
       }
-    let own: String? =
-      state == "25006"
-      ? "`sql` may only read"
-      : ["42P18", "42P08"].contains(state) ? "give :cursor its type, as in :cursor::timestamptz" : nil
     self.init(
       kind: kind, message: field("M") ?? PostgresError.line(PQresultErrorMessage(result)),
-      hint: own ?? field("H"))
+      hint: field("H"), code: state, detail: field("D"), context: field("W"))
   }
 
   private static func line(_ text: UnsafePointer<CChar>?) -> String {
