@@ -1,4 +1,3 @@
-import HTTP
 import Model
 
 /// Reads the keys that say what a table holds.
@@ -84,7 +83,9 @@ enum TableReader {
 
   /// Less its password, even one that is written with a character that ends a URL's login.
   private static func shown(_ server: Template) -> String {
-    let url: String = server.description.withUserOnly
+    let url: String = server.description.passwordValues.reduce(server.description) {
+      $0.replacing("=" + $1, with: "=***")
+    }
     guard let (scheme, rest) = url.cut(at: "://"), let end: String.Index = rest.lastIndex(of: "@") else {
       return url
     }

@@ -3,7 +3,8 @@ import Testing
 
 /// Runs each test twice: with its projects' tables in SQLite, and then in PostgreSQL.
 struct InEachStore: SuiteTrait, TestTrait, TestScoping {
-  let isRecursive = true
+  /// If not, it only keeps one server up for a suite's tests.
+  let isRecursive: Bool
 
   func scopeProvider(for test: Test, testCase: Test.Case?) -> InEachStore? { self }
 
@@ -13,14 +14,15 @@ struct InEachStore: SuiteTrait, TestTrait, TestScoping {
     async throws
   {
     let server = try PostgresServer.shared()
-    try await function()
+    if testCase == nil || !test.tags.contains(.onlyPostgres) { try await function() }
     guard testCase != nil, !test.tags.contains(.onlySQLite) else { return withExtendedLifetime(server) {} }
     try await Project.$usualServer.withValue(server) { try await function() }
   }
 }
 
 extension Trait where Self == InEachStore {
-  static var inEachStore: InEachStore { InEachStore() }
+  static var inEachStore: InEachStore { InEachStore(isRecursive: true) }
+  static var holdingPostgres: InEachStore { InEachStore(isRecursive: false) }
 }
 
 extension Trait where Self == IssueHandlingTrait {
@@ -36,6 +38,7 @@ extension Trait where Self == IssueHandlingTrait {
 extension Tag {
   /// For what is about SQLite's files, or its own ways.
   @Tag static var onlySQLite: Tag
+  @Tag static var onlyPostgres: Tag
 }
 
 /// Where the stores differ.
@@ -46,14 +49,13 @@ func byStore<Value>(sqlite: Value, postgres: Value) -> Value {
 extension Project {
   /// Only SQLite's schema is edited in ways that could damage it.
   func isSound() throws -> Bool {
-    try Project.usualServer != nil || query("PRAGMA integrity_check") == [#""ok""#]
+    try isInPostgres || query("PRAGMA integrity_check") == [#""ok""#]
   }
 
   func indexCount(of table: String) throws -> Int {
     try number(
       "SELECT count(*) FROM "
-        + byStore(
-          sqlite: "pragma_index_list('\(table)')", postgres: "pg_index WHERE indrelid = '\(table)'::regclass")
+        + (isInPostgres ? "pg_index WHERE indrelid = '\(table)'::regclass" : "pragma_index_list('\(table)')")
     )
   }
 

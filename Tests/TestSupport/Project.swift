@@ -57,6 +57,8 @@ package final class Project: @unchecked Sendable {  // Each test uses its own, f
     try write("freshet.yaml", "jobs:\n  j: {from: \"\(source)\", table: t, \(keys)}\n")
   }
 
+  package var isInPostgres: Bool { postgres != nil }
+
   package func path(_ name: String) -> String { Path.resolve(name, from: folder) }
   package func has(_ name: String) -> Bool { FileSystem.exists(path(name)) }
   package func read(_ name: String) throws -> String {
