@@ -70,7 +70,9 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
 
   package func start() throws {
     try queue.sync {
+      let formerShard: Shard = (try? lease.state.shard()) ?? .whole
       do {
+        try lease.state.note(config.shard)
         // Callers can connect from here on, and are answered once the rest is done.
         try listen()
         let remembered: [String: Plan] = try logbook.open(
@@ -88,7 +90,11 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
       } catch {
         phase = .finished
         reception.close()
+        try? lease.state.note(formerShard)
         throw error
+      }
+      if !formerShard.isWhole, formerShard != config.shard {
+        notify(.remark("the state folder served \(formerShard.scope), and now serves \(config.shard.scope)"))
       }
       if lease.isResident {
         logbook.noteAgentStarted(sessions: config.sessions)
@@ -114,6 +120,9 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
       }
       // Whoever saves the config and then asks must not be faster than the watcher.
       heed(.configTouched)
+      if let refusal: Refusal = config.refusal(ofForeign: request.jobs) {
+        return reply(.refused(refusal.message))
+      }
       switch request {
       case .sync(let jobs, let options):
         if !options.isDry { hooks.resume() }
@@ -301,12 +310,13 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
 
   private func listen() throws { try reception.open { [weak self] in self?.submit($0, reply: $1) } }
 
-  /// Puts back the locks, the run log and the socket. Returns false if that has to be tried again.
+  /// Puts back the locks, the run log, the note of the shard and the socket. Returns false if that has to be tried again.
   private func restoreState() -> Bool {
     guard renewLease() else { return false }
     logbook.catchUp()
     defer { try? reception.share(with: config.stateGroup) }
-    return (try? listen()) != nil
+    let isNoted: Bool = (try? lease.state.note(config.shard)) != nil
+    return (try? listen()) != nil && isNoted
   }
 
   /// Whether it may start runs and write the log. Locks that something has deleted are taken again.

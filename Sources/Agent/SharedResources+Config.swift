@@ -12,7 +12,7 @@ extension SharedResources {
   /// Takes up what a reload can change.
   mutating func follow(_ config: Config) {
     environment.envFile = config.envFile
-    environment.noteSecrets(of: config.jobs, and: config.listenToken.map { [$0] } ?? [])
+    environment.noteSecrets(of: config.allJobs, and: config.listenToken.map { [$0] } ?? [])
     territory = config.territory
   }
 }

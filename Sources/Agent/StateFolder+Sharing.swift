@@ -25,8 +25,8 @@ extension StateFolder {
     // With the folder's setgid bit, SQLite's new companions get the group too.
     let folder: UInt32 = group != nil ? mode | 0o2050 : mode & ~(mode & 0o007 == 0 ? 0o2070 : 0o2000)
     try Access(mode: folder, group: group).apply(to: path)
-    for suffix in ["", "-wal", "-shm"] {
-      try Access(mode: group == nil ? 0o600 : 0o640, group: group).apply(to: runLog.path + suffix)
+    for file in ["", "-wal", "-shm"].map({ runLog.path + $0 }) + [shardNote] {
+      try Access(mode: group == nil ? 0o600 : 0o640, group: group).apply(to: file)
     }
     for isResident in [true, false] {
       try Access(mode: group == nil ? 0o600 : 0o660, group: group).apply(to: socket(ofResident: isResident))

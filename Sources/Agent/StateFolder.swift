@@ -39,6 +39,9 @@ package struct StateFolder: Sendable {
     ThisProcess.environment[StateFolder.insideVariable]?.lines.contains(FileSystem.realPath(path)) == true
   }
 
+  /// The same for the jobs of any config.
+  package static var isThisProcessInAJob: Bool { ThisProcess.environment[insideVariable] != nil }
+
   /// In the environment of a run's or a hook's processes, so that they can be found after a crash.
   static let markVariable: String = "FRESHET_RUN_MARK"
 

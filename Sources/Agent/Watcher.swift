@@ -61,7 +61,7 @@ final class Watcher: @unchecked Sendable {  // `queue` guards every variable.
 
   private func watchOwnFiles() {
     let stateFiles: [String] = [
-      state.agentLock, state.writerLock, state.socket(ofResident: true), state.runLog.path,
+      state.agentLock, state.writerLock, state.socket(ofResident: true), state.runLog.path, state.shardNote,
     ]
     ownWatcher?.watch(
       configFiles.paths.map { FileWatcher.Target(owner: "config", path: $0) }
@@ -80,7 +80,7 @@ final class Watcher: @unchecked Sendable {  // `queue` guards every variable.
     defer { watchOwnFiles() }
     let new: Config
     do {
-      new = try Config.load(old.path)
+      new = try Config.load(old.path).narrowed(to: old.shard)
       configFiles = new.files
     } catch {
       let problems: [String] = error.lines(from: old.folder)

@@ -8,6 +8,9 @@ import Running
 package final class WebhookInbox: Sendable {
   private struct Contents {
     var secrets: [String: Template] = [:]
+
+    /// By job: which other shard has it.
+    var redirections: [String: String] = [:]
     var environment: RunEnvironment?
     var called: Set<String> = []
 
@@ -32,7 +35,10 @@ package final class WebhookInbox: Sendable {
   /// It is filled in for each request, so that a new one holds at once. Nil if it has no value.
   package func secret(of job: String) -> String? { try? filledSecret(of: job) }
 
-  /// Else a sender with the wrong secret would go unnoticed, since the timer keeps the job fresh.
+  /// Says which shard has the job, unless it is this one.
+  package func redirection(of job: String) -> String? { contents.withLock { $0.redirections[job] } }
+
+  /// Else a sender with the wrong secret or shard would go unnoticed, since the timer keeps the job fresh.
   package func noteRefusal(of job: String) {
     let now: TimeSpan = SystemClock.steady()
     let isNews: Bool = contents.withLock { contents in
@@ -41,7 +47,7 @@ package final class WebhookInbox: Sendable {
       return true
     }
     guard isNews else { return }
-    var cause: String = "it didn't show the job's `webhook` secret"
+    var cause: String = redirection(of: job) ?? "it didn't show the job's `webhook` secret"
     do {
       _ = try filledSecret(of: job)
     } catch {
@@ -62,8 +68,16 @@ package final class WebhookInbox: Sendable {
   }
 
   func follow(_ config: Config, in environment: RunEnvironment) {
-    let secrets: [String: Template] = config.jobs.reduce(into: [:]) { $0[$1.name] = $1.webhookSecret }
-    contents.withLock { ($0.secrets, $0.environment) = (secrets, environment) }
+    let secrets: [String: Template] = config.allJobs.reduce(into: [:]) { $0[$1.name] = $1.webhookSecret }
+    let redirections: [String: String] = config.foreignJobs.reduce(into: [:]) { found, foreign in
+      guard foreign.job.webhookSecret != nil else { return }
+      found[foreign.job.name] = foreign.whereabouts(from: config.shard)
+    }
+    contents.withLock {
+      $0.secrets = secrets
+      $0.redirections = redirections
+      $0.environment = environment
+    }
   }
 
   /// The jobs that were called since the last time.

@@ -8,7 +8,14 @@ package struct Config: Equatable, Sendable {
   package internal(set) var stateFolder: String
   package internal(set) var keep: TimeSpan = .days(30)
   package internal(set) var envFile: String
+
+  /// Those of its shard. Any others are `foreignJobs`.
   package internal(set) var jobs: [Job] = []
+  package internal(set) var shard: Shard = .whole
+  package internal(set) var foreignJobs: [ForeignJob] = []
+
+  /// By job: its local destination as it is written, with no variable filled in.
+  package internal(set) var writtenPlaces: [String: String] = [:]
 
   /// Who else may read the run log.
   package internal(set) var stateGroup: Group?
@@ -34,7 +41,7 @@ package struct Config: Equatable, Sendable {
   package var territory: Territory {
     Territory(
       configPath: path, including: files.included, matching: files.patterns, envFile: envFile,
-      stateFolder: stateFolder, jobs: jobs)
+      stateFolder: stateFolder, jobs: allJobs)
   }
 
   package static func load(_ path: String) throws(ConfigError) -> Config {

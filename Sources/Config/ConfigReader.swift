@@ -51,6 +51,9 @@ enum ConfigReader {
         "has a `webhook`, which needs `listen`", fix: "add `listen: 9464` at the top level")
     }
     config.jobs = found.map(\.job)
+    for (job, entry) in found {
+      config.writtenPlaces[job.name] = writtenPlace(of: job, in: entry, defaults: defaults)
+    }
     DestinationCheck.check(found.filter { $0.job.lackOfPlace == nil }, in: config)
     return config
   }
@@ -67,6 +70,18 @@ enum ConfigReader {
       entry.complain("has no place: \(error.message)", fix: error.hint)
     }
     return variables
+  }
+
+  private static func writtenPlace(of job: Job, in entry: Entry, defaults: Section) -> String? {
+    guard job.work.destination != nil else { return nil }
+    let key: String =
+      switch job.work {
+      case .table: "database"
+      case .file: "file"
+      case .manifest, .archive, .mirror, .checkout, .command: "folder"
+      }
+    let node: YAMLNode? = entry.node.entries?.first { $0.key == key }?.value ?? defaults[key]?.node
+    return node.flatMap { $0.isNull ? nil : $0.scalar } ?? PlaceReader.usualDatabase
   }
 
   private static func readSettings(_ top: Section, into config: inout Config) {

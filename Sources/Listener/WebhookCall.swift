@@ -5,6 +5,9 @@ import Model
 package struct Webhooks: Sendable {
   let exists: @Sendable (_ job: String) -> Bool
   let secret: @Sendable (_ job: String) -> String?
+
+  /// Says which shard has the job, unless it is this one.
+  let redirection: @Sendable (_ job: String) -> String?
   let noteRefusal: @Sendable (_ job: String) -> Void
 
   /// Returns false if the agent is stopping.
@@ -12,9 +15,11 @@ package struct Webhooks: Sendable {
 
   package init(
     exists: @escaping @Sendable (String) -> Bool, secret: @escaping @Sendable (String) -> String?,
+    redirection: @escaping @Sendable (String) -> String?,
     noteRefusal: @escaping @Sendable (String) -> Void, start: @escaping @Sendable (String) -> Bool
   ) {
     (self.exists, self.secret, self.noteRefusal, self.start) = (exists, secret, noteRefusal, start)
+    self.redirection = redirection
   }
 }
 
@@ -79,6 +84,10 @@ final class WebhookCall: HTTPServer.Upload {
         401,
         "send the job's `webhook` secret as a bearer token, as X-Gitlab-Token or as ?token=, or sign the body with it in X-Hub-Signature-256\n",
         adding: ["WWW-Authenticate": #"Bearer realm="freshet""#])
+    }
+    if let redirection: String = webhooks.redirection(job) {
+      webhooks.noteRefusal(job)
+      return Page(421, redirection + "; send this to that shard's listener\n")
     }
     return webhooks.start(job) ? Page(202, "accepted\n") : Page(503, "the agent is stopping\n")
   }

@@ -85,8 +85,11 @@ extension String {
   @inlinable package init(utf8 bytes: some Collection<UInt8>) { self.init(decoding: bytes, as: UTF8.self) }
 
   /// A short digest (FNV-1a) that is the same in every process. It detects edits; it hides nothing.
-  package var signature: String {
-    String(utf8.reduce(0xcbf2_9ce4_8422_2325) { ($0 ^ UInt64($1)) &* 0x100_0000_01b3 } as UInt64, radix: 16)
+  package var signature: String { String(stableHash, radix: 16) }
+
+  /// The same as a number.
+  package var stableHash: UInt64 {
+    utf8.reduce(0xcbf2_9ce4_8422_2325) { ($0 ^ UInt64($1)) &* 0x100_0000_01b3 }
   }
 }
 

@@ -40,7 +40,7 @@ struct Ties: Sendable {
   /// More for a job than for any of its leaders.
   func depth(of job: String) -> Int { leaders[job]?.count ?? 0 }
 
-  private static func leadersFirst(
+  static func leadersFirst(
     _ jobs: [Job], byName: [String: Job], followedBy direct: [String: [String]]
   ) -> [Job] {
     var awaited: [String: Int] = byName.mapValues(\.timing.after.count)

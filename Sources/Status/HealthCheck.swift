@@ -15,7 +15,7 @@ package struct HealthCheck {
     if let problem: String = overview.configProblems.first {
       gaps.append("the config is invalid: \(problem)")
     }
-    if overview.jobs.allSatisfy({ $0.lastRunAt == nil }) {
+    if !overview.isEmptyShard, overview.jobs.allSatisfy({ $0.lastRunAt == nil }) {
       gaps.append("nothing has run yet; `freshet sync` or `freshet agent` starts the jobs")
     }
     problems = gaps.map { Text($0) }
@@ -38,8 +38,9 @@ package struct HealthCheck {
     let warned: Int = overview.jobs.count { !$0.warnings.isEmpty }
     return [
       Text(
-        "ok: \(overview.jobs.count.counted("job")), none failing or stale"
-          + (warned == 0 ? "" : "; \(warned.grouped) with warnings"))
+        "ok: \(overview.extent), none failing or stale"
+          + (warned == 0 ? "" : "; \(warned.grouped) with warnings")
+          + (overview.shard.isWhole ? "" : "; the other shards weren't checked"))
     ]
   }
 }

@@ -22,6 +22,7 @@ package enum Metrics {
         ([("name", run.job), ("action", $0.rawValue)], Double($1))
       }
     }
+    func ifSharded(_ number: Int) -> [Sample] { overview.shard.isWhole ? [] : [([], Double(number))] }
     let gauges: [(name: String, help: String, samples: [Sample])] = [
       ("agent_up", "Whether the agent is running", [([], overview.isAgentRunning ? 1 : 0)]),
       (
@@ -31,6 +32,8 @@ package enum Metrics {
       ("status_timestamp_seconds", "When these figures were taken", [([], seconds(overview.now) ?? 0)]),
       ("check_ok", "Whether status --check would pass", [([], isHealthy ? 1 : 0)]),
       ("config_valid", "Whether the config has no mistakes", [([], overview.configProblems.isEmpty ? 1 : 0)]),
+      ("shard_index", "Which shard these figures are of, from 0", ifSharded(overview.shard.index)),
+      ("shard_count", "How many shards there are", ifSharded(overview.shard.count)),
       ("job_health", "1 for the job's present health, and 0 for the others", health),
       ("job_running", "Whether the job is running", each { $0.running == nil ? 0 : 1 }),
       (

@@ -16,6 +16,9 @@ package struct Overview: JSONConvertible {
   package let isAgentAnswering: Bool
   package let agent: RunLogReader.AgentRecord
 
+  /// It shows nothing of any other.
+  package let shard: Shard
+
   /// Nil while it has mistakes, which `configProblems` then lists. So does it those that only the agent meets.
   package let config: Config?
   package let configProblems: [String]
@@ -36,11 +39,13 @@ package struct Overview: JSONConvertible {
 
   /// `live` is nil if nothing answered.
   package init(
-    reading reader: RunLogReader, at runLogPath: String, config: Config?, configProblems: [String],
+    reading reader: RunLogReader, at runLogPath: String, shard: Shard, config: Config?,
+    configProblems: [String],
     isAgentRunning: Bool, live: Live?
   ) throws {
     self.reader = reader
     self.runLogPath = runLogPath
+    self.shard = shard
     self.config = config
     self.configProblems = configProblems
     self.isAgentRunning = isAgentRunning
@@ -58,6 +63,14 @@ package struct Overview: JSONConvertible {
     }
     for index in jobs.indices { jobs[index].waitingSince = live?.queue[jobs[index].job] }
   }
+
+  /// Whether the split has left it nothing to do, which is no fault.
+  package var isEmptyShard: Bool {
+    jobs.isEmpty && config?.jobs.isEmpty == true && config?.foreignJobs.isEmpty == false
+  }
+
+  /// As `12 jobs`, or `4 jobs in shard 0/3`.
+  package var extent: String { jobs.count.counted("job") + (shard.isWhole ? "" : " in \(shard.scope)") }
 
   package mutating func narrow(to job: String) { jobs = jobs.filter { $0.job == job } }
 
@@ -79,7 +92,7 @@ package struct Overview: JSONConvertible {
     let parts: [String] = Overview.byUrgency.map { health in (jobs.count { $0.health == health }, health) }
       .filter { $0.0 > 0 }.map { "\($0.grouped) \($1.rawValue)" }
     let warned: Int = jobs.count { !$0.warnings.isEmpty }
-    return jobs.count.counted("job") + (parts.isEmpty ? "" : ": " + parts.joined(separator: ", "))
+    return extent + (parts.isEmpty ? "" : ": " + parts.joined(separator: ", "))
       + (warned == 0 ? "" : "; \(warned.grouped) with warnings")
   }
 
@@ -90,7 +103,7 @@ package struct Overview: JSONConvertible {
       "running": isAgentRunning, "answering": isAgentAnswering, "pid": isAgentRunning ? agent.pid : nil,
       "sessions": agent.sessions ?? config?.sessions,
       "started_at": agent.startedAt, "stopped_at": agent.stoppedAt, "run_log": runLogPath,
-      "activity": activity,
+      "shard": shard, "activity": activity,
       "config_error": configProblems.isEmpty ? nil : configProblems.joined(separator: "\n"),
     ])
     return JSON(["agent": agent, "jobs": jobs])

@@ -9,6 +9,7 @@ import Status
 /// Gets a request to whoever runs the jobs: the agent if there is one, and else this process.
 struct Delivery {
   let state: StateFolder
+  let shard: Shard
 
   /// In the config's order.
   let jobNames: [String]
@@ -20,21 +21,27 @@ struct Delivery {
 
   /// Refuses an operand that is no job. With an agent, it works even while the config has mistakes.
   init(for invocation: Invocation) throws {
+    let asked: Shard? = try invocation.askedShard()
     try invocation.actAsOwnerOfState()
     let path: String = try invocation.configPath()
-    do {
-      let config: Config = try Config.load(path)
-      state = StateFolder(of: config)
-      jobNames = config.jobs.map(\.name)
-      loadConfig = { config }
-    } catch {
-      state = try invocation.stateFolder()
+    let loaded = Result { () throws(ConfigError) in try Config.load(path) }
+    state = try (try? loaded.get()).map(StateFolder.init) ?? invocation.stateFolder()
+    let shard: Shard = try state.shard(asked: asked)
+    self.shard = shard
+    switch loaded {
+    case .success(let whole):
+      jobNames = whole.jobs.map(\.name)
+      // Without the variables that the split needs, only an agent can tell whose a job is.
+      let own = Result { () throws(ConfigError) in try whole.narrowed(to: shard) }
+      if let refusal: Refusal = (try? own.get())?.refusal(ofForeign: invocation.operands) { throw refusal }
+      loadConfig = { try own.get() }
+    case .failure(let error):
       guard state.hasAgent else { throw error }
       Console.warn(
         "the config is invalid, so the agent goes by the last good one: \(error.lines(from: ThisProcess.folder).first ?? "")"
       )
       jobNames = try state.readRunLog().statuses().map(\.job)
-      loadConfig = invocation.loadConfig
+      loadConfig = { try invocation.loadConfig().narrowed(to: shard) }
     }
     try invocation.checkJobs(among: jobNames)
   }
@@ -45,6 +52,10 @@ struct Delivery {
     let isSync: Bool = if case .sync = request { true } else { false }
     for attempt in 0... {
       if let client: ControlClient = try ControlClient(state: state, orSync: !isSync) {
+        // It may have started while this one waited.
+        if case let running = try state.shard(), running != shard {
+          throw state.refusal(of: shard, runBy: running)
+        }
         onStart()
         if offer(request, to: client, onReply: onReply) { return }
         guard attempt < Delivery.attemptLimit else { return onReply(.refused("the agent doesn't answer")) }

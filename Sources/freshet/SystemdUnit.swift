@@ -33,11 +33,14 @@ struct SystemdUnit {
       "# It waits for a `freshet sync` that is running.", "TimeoutStartSec=infinity",
       "NoNewPrivileges=yes", "LockPersonality=yes", "RestrictRealtime=yes", "SystemCallArchitectures=native",
     ]
-    let variables: [String: String] = ThisProcess.environment.filter { Readiness.steersLibraries($0.key) }
+    var variables: [String: String] = ThisProcess.environment.filter { Readiness.steersLibraries($0.key) }
+    // Not as a flag, since `state` may name the variable.
+    variables[Shard.variable] = config.shard.isWhole ? nil : config.shard.description
     carried = variables.filter { !$0.value.contains("@") }.keys.sorted()
     withheld = variables.filter { $0.value.contains("@") }.keys.sorted()
     for (name, value) in variables.sorted(by: { $0.key < $1.key }) where carried.contains(name) {
-      let isPath: Bool = name != "TZ" && !name.lowercased().hasSuffix("proxy") && !value.isEmpty
+      let isPath: Bool =
+        !["TZ", Shard.variable].contains(name) && !name.lowercased().hasSuffix("proxy") && !value.isEmpty
       service.append(
         "Environment="
           + SystemdUnit.quoted("\(name)=\(isPath ? Path.resolve(value, from: ThisProcess.folder) : value)"))
@@ -62,6 +65,13 @@ struct SystemdUnit {
         "", "[Install]", "WantedBy=\(user == nil ? "default" : "multi-user").target", "",
       ]
     text = lines.joined(separator: "\n")
+  }
+
+  /// The one that a unit's text sets.
+  static func shard(in text: String) -> Shard? {
+    text.cut(at: "Environment=\"\(Shard.variable)=")?.after.cut(at: "\"").flatMap {
+      try? Shard(parsing: $0.before, from: "")
+    }
   }
 
   /// Files are staged beside their destination, and a folder that isn't there yet needs its parent.

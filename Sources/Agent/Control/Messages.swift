@@ -23,6 +23,15 @@ package enum Request: Sendable, JSONConvertible {
     }
   }
 
+  /// Those that it names.
+  var jobs: [String] {
+    switch self {
+    case .sync(let jobs, _), .activate(let jobs, _): jobs
+    case .cancel(let job), .pause(let job, _): [job]
+    case .activity, .queue, .problems: []
+    }
+  }
+
   init?(json: JSON) {
     let job: String = json["job"].string ?? ""
     let jobs: [String] = json["jobs"].elements.compactMap(\.string)

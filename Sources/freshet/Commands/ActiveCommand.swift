@@ -28,7 +28,8 @@ enum ActiveCommand {
       let replies: [Reply] = try Delivery.steer(
         .activate(jobs: invocation.operands, for: span), for: invocation)
     else { return .failure }
-    for job in (try? invocation.loadConfig())?.jobs ?? []
+    let shard: Shard = try invocation.stateFolder().shard()
+    for job in (try? invocation.loadConfig().narrowed(to: shard))?.jobs ?? []
     where invocation.operands.isEmpty || invocation.operands.contains(job.name) {
       if let range: ClosedRange<TimeSpan> = job.timing.adaptiveRange {
         Console.results.print(

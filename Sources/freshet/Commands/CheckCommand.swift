@@ -8,25 +8,33 @@ import Sync
 
 enum CheckCommand {
   static let subcommand: Subcommand = Subcommand(
-    name: "check", summary: "Validate the config and show each job's plan",
+    name: "check", summary: "Validate the config and show each job's plan", options: [.shard],
     details: """
       Lists every mistake in the config at once, each with its line and a fix, and exits 2 if there is one.
       A placeholder that has no value here is a warning, since it fails only its own job. So is a time zone
       or proxy that is set where freshet doesn't see it. Nothing is fetched or written.
+
+      With --shard it checks the whole config, shows the plans of that shard's jobs, and says how the jobs are split.
       """,
     examples: [
       ("freshet check", "Check ./freshet.yaml"),
       ("freshet check -c /etc/freshet/freshet.yaml", "Check another config"),
+      ("freshet check --shard 0/3", "See how three agents would share the jobs"),
     ],
     run: run)
 
   private static func run(_ invocation: Invocation) throws -> ExitCode {
+    let shard: Shard = try invocation.askedShard() ?? .whole
     let config: Config = try invocation.loadConfig()
+    let view: SplitView? = shard.isWhole ? nil : SplitView(split: try config.split(like: shard), shard: shard)
+    let own: Config = view.map { config.narrowed(to: shard, owners: $0.split.owners) } ?? config
     Console.results.print(
-      lines: config.jobs.flatMap { [Text($0.name, .bold)] + Grid.facts($0.facts, indent: "  ") + [""] })
+      lines: own.jobs.flatMap { [Text($0.name, .bold)] + Grid.facts($0.facts, indent: "  ") + [""] })
+    Console.results.print(lines: view?.lines ?? [])
     let environment: RunEnvironment = SharedResources(of: config, variables: ThisProcess.environment)
       .environment
-    for doubt in [LocalZone.current.doubt].compactMap({ $0 })
+    for doubt in [LocalZone.current.doubt, invocation.strayShard(in: config)].compactMap({ $0 })
+      + (view?.linkWarnings(in: config) ?? [])
       + Readiness.strayVariables(of: config.jobs, in: environment)
     {
       Console.warn(doubt)
@@ -49,7 +57,7 @@ enum CheckCommand {
     Console.results.print(
       "Time zone\(hasOwnZones ? ", where a job names none" : ""): \(LocalZone.current.summary)")
     Console.results.print(
-      "\(config.path.asShownPath) is valid: \(config.jobs.count.counted("job")), \(config.sessions) at a time."
+      "\(config.path.asShownPath) is valid: \(own.share), \(config.sessions) at a time."
     )
     return .fine
   }

@@ -14,9 +14,9 @@ enum ServiceCommand {
   static let subcommand: Subcommand = Subcommand(
     name: "service", summary: "Install, remove or print a systemd unit for the agent",
     operand: .choice(["install", "uninstall", "print"]),
-    options: [system, runAs, name],
+    options: [system, runAs, name, .shard],
     details:
-      "Writes or removes the unit file, and says which systemctl commands to run next. It starts and stops nothing itself.",
+      "Writes or removes the unit file, and says which systemctl commands to run next. It starts and stops nothing itself. The unit keeps the shard.",
     examples: [
       ("freshet service install", "Run this config's agent as yourself"),
       ("sudo freshet service install --system --run-as sync", "Run it from boot, as another user"),
@@ -61,7 +61,8 @@ enum ServiceCommand {
       return .fine
     }
 
-    let config: Config = try invocation.loadConfig()
+    let shard: Shard = try invocation.askedShard() ?? invocation.stateFolder().shard()
+    let config: Config = try invocation.loadConfig().narrowed(to: shard)
     let made: SystemdUnit = try SystemdUnit(config: config, user: invocation[runAs])
     for name in made.withheld {
       Console.warn(
@@ -75,6 +76,10 @@ enum ServiceCommand {
     }
     guard old?.contains(made.configLine) != false else {
       throw Refusal("\(path) runs another config", hint: "choose another --name, or uninstall that first")
+    }
+    // Only N may change in place. Another I is more likely a second unit that lacks a name.
+    if let former: Shard = old.flatMap(SystemdUnit.shard), former.index != shard.index || shard.isWhole {
+      throw Refusal("\(path) runs \(former.scope)", hint: "choose another --name, or uninstall that first")
     }
     try FileSystem.write(made.text, to: path)
     let lingering: [Text] =

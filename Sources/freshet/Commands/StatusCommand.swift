@@ -15,12 +15,13 @@ enum StatusCommand {
 
   static let subcommand: Subcommand = Subcommand(
     name: "status", summary: "Show whether the data is fresh, and what comes next", operand: .optionalJob,
-    options: [watch, check, strict, prometheus, .json],
+    options: [watch, check, strict, prometheus, .json, .shard],
     details: """
       Shows whether the agent is up, what its sessions are doing and, for each job, its health, recent runs, next run,
       last error and standing warnings, troubled jobs first. With a job's name it also shows its plan, cursor, items and learned rhythm.
 
-      It reads the run log, so it works with the agent dead and with no secret at hand.
+      It reads the run log, so it works with the agent dead and with no secret at hand. It shows one shard: by
+      default the one that the state folder serves.
 
       --check exits 1 if a job is failing or stale, nothing has ever run, the config is invalid, or the run log can't be read.
       """,
@@ -36,6 +37,7 @@ enum StatusCommand {
       + (invocation.has(watch) && invocation.has(check) ? [check] : [])
     guard forms.count <= 1 else { throw Refusal("--\(forms[0].name) can't be used with --\(forms[1].name)") }
     guard invocation.has(check) || !invocation.has(strict) else { throw Refusal("--strict needs --check") }
+    _ = try invocation.askedShard()
     if invocation.has(watch) { return try follow(invocation) }
     let overview: Overview
     do {
@@ -99,8 +101,9 @@ enum StatusCommand {
 }
 
 extension Invocation {
-  /// As when a newer freshet wrote the run log, or it serves another config.
+  /// As when a newer freshet wrote the run log, or it serves another config or shard.
   fileprivate var hasUnreadableState: Bool {
-    (try? stateFolder()).map { (try? $0.readRunLog()) == nil } ?? false
+    (try? stateFolder()).map { (try? $0.readRunLog()) == nil || (try? $0.shard(asked: askedShard())) == nil }
+      ?? false
   }
 }

@@ -1,6 +1,7 @@
 import Agent
 import Model
 import OS
+import Status
 
 enum SyncCommand {
   private static let full: Option = Option(
@@ -12,11 +13,11 @@ enum SyncCommand {
 
   static let subcommand: Subcommand = Subcommand(
     name: "sync", summary: "Run jobs now and wait for them", operand: .jobs,
-    options: [full, allowDelete, dryRun, .json],
+    options: [full, allowDelete, dryRun, .json, .shard],
     details: """
       Runs the named jobs, whatever their backoff or pause, or else all that are not paused. It waits for them,
       for their `after` followers and for their hooks. It goes through the agent if one is running, and
-      otherwise runs the same pool itself. Exits 1 if a job did not succeed.
+      otherwise runs the same pool itself. Exits 1 if a job did not succeed. It refuses a job of another shard.
       """,
     examples: [
       ("freshet sync", "Run every job once"),
@@ -36,6 +37,15 @@ enum SyncCommand {
     let state: StateFolder = delivery.state
     guard !state.enclosesThisProcess else {
       throw Refusal("`freshet sync` can't be run by a job of the same config, since it could wait on itself")
+    }
+    if invocation.operands.isEmpty, !delivery.shard.isWhole, try invocation.askedShard() == nil {
+      // Either reading could be the wrong one: to run a part as if it were all, or to run other agents' jobs.
+      guard state.hasAgent else {
+        throw Refusal(
+          "\(state.path.asShownPath) serves \(delivery.shard.scope)",
+          hint: "add `--shard \(delivery.shard)` for its jobs, or `--shard \(Shard.whole)` for all")
+      }
+      Console.warn("the agent runs \(delivery.shard.scope), so the other shards' jobs are left out")
     }
     let report: SyncReport = SyncReport(asJSON: invocation.has(.json), isDry: options.isDry)
     let progress: ProgressDisplay = ProgressDisplay()

@@ -8,7 +8,8 @@ enum Manual {
     ("2", "A mistake in the command or the config."),
   ]
   private static let environment: [(String, String)] = [
-    ("FRESHET_CONFIG", "The config, unless --config names one."), ("NO_COLOR", "Turns colour off."),
+    ("FRESHET_CONFIG", "The config, unless --config names one."),
+    (Shard.variable, "The shard, as I/N, unless --shard names one."), ("NO_COLOR", "Turns colour off."),
     ("TZ", "The time zone for cron, dates and display."),
     ("http_proxy, https_proxy, no_proxy", "As for curl."),
     ("SSL_CERT_FILE, SSL_CERT_DIR", "Certificates to trust."),

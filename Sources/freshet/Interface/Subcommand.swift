@@ -1,3 +1,5 @@
+import Model
+
 /// The one description of a command, from which its parsing and its help both come.
 struct Subcommand: Sendable {
   /// What follows the command's name, other than options.
@@ -53,6 +55,9 @@ struct Option: Hashable, Sendable {
   static let help: Option = Option(name: "help", letter: "h", help: "Show help")
   static let version: Option = Option(name: "version", letter: "V", help: "Show the version")
   static let json: Option = Option(name: "json", help: "Print JSON, with the run log's column names")
+  static let shard: Option = Option(
+    name: "shard", valueName: "I/N",
+    help: "Only this share of the jobs, I from 0, of up to \(Shard.countLimit). Default: $\(Shard.variable)")
 
   static let global: [Option] = [config, help, version]
 }

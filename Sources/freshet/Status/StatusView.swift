@@ -35,7 +35,8 @@ struct StatusView {
   }
 
   var header: [Text] {
-    [agentLine] + configLines + overview.activity.map { Text("  session \($0.session)  ", .dim) + $0.line }
+    [agentLine] + shardLines + configLines
+      + overview.activity.map { Text("  session \($0.session)  ", .dim) + $0.line }
       + backlogLines
   }
   var footer: Text { Text("run log: \(overview.runLogPath.asShownPath)", .dim) }
@@ -93,6 +94,11 @@ struct StatusView {
       )
   }
 
+  private var shardLines: [Text] {
+    overview.shard.isWhole
+      ? [] : [Text(overview.shard.scope, .bold) + Text("; the other shards' jobs aren't shown here", .dim)]
+  }
+
   private var backlogLines: [Text] {
     let waiting: [Instant] = overview.jobs.compactMap(\.waitingSince)
     let owing: [JobStatus] = overview.jobs.filter { $0.pendingHooks > 0 }.sorted {
@@ -117,6 +123,7 @@ struct StatusView {
   }
 
   private var table: [Text] {
+    guard !overview.isEmptyShard else { return ["This shard has no jobs; the others have them all."] }
     guard !overview.jobs.isEmpty else { return ["There are no jobs yet; `freshet add` adds one."] }
     let stripLength: Int = width ?? .max < 100 ? 8 : JobStatus.recentLimit
     var grid: Grid = Grid(columns: [
