@@ -38,7 +38,7 @@ define need_server
 	-@$(if $(wildcard $(3)),,$(SUDO) systemctl --quiet disable --now $(2).socket 2>/dev/null || true)
 endef
 
-.PHONY: servers build run test test-real-servers test-parquet stress fuzz test-races bench bench-rhythm lint format docs install uninstall deb clean
+.PHONY: servers build run test test-real-servers test-parquet test-orchestrators stress fuzz test-races bench bench-rhythm lint format docs install uninstall deb clean
 
 build:
 	$(call need,$(BUILD_PACKAGES))
@@ -49,6 +49,7 @@ run: build
 
 servers:
 	$(call need_server,postgresql,postgresql,/usr/lib/postgresql/*/bin/initdb)
+	$(call need_server,pgbouncer,pgbouncer,/usr/sbin/pgbouncer)
 	$(call need_server,openssh-server,ssh,/usr/sbin/sshd)
 	$(call need_server,nginx,nginx,/usr/sbin/nginx)
 	$(call need_server,rsync,rsync,/usr/bin/rsync)
@@ -70,6 +71,12 @@ test-real-servers: build servers
 test-parquet: build
 	$(call need,python3 python3-venv)
 	python3 Tests/Benchmarks/parquet.py $(BINARY)
+
+# The proof in docs/scaling.md. It needs micromamba, for conda-forge's Nomad and Kubernetes.
+test-orchestrators: build
+	$(call need_server,postgresql,postgresql,/usr/lib/postgresql/*/bin/initdb)
+	$(call need,python3 iproute2 util-linux openssl)
+	python3 Tests/Benchmarks/real_orchestrators.py $(BINARY)
 
 # The proof in docs/reliability.md. TRIALS picks some, such as `make stress TRIALS=kills`, and leaves out the sanitizers.
 stress: build servers
@@ -124,6 +131,7 @@ install: $(if $(and $(SUDO_USER),$(wildcard $(BINARY))),,build)
 	$(BINARY) completions zsh | install -D -m 644 /dev/stdin "$(SHARE)/zsh/$(ZSH_FOLDER)/_freshet"
 	$(BINARY) completions fish | install -D -m 644 /dev/stdin "$(SHARE)/fish/vendor_completions.d/freshet.fish"
 	install -D -m 644 -t "$(SHARE)/doc/freshet" docs/*.md
+	install -D -m 644 -t "$(SHARE)/doc/freshet/examples/scaling" docs/examples/scaling/*
 
 uninstall:
 	rm -f "$(DESTDIR)$(PREFIX)/bin/freshet" "$(SHARE)/man/man1/freshet.1" \
