@@ -183,6 +183,28 @@ import Testing
     #expect(try agent.exitCode == 0 && shown() == jobs)
   }
 
+  @Test func onAServerAJobThatMovesGoesOnFromItsCursor() throws {
+    let server = try PostgresServer()
+    project.environment["PASSWORD"] = PostgresServer.password
+    try project.write("next", #"echo "[{\"id\": $((${SINCE:-0} + 1))}]""#)
+    try project.write(
+      "freshet.yaml",
+      """
+      state: shards/${FRESHET_SHARD}
+      defaults: {database: '\(server.url)', key: id, cursor: {field: id, env: SINCE}}
+      jobs: {a: {run: sh next, table: a}, b: {run: sh next, table: b}, d: {run: sh next, table: d}}
+      """)
+    for shard in ["0/2", "1/2", "0/3", "1/3", "2/3"] {
+      project.environment["FRESHET_SHARD"] = shard
+      let synced = try project.freshet("sync")
+      #expect(try synced.exitCode == 0, "\(synced.stderr)")
+    }
+    for table in ["a", "b", "d"] { #expect(try server.sql("SELECT id FROM \(table) ORDER BY id") == "1\n2") }
+    // The split needs no password.
+    project.environment["PASSWORD"] = nil
+    #expect(try project.freshet("check").stdout.contains("shard 2/3 with 1 of 3 jobs"))
+  }
+
   @Test func checkShowsTheSplit() throws {
     let more = "  t: {from: x, table: t}\n  u: {from: x, table: u, database: link/data.db}\n"
     try project.write("freshet.yaml", Self.jobs + more)
