@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import SCRATCH
 
-PARTS = ["tables", "packed", "taps", "api", "pages", "files", "agent", "webhooks", "costs"]
+PARTS = ["tables", "postgres_tables", "packed", "taps", "api", "pages", "files", "agent", "webhooks", "costs"]
 
 if __name__ == "__main__":
     parts = sys.argv[2:] or PARTS
