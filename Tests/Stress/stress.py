@@ -7,7 +7,10 @@ from pathlib import Path
 
 import project
 
-TRIALS = ["kills", "soak", "disks", "limits"]
+TRIALS = ["kills", "soak", "disks", "limits", "shards"]
+
+# For the PostgreSQL that the benchmarks start too.
+sys.path.append(str(Path(__file__).resolve().parents[1] / "Benchmarks"))
 
 if __name__ == "__main__":
     words = [word for word in sys.argv[1:] if word != "--quick"]
