@@ -62,6 +62,14 @@ class Sources:
             | {"bare": {"run": "cat source/version && cp source/version out/bare", "changed": "output"}}
         )
 
+    def server_jobs(self, address: str, url: str) -> dict:
+        """Some of the same jobs, into PostgreSQL. One has a schema that freshet must make."""
+        jobs = self.jobs(address)
+        kinds = ["keyed", "keyless", "paged", "cursor", "packed", "tap"]
+        moved = {f"pg_{kind}": jobs[kind] | {"database": url} for kind in kinds}
+        moved["pg_keyless"]["table"] = "apart.keyless"
+        return moved
+
     def advance(self) -> None:
         version = self.version + 1
         rows, tree = self.rows(version), self.tree(version)
@@ -146,6 +154,17 @@ class Sources:
         except sqlite3.OperationalError as error:
             if "no such table" not in str(error):
                 raise
+
+    def server_versions(self, job: str, definition: dict, tables: dict, among: list) -> list:
+        """Those of these versions that all of the job's tables hold. None stands for no tables."""
+        names = definition.get("tables") or [definition["table"]]
+        # A column has one type there, so a number may have become text.
+        copies = [sorted((row["id"], str(row["value"])) for row in tables[name]) if name in tables else None for name in names]
+
+        def whole(version):
+            return version and [(id, str(value)) for id, value in self.expected(job.removeprefix("pg_"), version)]
+
+        return [version for version in among if copies == [whole(version)] * len(names)]
 
     def behind(self, jobs: dict) -> list:
         """The jobs whose copy is not the present version."""
