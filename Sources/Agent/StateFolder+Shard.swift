@@ -3,7 +3,7 @@ import OS
 
 /// The run log lists only one shard's jobs, so a note beside it says which. Without one it lists them all.
 extension StateFolder {
-  var shardNote: String { path + "/agent.shard" }
+  var shardNote: String { path + "/" + Territory.shardNoteName }
 
   /// That of the process which runs the jobs, or did so last.
   package func shard() throws -> Shard {

@@ -32,7 +32,11 @@ enum PlaceReader {
       entry.complain("can't have a placeholder without braces", fix: "write it like ${HOME}/data")
     }
     for part in template.parts {
-      if case .file = part {
+      if case .file = part, entry.key == "database" {
+        entry.complain(
+          "can have a ${file:…} placeholder only for a postgresql:// URL",
+          fix: "check that the file is there, and holds one")
+      } else if case .file = part {
         entry.complain("can't have a ${file:…} placeholder", fix: "use a variable, or a symbolic link")
       } else if case .date = part, entry.key != "file" {
         entry.complain("can't have a date placeholder", fix: "only `file` can")

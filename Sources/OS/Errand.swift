@@ -9,8 +9,12 @@ package final class Errand<Value>: @unchecked Sendable {  // `result` is read on
     DispatchQueue(label: "freshet.errand").async(group: group) { self.result = Result(catching: work) }
   }
 
-  package func value(until stop: StopSignal) throws -> Value {
-    while group.wait(timeout: .now() + .milliseconds(50)) == .timedOut { try stop.check() }
+  /// `waiting` is called every so often for as long as the wait lasts.
+  package func value(until stop: StopSignal, waiting: () -> Void = {}) throws -> Value {
+    while group.wait(timeout: .now() + .milliseconds(50)) == .timedOut {
+      try stop.check()
+      waiting()
+    }
     return try result.get()
   }
 

@@ -62,10 +62,12 @@ package final class StopSignal: Sendable {
   }
 
   /// Returns once there may be something to read or, with `orRoom`, room to write.
-  package func awaitInput(on other: Int32, orRoom: Bool = false) throws(Stop) {
+  package func awaitInput(on other: Int32, orRoom: Bool = false, atMost span: TimeSpan = .minutes(1))
+    throws(Stop)
+  {
     var watched: [pollfd] = [descriptor, other].map { pollfd(fd: $0, events: Int16(POLLIN), revents: 0) }
     if orRoom { watched[1].events |= Int16(POLLOUT) }
-    _ = poll(&watched, 2, pollTimeout(atMost: .minutes(1)))
+    _ = poll(&watched, 2, pollTimeout(atMost: span))
     try check()
   }
 

@@ -40,10 +40,14 @@ package struct Territory: Sendable {
   private var holders: [String: Claim] = [:]
 
   package static let secretsName: String = "saved-secrets"
+  package static let shardNoteName: String = "agent.shard"
   package static let groupNoteName: String = "state-group"
   private static let stateFiles: [String] =
     ["runs.db", "files.db"].flatMap { [$0] + companions(of: $0) }
-    + [secretsName, "work", "agent.lock", "writer.lock", "agent.sock", "sync.sock", groupNoteName]
+    + [
+      secretsName, "work", "agent.lock", "writer.lock", "agent.sock", "sync.sock", shardNoteName,
+      groupNoteName,
+    ]
 
   package init(
     configPath: String, including included: [String] = [], matching patterns: [FilePattern] = [],

@@ -6,19 +6,33 @@ import Tables
 /// A table's state is in its own schema, so that the two are granted, dumped and dropped together.
 final class PostgresState: StateTables {
   let connection: Connection
-  private var usualSchema: String?
+  private let job: String
   private var versions: [String: Int] = [:]
 
-  init(on connection: Connection) { self.connection = connection }
+  /// By the `stateKey` of each table that names none.
+  private var usualSchemas: [String: String] = [:]
+
+  init(on connection: Connection, for job: String) {
+    self.connection = connection
+    self.job = job
+  }
 
   func schema(of table: TableJob) throws -> String {
-    if let schema: String = table.schema ?? usualSchema { return schema }
-    guard let schema: String = try connection.value("SELECT current_schema()").text else {
+    if let schema: String = table.schema ?? usualSchemas[table.stateKey] { return schema }
+    let path: Row? = try connection.rows(
+      "SELECT current_schema() AS first, CASE current_schema() WHEN current_user THEN (current_schemas(false))[2] END AS former"
+    ).first
+    guard var schema: String = path?["first"].text else {
       throw Failure(
         .persist, .config, "the search_path has no schema that the user may use",
         hint: "write `table` as schema.name, or grant USAGE and CREATE on one")
     }
-    usualSchema = schema
+    // A new schema of the user's name comes first in the usual path. The table would move, and leave a stale copy.
+    if let former: String = path?["former"].text, try !knows(table, in: schema), try knows(table, in: former)
+    {
+      schema = former
+    }
+    usualSchemas[table.stateKey] = schema
     return schema
   }
 
@@ -58,7 +72,7 @@ final class PostgresState: StateTables {
     }
   }
 
-  func recall(_ table: TableJob, for job: String) throws -> Recollection {
+  func recall(_ table: TableJob) throws -> Recollection {
     try recall(table, for: job) { state in
       let stored: PostgresTable = try open(table)
       guard try fields(of: table).allSatisfy({ stored[$0.column] != nil }) else { return false }
@@ -121,6 +135,14 @@ final class PostgresState: StateTables {
 
   func save(tap row: Row, beside table: TableJob) throws {
     try connection.put([row], into: named("taps", table), key: "job")
+  }
+
+  private func knows(_ table: TableJob, in schema: String) throws -> Bool {
+    let (state, own): (String, String) =
+      table.takesEveryStream ? ("taps", "") : ("tables", "AND name = \(table.stateKey.literal)")
+    let name = "\(schema.quotedName)._freshet_\(state)"
+    return try connection.value("SELECT has_table_privilege(to_regclass(\(name.literal)), 'SELECT')").isTrue
+      && connection.hasRow("SELECT FROM \(name) WHERE job = \(job.literal) \(own)")
   }
 
   private func named(_ kind: String, _ table: TableJob) throws -> String {

@@ -23,7 +23,7 @@ package struct PostgresStore: TableStore {
   package func recall(_ table: TableJob, in run: RunContext) throws -> Recollection {
     try read(beside: table, in: run) { state in
       try TableLock(on: [table], tap: nil, in: state).take(toWrite: false, in: run)
-      return try state.recall(table, for: run.job.name)
+      return try state.recall(table)
     }
   }
 
@@ -46,6 +46,7 @@ package struct PostgresStore: TableStore {
     -> QueryAnswer
   {
     try lend(beside: table, opening: "BEGIN READ ONLY; " + ValueType.settings, in: run) { connection in
+      connection.endWait()
       do {
         let marks = QueryMarks(in: query, mark: QueryAnswer.mark)
         let (columns, parameterCount) = try connection.prepare(marks.numbered)
@@ -65,11 +66,13 @@ package struct PostgresStore: TableStore {
     var isInDoubt: Bool = false
     do {
       return try lend(beside: load.job, opening: PostgresStore.writing, in: run) { connection in
-        let state = PostgresState(on: connection)
+        let state = PostgresState(on: connection, for: run.job.name)
         let tables: [TableJob] = load.job.all + load.recalled.tables.map(\.table)
         try state.migrate(schemasOf: tables, reopening: run.options.isDry ? nil : PostgresStore.writing)
         try TableLock(on: tables, tap: load.recalled.tap.map { (run.job.name, $0.table) }, in: state)
           .take(toWrite: true, in: run)
+        for table in load.job.all where !load.tables.isEmpty { try state.open(table).lockAsWriter() }
+        connection.endWait()
         let receipts: [TableReceipt] = try PostgresTransaction(state: state).write(load, in: run)
         try connection.execute("SET CONSTRAINTS ALL IMMEDIATE")
         isInDoubt = !run.options.isDry
@@ -102,7 +105,9 @@ package struct PostgresStore: TableStore {
   )
     throws -> Result
   {
-    try lend(beside: table, opening: PostgresStore.reading, in: run) { try body(PostgresState(on: $0)) }
+    try lend(beside: table, opening: PostgresStore.reading, in: run) {
+      try body(PostgresState(on: $0, for: run.job.name))
+    }
   }
 
   private func lend<Result>(

@@ -19,8 +19,7 @@ struct TableLock {
     connection = state.connection
     var names: [Int64: String] = [:]
     func add(_ identity: String, beside table: TableJob, as name: String) throws {
-      let digest: String = "\(try state.schema(of: table))\0\(identity)".signature
-      names[Int64((UInt64(digest, radix: 16) ?? 0) >> 1)] = name
+      names[Int64("\(try state.schema(of: table))\0\(identity)".stableHash >> 1)] = name
     }
     for table in tables { try add(table.stateKey, beside: table, as: "`\(table.table.excerpt())`") }
     if let tap { try add("\0" + tap.job, beside: tap.table, as: "the tap's state") }
@@ -52,14 +51,18 @@ struct TableLock {
     try connection.execute("SELECT pg_stat_clear_snapshot()")
     let holders: [Row] = try connection.rows(
       """
-      SELECT pid, concat_ws(' ', pid, state_change, bytes_processed) AS point
+      SELECT pid, concat_ws(' ', pid, state_change, bytes_processed) AS point,
+        state = 'idle in transaction' AND clock_timestamp() - state_change > '\(TableLock.standstill.milliseconds) ms' AS long_idle
       FROM pg_locks JOIN pg_stat_activity AS session USING (pid) LEFT JOIN pg_stat_progress_copy USING (pid)
       WHERE locktype = 'advisory' AND granted AND classid = \(key >> 32) AND objid = \(key & 0xffff_ffff) AND objsubid = 1
         AND session.datname = current_database() AND usename = session_user AND wait_event_type = 'Client'
       """)
     let now: TimeSpan = SystemClock.steady()
     standing = holders.compactMap { $0["point"].text }.reduce(into: [:]) { $0[$1] = standing[$1] ?? now }
-    for holder in holders where now >= (standing[holder["point"].text ?? ""] ?? now) + TableLock.standstill {
+    for holder in holders
+    where holder["long_idle"].isTrue
+      || now >= (standing[holder["point"].text ?? ""] ?? now) + TableLock.standstill
+    {
       try connection.execute("SELECT pg_terminate_backend(\(holder["pid"].literal))")
       run.remark(
         "it ended the session of another agent, which had stood still in its commit for \(TableLock.standstill)"

@@ -147,7 +147,7 @@ private func mistakes(in project: Project) -> [String] {
     #expect(Config.stateFolder(ofConfigAt: project.path("freshet.yaml")) == project.path("there/state"))
     #expect(try project.sync("unset").complaint.hasPrefix("${NO_SUCH_PLACE} is not set"))
     #expect(try project.sync("empty").complaint.hasPrefix("${EMPTY} is empty"))
-    try project.write(".env", "OUT=postgres://u:sesame@h")
+    try project.write(".env", "OUT=mysql://u:sesame@h")
     #expect(mistakes(in: project).count == 2 && !mistakes(in: project).joined().contains("sesame"))
   }
 }

@@ -4,7 +4,7 @@ import Testing
 
 @Suite struct Places {
   @Test(arguments: [
-    ("table: t, database: 'postgres://u:sesame@h/d'", "SQLite file"),
+    ("table: t, database: 'mysql://u:sesame@h/d'", "SQLite file"),
     ("table: t, database: ':memory:'", "SQLite file"),
     ("table: t, database: w.duckdb", "not a .duckdb"), ("table: t, database: '${date:%F}.db'", "placeholder"),
     ("folder: 'host:/backup', unpack: true", "on this machine"),

@@ -54,6 +54,27 @@ import Testing
     #expect(agent.isRunning)
   }
 
+  @Test func soDoesOneThatWaitsForPostgres() throws {
+    let project = try Project.$usualServer.withValue(PostgresServer.shared()) {
+      try Project(
+        "jobs:\n" + jobs(6) { "{from: a.json, table: t\($0), every: 1h}" }
+          + "  well: {run: 'true', every: 1h}",
+        files: ["a.json": "[1]"])
+    }
+    #expect(try project.freshet("sync").exitCode == 0)
+    let agent = try project.startAgent()
+    try project.write("a.json", "[1, 2]")
+    try project.execute("BEGIN; LOCK TABLE t1, t2, t3, t4, t5, t6 IN SHARE MODE")
+    let sync = try Child(
+      [Child.freshet, "sync"] + (1...6).map { "bad\($0)" }, folder: project.folder,
+      environment: project.environment)
+    try eventually("they have every session") { try project.count("runs WHERE state = 'running'") == 3 }
+    #expect(try project.freshet("sync", "well").exitCode == 0)
+    try project.execute("COMMIT")
+    #expect(
+      try sync.exitCode == 0 && project.count("runs WHERE state = 'interrupted'") == 1 && agent.isRunning)
+  }
+
   @Test func aHookThatHangsHoldsUpOnlyItsOwnLine() throws {
     let hanging = try Server { _ in Server.Reply("x", manner: .stalled(after: 0)) }
     let alerts = try Server { _ in "ok" }

@@ -4,7 +4,7 @@ import Testing
 
 /// Short, seeded versions of the trials that `make stress` runs at length.
 @Suite(.serialized) struct UnderStress {
-  @Test(arguments: ["kills", "soak", "disks", "limits"]) func itHolds(trial: String) throws {
+  @Test(arguments: ["kills", "soak", "disks", "limits", "shards"]) func itHolds(trial: String) throws {
     let run = try Child(
       ["python3", "-B", "Tests/Stress/stress.py", Child.freshet, "--quick", trial], folder: checkout)
     try eventually("the trial ends", within: .minutes(15)) { !run.isRunning }

@@ -81,6 +81,31 @@ import Testing
         && project.rows() == ["1,0", "2,0", "3,0"])
   }
 
+  @Test(arguments: 1...FileSystem.names(in: checkout + "/Migrations").count { $0.hasPrefix("postgres-") })
+  func aDumpOfPostgresGoesOnWhereItWas(format: Int) throws {
+    let server = try PostgresServer()
+    let project = try Project()
+    try project.shell("cp -r \(checkout.quotedForShell)/Tests/Fixtures/postgres-format-\(format)/* .")
+    try server.sql(project.read("data.sql"))
+    let proxy = try Server { _ in Server.Reply(status: 304) }
+    project.environment["http_proxy"] = proxy.url()
+    project.environment["DATABASE_URL"] = "postgresql://shop@127.0.0.1:\(server.port)/postgres"
+    project.environment["PGPASSWORD"] = PostgresServer.password
+    let runs = try project.freshet("sync", "--json").json.elements
+    #expect(runs.map { $0["state"].string } == Array(repeating: "unchanged", count: 3))
+    #expect(proxy.requests.compactMap { $0["since"] } == ["2026-01-02T10:00:00+01:00"])
+    #expect(try project.read("given-state").trimmed == #"{"at":1}"#)
+
+    proxy.answer(with: #"[{"id":"x6","updated":"2026-01-03T00:00:00Z","total":"free","tags":["z"]}]"#)
+    #expect(try project.freshet("sync", "orders").exitCode == 0, "a restored column still widens")
+    #expect(
+      try server.sql(
+        "SELECT id, total, note, (SELECT count(*) FROM shop.tags WHERE orders_id = id) FROM shop.orders ORDER BY 1"
+      )
+        == "9007199254740993|0.1|mine|2\nx5|2|mine|0\nx6|free||1")
+    #expect(try server.sql("SELECT count(*) FROM shop.orders_history") == "4")
+  }
+
   @Test(arguments: formats) func everyJobGoesOnWhereItWas(format: String) throws {
     let project = try restore(format)
     let proxy = try Server { [folder = project.folder] request in

@@ -10,7 +10,8 @@ import Testing
     let other = try Project.$usualServer.withValue(nil) { try Project() }
     try other.shell("cp -a \(project.folder)/. . && rm -rf .freshet data.db*")
     if Project.usualServer == nil {
-      try other.write("freshet.yaml", project.read("freshet.yaml") + "\ndefaults: {database: \(project.path("data.db"))}")
+      try other.write(
+        "freshet.yaml", project.read("freshet.yaml") + "\ndefaults: {database: \(project.path("data.db"))}")
     }
     other.environment = project.environment
     return other
@@ -19,10 +20,13 @@ import Testing
   /// The reply, as of the request, is held back until the file `go` is there.
   private let slowCommand = "cat rows; touch asked; until test -e go; do sleep 0.01; done"
 
-  @Test(arguments: ["key: id, cursor: {field: v, env: SINCE}", "key: id, history: true", "", "append: at"], [true, false])
+  @Test(
+    arguments: ["key: id, cursor: {field: v, env: SINCE}", "key: id, history: true", "", "append: at"],
+    [true, false])
   func whatWasReadBeforeAnotherCommitNeverLands(keys: String, isFirstLoad: Bool) throws {
     let project = try Project(
-      "jobs: {j: {run: '\(slowCommand)', table: t, \(keys)}}", files: ["rows": records([1], value: 1), "go": ""])
+      "jobs: {j: {run: '\(slowCommand)', table: t, \(keys)}}",
+      files: ["rows": records([1], value: 1), "go": ""])
     if !isFirstLoad { try project.sync() }
     let other = try twin(of: project)
     try project.shell("rm -f go asked")
@@ -40,7 +44,10 @@ import Testing
     let project = try Project(streams: ["t": ""])
     try project.tap(Singer.schema("t"), Singer.records("t", [1], v: 1), Singer.bookmark("t", 1))
     let other = try twin(of: project)
-    try other.write("messages", (Singer.schema("t") + Singer.records("t", [1], v: 3) + Singer.bookmark("t", 3) + [""]).joined(separator: "\n"))
+    try other.write(
+      "messages",
+      (Singer.schema("t") + Singer.records("t", [1], v: 3) + Singer.bookmark("t", 3) + [""]).joined(
+        separator: "\n"))
     let outcome = try project.tap(
       Singer.schema("t"), Singer.records("t", [1], v: 2), Singer.bookmark("t", 2),
       then: "cd \(other.folder) && \(Child.freshet) sync >&2")
@@ -54,7 +61,8 @@ import Testing
     let server = try Server { request in
       let (value, fails) = source.withLock { $0 }
       let page = Int(request["page"] ?? "") ?? 0
-      return page == 2 && fails ? Server.Reply(status: 501) : Server.Reply(records(page > 2 ? [] : [page], value: value))
+      return page == 2 && fails
+        ? Server.Reply(status: 501) : Server.Reply(records(page > 2 ? [] : [page], value: value))
     }
     let project = try Project(from: server.url(), "key: id, pages: {by: number, param: page}")
     #expect(try project.sync().state == .failed)
@@ -81,7 +89,9 @@ import Testing
     try project.execute("BEGIN; SELECT * FROM t FOR UPDATE")
     let frozen = try project.start("sync")
     try eventually("it waits for the row") {
-      try project.number("SELECT count(*) FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))") == 1
+      try project.number(
+        "SELECT count(*) FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))")
+        == 1
     }
     frozen.signal(SIGSTOP)
     defer { frozen.signal(SIGCONT) }

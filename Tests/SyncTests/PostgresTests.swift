@@ -24,7 +24,8 @@ extension Project {
     #expect(outcome.warnings == [])
     #expect(
       try project.columns() == [
-        "id INTEGER", "a numeric", "b numeric", "c numeric", "d boolean", "e jsonb", "f REAL", "g TEXT", "h TEXT",
+        "id INTEGER", "a numeric", "b numeric", "c numeric", "d boolean", "e jsonb", "f REAL", "g TEXT",
+        "h TEXT",
       ])
     #expect(
       try project.texts("SELECT a, b, c = 1e999, d, e -> 'x' ->> 0, f, g, h FROM t ORDER BY id") == [
@@ -38,7 +39,9 @@ extension Project {
     ("9007199254740993", "2.5", "numeric", "9007199254740993 2.5"),
     ("0.30000000000000004", "9007199254740993", "numeric", "0.30000000000000004 9007199254740993"),
     ("0.30000000000000004", #""007""#, "TEXT", "0.30000000000000004 007"), ("true", "1", "TEXT", "true 1"),
-    ("[1]", #""x""#, "TEXT", "[1] x"), ("[1]", "[NaN]", "TEXT", "[1] [NaN]"), ("5", "1e99999", "TEXT", "5 1e99999"),
+    ("0.5", "1234567890123456.25", "numeric", "0.5 1234567890123456.25"),
+    ("[1]", #""x""#, "TEXT", "[1] x"), ("[1]", "[NaN]", "TEXT", "[1] [NaN]"),
+    ("5", "1e99999", "TEXT", "5 1e99999"),
     ("[1]", #"["\u0000"]"#, "TEXT", "[1] [u0000]"), ("[1]", #"["\ud800"]"#, "TEXT", "[1] [ud800]"),
     ("[1]", "[1e999999]", "TEXT", "[1] [1e999999]"),
   ])
@@ -46,11 +49,14 @@ extension Project {
     let project = try Project.inPostgres(from: "a.json", "key: id, history: true")
     try project.sync("a.json", holding: #"[{"id":1,"v":\#(first)}]"#)
     #expect(try project.sync("a.json", holding: #"[{"id":2,"v":\#(second)}]"#).summary == "changed +1 ~0 -0")
-    #expect(try project.sync("a.json", holding: #"[{"id":1,"v":\#(first)},{"id":2,"v":\#(second)}]"#).summary == "unchanged")
+    #expect(
+      try project.sync("a.json", holding: #"[{"id":1,"v":\#(first)},{"id":2,"v":\#(second)}]"#).summary
+        == "unchanged")
     for table in ["t", "t_history"] {
       #expect(try project.columns(of: table)[1] == "v \(type)")
       #expect(
-        try project.texts("SELECT v::text FROM \(table) ORDER BY id").joined(separator: " ").replacing("\\", with: "")
+        try project.texts("SELECT v::text FROM \(table) ORDER BY id").joined(separator: " ").replacing(
+          "\\", with: "")
           == stored)
     }
   }
@@ -76,7 +82,8 @@ extension Project {
   }
 
   @Test(arguments: [
-    (#"{"id":"b","v":"p\u0000q"}"#, "`v` has a NUL"), (#"{"id":"\#(String(repeating: "k", count: 3000))"}"#, "its key has over"),
+    (#"{"id":"b","v":"p\u0000q"}"#, "`v` has a NUL"),
+    (#"{"id":"\#(String(repeating: "k", count: 3000))"}"#, "its key has over"),
     (#"{"id":"b",\#((1...1100).map { #""c\#($0)":1"# }.joined(separator: ","))}"#, "8,160 bytes"),
   ])
   func whatItCannotHoldFailsNamingItsRecord(record: String, words: String) throws {
@@ -96,18 +103,21 @@ extension Project {
 
   @Test func aJobKeepsTheNamesThatPostgresRefuses() throws {
     let long = String(repeating: "é", count: 40)
-    let project = try Project.inPostgres(from: "a.csv", "key: xmin, where: \(long)2 > 0, types: {\(long)1: text}")
+    let project = try Project.inPostgres(
+      from: "a.csv", "key: xmin, where: \(long)2 > 0, types: {\(long)1: text}")
     for (value, summary) in [(1, "changed +1 ~0 -0"), (2, "changed +0 ~1 -0")] {
       let csv = "xmin,xmin_,_freshet_ordinal,\(long)1,\(long)2\n1,2,3,4,\(value)\n2,2,3,4,0\n"
       #expect(try project.sync("a.csv", holding: csv).summary == summary)
       #expect(try project.rows() == [#"1,2,3,"4",\#(value)"#])
     }
-    #expect(try project.columns().prefix(3) == ["xmin_ INTEGER", "xmin__ INTEGER", "_freshet_ordinal_ INTEGER"])
+    #expect(
+      try project.columns().prefix(3) == ["xmin_ INTEGER", "xmin__ INTEGER", "_freshet_ordinal_ INTEGER"])
   }
 
   @Test func whereNeverTakesARowForWhatItsColumnHasMadeOfIt() throws {
     let project = try Project.inPostgres(from: "a.json", "key: id")
-    try project.sync("a.json", holding: #"[{"id":1,"v":7,"l":[1,2]},{"id":2,"v":"7","l":[1,2]},{"id":3,"v":70,"l":[1,2]}]"#)
+    try project.sync(
+      "a.json", holding: #"[{"id":1,"v":7,"l":[1,2]},{"id":2,"v":"7","l":[1,2]},{"id":3,"v":70,"l":[1,2]}]"#)
     try project.define(from: "a.json", #"key: id, where: "(v < 10 OR v = '7') AND l = '[1,2]'""#)
     #expect(try project.sync("a.json", holding: #"[{"id":4,"v":1,"l":[1,2]}]"#).summary == "changed +1 ~0 -1")
     #expect(try project.query("SELECT id FROM t ORDER BY id") == ["1", "2", "4"])
@@ -116,10 +126,12 @@ extension Project {
 
 @Suite(.holdingPostgres) struct TheUsersOwnInPostgres {
   @Test(arguments: [
-    ("integer", "5", "2.5"), ("bigint", #""5""#, #""007""#), ("numeric(10,2)", #""1.5""#, "1.005"), ("real", "0.1", "16777217"),
+    ("integer", "5", "2.5"), ("bigint", #""5""#, #""007""#), ("numeric(10,2)", #""1.5""#, "1.005"),
+    ("real", "0.1", "16777217"),
     ("character varying(3)", #""abc""#, #""abc ""#), ("date", #""2026-03-01""#, #""2026-03-01T09:30:00Z""#),
     ("timestamp without time zone", #""2026-03-01T09:30:00Z""#, #""2026-03-01T09:30:00+02:00""#),
-    ("timestamp with time zone", #""2026-03-01T09:30:00+02:00""#, #""01/03/2026""#), ("boolean", #""yes""#, "7"),
+    ("timestamp with time zone", #""2026-03-01T09:30:00+02:00""#, #""01/03/2026""#),
+    ("boolean", #""yes""#, "7"),
     ("uuid", #""A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11""#, #""x""#), ("json", #"{"a":1}"#, #""x""#),
   ])
   func aTypeOfTheirsStaysAndBendsNothing(type: String, fitting: String, unfit: String) throws {
@@ -129,7 +141,10 @@ extension Project {
     #expect(try project.sync("j", RunOptions(isFull: true)).summary == "unchanged")
     let outcome = try project.sync("a.json", holding: #"[{"id":1,"v":null},{"id":2,"v":\#(unfit)}]"#)
     #expect(outcome.complaint.hasPrefix("record 2 (line 1), with id = 2: `v` "))
-    #expect(try project.texts("SELECT format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = 't'::regclass AND attname = 'v'") == [type])
+    #expect(
+      try project.texts(
+        "SELECT format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = 't'::regclass AND attname = 'v'"
+      ) == [type])
     #expect(try project.number("SELECT count(*) FROM t_history") == 1 && project.indexCount(of: "t") == 1)
   }
 
@@ -137,7 +152,9 @@ extension Project {
     let project = try Project.inPostgres(from: "a.json", "key: id")
     try project.sync("a.json", holding: #"[{"id":1,"v":"1.50"}]"#)
     try project.execute("ALTER TABLE t ALTER v TYPE numeric USING v::numeric")
-    #expect(try project.sync("a.json", holding: #"[{"id":1,"v":"1.50"},{"id":2,"v":"2"}]"#).summary == "changed +1 ~0 -0")
+    #expect(
+      try project.sync("a.json", holding: #"[{"id":1,"v":"1.50"},{"id":2,"v":"2"}]"#).summary
+        == "changed +1 ~0 -0")
     #expect(try project.query("SELECT sum(v) FROM t") == ["3.50"])
   }
 
@@ -162,7 +179,8 @@ extension Project {
     #expect(try project.query(facts) == before && project.query("SELECT * FROM above") == ["2.5"])
 
     let outcome = try project.sync("a.json", holding: #"[{"id":1,"v":"x"}]"#)
-    #expect(outcome.complaint.contains("`v` should become text") && outcome.complaint.contains("the view above"))
+    #expect(
+      outcome.complaint.contains("`v` should become text") && outcome.complaint.contains("the view above"))
     #expect(try project.query(facts) == before && project.indexCount(of: "t") == 2)
   }
 
@@ -187,7 +205,9 @@ extension Project {
     #expect(outcome.summary == "changed +1 ~0 -0" && outcome.doubts.contains("dropped 1 record"))
   }
 
-  @Test(arguments: ["key: id, delete_missing: true", ""]) func partitionsLoseOnlyTheirOwnRows(keys: String) throws {
+  @Test(arguments: ["key: id, delete_missing: true", ""]) func partitionsLoseOnlyTheirOwnRows(keys: String)
+    throws
+  {
     let project = try Project.inPostgres(from: "a.json", keys)
     try project.execute(
       """
@@ -217,7 +237,8 @@ extension Project {
     let project = try Project.inPostgres(from: "a.json", "key: id")
     try project.sync("a.json", holding: records([1]))
     try project.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT * FROM t")
-    #expect(try project.sync("a.json", holding: records(1...2)).state == .changed && project.rows().count == 1)
+    #expect(
+      try project.sync("a.json", holding: records(1...2)).state == .changed && project.rows().count == 1)
     #expect(try project.sync("a.json", holding: #"[{"id":1,"new":1}]"#).complaint.contains("holds a lock"))
     try project.execute("COMMIT")
     #expect(try project.sync().state == .changed)
@@ -241,10 +262,23 @@ extension Project {
     }
   }
 
-  @Test(arguments: ["a.b.c", ".b", "a.", #"'a."b"'"#, "a._freshet_x", String(repeating: "x", count: 56) + ", key: id, history: true"])
+  @Test(arguments: [
+    "a.b.c", ".b", "a.", #"'a."b"'"#, "a._freshet_x",
+    String(repeating: "x", count: 56) + ", key: id, history: true",
+  ])
   func aNameThatItWouldMisreadIsRefused(table: String) throws {
     let project = try Project("jobs: {j: {from: a.json, database: 'postgresql://h/d', table: \(table)}}")
     #expect(try project.freshet("check").stderr.contains("`table`"))
+  }
+
+  @Test func aTableStaysWhenASchemaOfTheUsersNameIsMade() throws {
+    let server = try PostgresServer()
+    let project = try Project(tap: "database: '\(server.url)'", streams: ["t": ""])
+    project.environment["PASSWORD"] = PostgresServer.password
+    try project.tap(Singer.schema("t"), Singer.records("t", [1]), Singer.bookmark("t", 1))
+    try server.sql("CREATE SCHEMA shop")
+    #expect(try project.tap(Singer.schema("t"), Singer.records("t", [2])).summary == "changed +1 ~0 -0")
+    #expect(try server.sql("SELECT count(*) FROM public.t") == "2" && project.given("state") != .null)
   }
 
   @Test func aSchemaFromANewerFreshetIsRefusedUntouched() throws {
@@ -280,8 +314,10 @@ extension Project {
   }
 
   @Test(arguments: [
-    "postgresql://shop:${SECRET}@ADDRESS/postgres", "postgresql://shop:${file:secret}@ADDRESS/postgres", "${URL}", "${file:url}",
-    "postgresql://shop:hunter2@ADDRESS/postgres", "postgresql://shop:a@hunter2/x@ADDRESS/postgres", "postgresql://shop:hunter2%zz@ADDRESS",
+    "postgresql://shop:${SECRET}@ADDRESS/postgres", "postgresql://shop:${file:secret}@ADDRESS/postgres",
+    "${URL}", "${file:url}",
+    "postgresql://shop:hunter2@ADDRESS/postgres", "postgresql://shop:a@hunter2/x@ADDRESS/postgres",
+    "postgresql://shop:hunter2%zz@ADDRESS",
     "postgres://ADDRESS/postgres?user=shop&password=hunter2", "host=ADDRESS dbname=x password=hunter2",
   ])
   func noPasswordIsEverShown(url: String) throws {
@@ -292,11 +328,15 @@ extension Project {
       "jobs: {j: {run: printenv; exit 1, table: t, database: '\(url.replacing("ADDRESS", with: address))'}}",
       files: [".env": "SECRET=hunter2\nURL=\(whole)", "secret": "hunter2\n", "url": whole])
     #expect(try project.freshet("sync").exitCode != 0)
-    for arguments in ["sync", "check", "status", "status j", "status --json", "runs", "show 1", "report", "service"] {
+    for arguments in [
+      "sync", "check", "status", "status j", "status --json", "runs", "show 1", "report", "service",
+    ] {
       let run = try project.freshet(arguments.split(separator: " ").map(String.init))
       #expect(!(run.stdout + run.stderr).contains("hunter2"), "\(arguments)")
     }
-    #expect(try project.shell("grep -rl hunter2 . | sort") .lines.allSatisfy(["./.env", "./freshet.yaml", "./secret", "./url", ""].contains))
+    #expect(
+      try project.shell("grep -rl hunter2 . | sort").lines.allSatisfy(
+        ["./.env", "./freshet.yaml", "./secret", "./url", ""].contains))
     #expect(!project.has("postgresql:") && !project.has("data.db"))
   }
 }

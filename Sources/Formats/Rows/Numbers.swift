@@ -66,6 +66,11 @@ package enum Numbers {
     return significantDigits(printed.prefix(Int(count)).map { UInt8(truncatingIfNeeded: $0) }) == written
   }
 
+  /// Whether a real that is exact has just the digits that it is written back with.
+  package static func isShortest(_ bytes: Bytes) -> Bool {
+    bytes.count <= 16 || significantDigits(slowReal(bytes).description.utf8) == significantDigits(bytes)
+  }
+
   /// The number, if this is the one way to write it: `5`, but not `05`, `+5` or `-0`.
   package static func canonicalInteger(_ bytes: Bytes) -> Int64? {
     let first: Int = bytes.first == UInt8(ascii: "-") ? 1 : 0

@@ -2,12 +2,16 @@ import CPostgres
 import Glibc
 import Model
 import OS
+import Running
 
 /// One connection to a PostgreSQL server, for one thread at a time. Every wait ends when `stop` is raised.
 final class Connection {
   private let handle: OpaquePointer
   var stop: StopSignal
   private var isBusy: Bool = false
+
+  /// Set while every answer should come at once, and so any wait is for the server or for a lock.
+  var wait: DestinationWait?
 
   /// The URL overrules these.
   private static let usualOptions: [(name: String, value: String)] = [
@@ -16,7 +20,9 @@ final class Connection {
   ]
 
   /// `hide` gets the URL's secrets before anything can quote them.
-  static func open(_ url: String, until stop: StopSignal, hide: (String) -> Void) throws -> Connection {
+  static func open(
+    _ url: String, until stop: StopSignal, wait: DestinationWait? = nil, hide: (String) -> Void
+  ) throws -> Connection {
     // libpq's own words for this quote the URL, and it would take the end of such a password for the host.
     guard !url.hasRawPassword, let options: UnsafeMutablePointer<PQconninfoOption> = PQconninfoParse(url, nil)
     else {
@@ -32,7 +38,7 @@ final class Connection {
       if let value: UnsafeMutablePointer<CChar> = option.pointee.val { hide(String(cString: value)) }
     }
     // Looking up a host's name can't be interrupted.
-    return try Errand { try Connection(to: url, until: stop) }.value(until: stop)
+    return try Errand { try Connection(to: url, until: stop) }.value(until: stop) { wait?.goOn() }
   }
 
   private init(to url: String, until stop: StopSignal) throws {
@@ -69,6 +75,11 @@ final class Connection {
 
   /// Whether the server can still be told to undo something.
   var isUsable: Bool { !isBusy && PQstatus(handle) == CONNECTION_OK }
+
+  func endWait() {
+    wait?.end()
+    wait = nil
+  }
 
   /// Runs a script, which takes no values. Returns how many rows its last statement wrote.
   @discardableResult func execute(_ script: String) throws -> Int {
@@ -134,7 +145,9 @@ final class Connection {
     var refusal: PostgresError?
     while true {
       while PQisBusy(handle) == 1 {
-        try stop.awaitInput(on: PQsocket(handle))
+        wait?.goOn()
+        try stop.awaitInput(
+          on: PQsocket(handle), atMost: wait == nil ? .minutes(1) : TimeSpan(milliseconds: 100))
         guard PQconsumeInput(handle) == 1 else { throw refusal ?? PostgresError(of: handle) }
       }
       guard let next: OpaquePointer = PQgetResult(handle) else { break }

@@ -16,31 +16,42 @@ final class ConnectionPool: Sendable {
   private static let idleLimit: Int = 8
 
   /// Lends a connection on which `opening` has begun a transaction. What `body` hasn't committed is undone.
+  /// The run counts as waiting for its database until `body` calls `endWait`.
   func lend<Result>(
     to url: String, opening: String, in run: RunContext, _ body: (Connection) throws -> Result
   ) throws -> Result {
-    let connection: Connection = try begin(opening, at: url, in: run)
+    let wait = DestinationWait(in: run)
+    let connection: Connection = try begin(opening, at: url, wait: wait, in: run)
     defer {
+      connection.wait = nil
       if connection.isUsable, !connection.isIdle { _ = try? connection.execute("ROLLBACK") }
       if connection.isIdle { keep(Idle(url: url, connection: connection)) }
     }
-    return try body(connection)
+    let result: Result = try body(connection)
+    connection.endWait()
+    return result
   }
 
   func closeAll() { idle.withLock { $0 = [] } }
 
-  private func begin(_ opening: String, at url: String, in run: RunContext) throws -> Connection {
+  private func begin(_ opening: String, at url: String, wait: DestinationWait, in run: RunContext) throws
+    -> Connection
+  {
     for password in url.passwordValues { run.placeholders.hide(password, as: "***") }
     while let kept: Idle = idle.withLock({ idle in
       idle.lastIndex { $0.url == url }.map { idle.remove(at: $0) }
     }) {
       // One that a restart or a firewall has cut in silence must not cost the run its whole timeout.
       kept.connection.stop = run.stop.makeChild(timeout: .seconds(5))
+      kept.connection.wait = wait
       guard (try? kept.connection.execute(opening)) != nil else { continue }
       kept.connection.stop = run.stop
       return kept.connection
     }
-    let connection: Connection = try .open(url, until: run.stop) { run.placeholders.hide($0, as: "***") }
+    let connection: Connection = try .open(url, until: run.stop, wait: wait) {
+      run.placeholders.hide($0, as: "***")
+    }
+    connection.wait = wait
     try connection.execute(opening)
     return connection
   }

@@ -97,6 +97,14 @@ final class PostgresTable: StoredTable {
     }
   }
 
+  /// Any write would take this lock. To wait for it first tells that wait from work.
+  func lockAsWriter() throws {
+    if id != nil { try connection.execute("LOCK TABLE \(quoted) IN ROW EXCLUSIVE MODE") }
+  }
+
+  /// For one without a primary key, whose changes a publication would refuse.
+  func identifyByAllValues() throws { try alter(["REPLICA IDENTITY FULL"]) }
+
   /// Makes the table if it isn't there. A declaration that is no `OwnType` is left to the user from then on.
   func add(_ added: [(name: String, declaration: String)]) throws {
     guard !added.isEmpty else { return }
@@ -194,7 +202,8 @@ final class PostgresTable: StoredTable {
 /// The numbers are those of `pg_type`, and never change.
 extension PostgresTable.Column {
   var isInteger: Bool { [20, 21, 23].contains(typeId) }
-  var isNumber: Bool { isInteger || [700, 701, 1700].contains(typeId) }
+  var isFloat: Bool { [700, 701].contains(typeId) }
+  var isNumber: Bool { isInteger || isFloat || typeId == 1700 }
   var isString: Bool { [25, 1042, 1043].contains(typeId) }
   var isTime: Bool { [1082, 1114, 1184].contains(typeId) }
   var affinity: Affinity { isInteger || ownType == .boolean ? .integer : isNumber ? .real : .text }

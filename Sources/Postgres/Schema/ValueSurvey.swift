@@ -25,7 +25,7 @@ struct ValueSurvey {
       let values: UnsafeBufferPointer<Value> = feed.values
       for index in values.indices where !isForced[index] && !values[index].isNull {
         holdings[index].formUnion(
-          ValueSurvey.sort(of: values[index], kind: feed.cell(ofColumn: index).kind, isKey: isKey[index]))
+          ValueSurvey.sort(of: values[index], from: feed.cell(ofColumn: index), isKey: isKey[index]))
       }
     }
     for (index, column) in columns.enumerated() {
@@ -67,15 +67,15 @@ struct ValueSurvey {
   }
 
   /// A key has one spelling in a table and in its children, so it is whole numbers or text.
-  @inline(__always) private static func sort(of value: Value, kind: CellKind, isKey: Bool) -> Holdings {
+  @inline(__always) private static func sort(of value: Value, from cell: Cell, isKey: Bool) -> Holdings {
     switch value {
     case .null: []
     case .blob: .blobs
-    case .real: .reals
-    case .integer where kind == .boolean && !isKey: .booleans
+    case .real: cell.outdoesItsReal ? .longNumbers : .reals
+    case .integer where cell.kind == .boolean && !isKey: .booleans
     case .integer(let number): number.magnitude > Numbers.largestExactInteger ? .wideIntegers : .integers
-    case .text(let bytes) where kind == .nested: !isKey && fitsJSONB(bytes) ? .documents : .text
-    case .text(let bytes) where kind == .longNumber:
+    case .text(let bytes) where cell.kind == .nested: !isKey && fitsJSONB(bytes) ? .documents : .text
+    case .text(let bytes) where cell.kind == .longNumber:
       fitsNumeric(bytes) && (!isKey || bytes.dropFirst().allSatisfy(\.isDigit)) ? .longNumbers : .text
     case .text: .text
     }
@@ -112,6 +112,13 @@ struct ValueSurvey {
       index = end
     }
     return true
+  }
+}
+
+extension Cell {
+  /// Such as 1234567890123456.25, which a double holds, but would show as 1234567890123456.2.
+  @inline(__always) var outdoesItsReal: Bool {
+    (kind == .real || kind == .plainReal) && !Numbers.isShortest(bytes.unpadded)
   }
 }
 

@@ -34,6 +34,7 @@ struct History {
     try versions.add(
       columns.filter { versions[$0.name] == nil }.map { ($0.name, $0.declaration) }
         + (versions.id == nil ? TableJob.historyTimes.map { ($0, History.timeType) } : []))
+    if isNew { try versions.identifyByAllValues() }
   }
 
   /// Whether the table of versions had to be made.
@@ -68,9 +69,7 @@ struct History {
       WHERE \(keys.map { "EXISTS (SELECT FROM (\($0)) AS k WHERE \(isCurrent)) AND" } ?? "")
         NOT EXISTS (SELECT FROM \(versions.quoted) AS h WHERE \(hasKey(of: "t")) AND h._valid_to IS NULL)
       """)
-    let indexes = try Indexes(of: versions)
-    try indexes.keep(.versions, on: versions[layout.keyNames + ["_valid_to"]])
-    // It has no key, and a publication would refuse its updates.
-    if isNew, indexes.all.isEmpty { try versions.alter(["REPLICA IDENTITY FULL"]) }
+    try Indexes(of: versions).keep(.versions, on: versions[layout.keyNames + ["_valid_to"]])
+
   }
 }

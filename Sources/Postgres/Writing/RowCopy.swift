@@ -77,6 +77,7 @@ struct RowCopy {
     let spellsTruth: [Bool] = zip(feed.layout.columns, columns).map {
       $0.rule.forced == nil && !$0.rule.isKey && !$1.isNumber
     }
+    let keepsDigits: [Bool] = zip(feed.layout.columns, columns).map { $0.rule.forced == nil && !$1.isFloat }
     let sent: [Int] = Array(columns.indices) + checked
     do {
       try feed.rewind()
@@ -91,6 +92,10 @@ struct RowCopy {
               feed.cell(ofColumn: index).kind == .boolean
             {
               try stream.add(number != 0)
+            } else if case .real = values[index], keepsDigits[index],
+              case let cell = feed.cell(ofColumn: index), cell.outdoesItsReal
+            {
+              try stream.add(Value.text(cell.bytes.unpadded))
             } else {
               try stream.add(values[index])
             }

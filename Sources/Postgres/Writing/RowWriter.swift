@@ -12,8 +12,8 @@ final class RowWriter {
   private let typing: ColumnTyping
   private var history: History?
 
-  /// Whether every stored row is one that this run has brought.
-  private var holdsOnlyTheRun: Bool = false
+  /// How many of the stored rows this run has brought, unless it appends.
+  private var broughtCount: Int?
 
   private var table: TableJob { write.table }
   private var connection: Connection { stored.connection }
@@ -43,6 +43,7 @@ final class RowWriter {
     if !table.key.isEmpty {
       changes = try writeByKey(rows, condition: condition)
     } else if stored.wasJustMade {
+      try stored.identifyByAllValues()
       changes = Changes(added: try rows.fillTable())
     } else {
       changes = try writeWithoutKey(rows)
@@ -132,7 +133,7 @@ final class RowWriter {
         if let rule: ColumnRule = found.rule, let type: ColumnType = rule.type {
           plain.append((given.name, OwnType(type), rule.number(inStored:)))
         }
-      } else if holdsOnlyTheRun, let type: OwnType = held.type, type != own,
+      } else if let type: OwnType = held.type, type != own,
         own == .text || given.rule.forced != nil || write.isEdited && table.query != nil
       {
         typed.append((column, type))
@@ -140,6 +141,8 @@ final class RowWriter {
     }
     try typing.turnToNumbers(plain)
     try history?.typing.turnToNumbers(plain)
+    // In any other row, 5 may have been text.
+    guard !typed.isEmpty, try stored.count() == broughtCount else { return }
     try typing.retypeIfPossible(
       typed.compactMap { change in stored[change.column.name].map { ($0, change.type) } })
   }
@@ -152,7 +155,7 @@ final class RowWriter {
     let scope: String? = try scope(in: rows.feed.layout)
     let changes: Changes = try Replacement(rows: rows, write: write).replace(within: scope)
     if write.run.options.allowsDelete, scope == RowScope.everyRow { write.state.isAdopted = false }
-    holdsOnlyTheRun = try write.coverage.speaksForAllRows && stored.count() == count
+    broughtCount = count
     return changes
   }
 
@@ -180,18 +183,9 @@ final class RowWriter {
     if !changes.isEmpty { try history?.catchUp(among: merge.touchedKeys) }
     // After a complete read with deletion, every row that is left is the source's.
     if scope == RowScope.everyRow { write.state.isAdopted = false }
-    holdsOnlyTheRun =
-      try write.coverage.speaksForAllRows && mayNarrow(layout) && stored.count() == merge.wantedCount
+    broughtCount = merge.wantedCount
     changes.removed += cleared
     return changes
-  }
-
-  /// Spares most runs a count of the table.
-  private func mayNarrow(_ layout: TableLayout) -> Bool {
-    write.isEdited || !typing.mixed.isEmpty
-      || layout.columns.contains {
-        $0.rule.forced.map(OwnType.init) ?? stored[$0.name]?.ownType != stored[$0.name]?.ownType
-      }
   }
 
   /// Returns how many rows had to go for it.

@@ -16,7 +16,7 @@ package struct Revision: Equatable, Sendable {
     for (name, value) in zip(row.names, row.values) where value != .null {
       text += "\(name)=\(value.json.scalarText ?? "")\n"
     }
-    sum &+= UInt64(text.signature, radix: 16) ?? 0
+    sum &+= text.stableHash
   }
 }
 

@@ -1,9 +1,8 @@
 import Model
 import OS
-import Running
 
 /// One run's wait for its destination, of which the schedule hears if it lasts.
-final class DestinationWait {
+package final class DestinationWait {
   private let run: RunContext
   private var began: TimeSpan?
   private var isReported: Bool = false
@@ -11,12 +10,12 @@ final class DestinationWait {
   /// Jobs that share a database wait for each other all the time.
   private static let usual: TimeSpan = TimeSpan(milliseconds: 200)
 
-  init(in run: RunContext) { self.run = run }
+  package init(in run: RunContext) { self.run = run }
 
-  var stop: StopSignal { run.stop }
+  package var stop: StopSignal { run.stop }
 
   /// Waits until the other jobs on the database are through with it.
-  func take<Result>(_ turn: Turn, _ body: () throws -> Result) throws -> Result {
+  package func take<Result>(_ turn: Turn, _ body: () throws -> Result) throws -> Result {
     var hasTurn: Bool = false
     do {
       return try turn.take(until: stop, waiting: goOn) {
@@ -32,7 +31,7 @@ final class DestinationWait {
   }
 
   /// Call it again and again while the wait lasts.
-  func goOn() {
+  package func goOn() {
     let start: TimeSpan = began ?? SystemClock.steady()
     began = start
     guard !isReported, SystemClock.steady() >= start + DestinationWait.usual else { return }
@@ -41,29 +40,9 @@ final class DestinationWait {
   }
 
   /// It has what it waited for.
-  func end() {
+  package func end() {
     if isReported { run.tell(isBlocked: false) }
     began = nil
     isReported = false
   }
-}
-
-/// Another program's lock on a database. Patience with it is shared, so that six jobs don't wait six
-/// times as long.
-struct ForeignLock {
-  private var met: (first: TimeSpan, last: TimeSpan)?
-
-  private static let patience: TimeSpan = .seconds(15)
-
-  /// One that is met after such a gap may well be a new one.
-  private static let memory: TimeSpan = .seconds(5)
-
-  /// Whether a wait that began at `start` should go on. Every wait gets a moment.
-  mutating func isWorthWaitingFor(since start: TimeSpan, at now: TimeSpan) -> Bool {
-    let first: TimeSpan = met.flatMap { now < $0.last + ForeignLock.memory ? $0.first : nil } ?? now
-    met = (first, now)
-    return now < max(first + ForeignLock.patience, start + TimeSpan(milliseconds: 100))
-  }
-
-  mutating func noteGone() { met = nil }
 }
