@@ -6,7 +6,7 @@ BUILD_PACKAGES := pkg-config libsqlite3-dev libcurl4-openssl-dev libyaml-dev zli
 TEST_PACKAGES := $(BUILD_PACKAGES) openssl gzip zip xz-utils bzip2 zstd libarchive-tools \
 	procps util-linux mount time python3 rclone git git-lfs make curl openssh-client systemd zsh fish
 
-BENCH_PACKAGES := python3 python3-venv time curl rclone
+BENCH_PACKAGES := python3 python3-venv time curl rclone util-linux iproute2
 
 BINARY := .build/release/freshet
 RUFF := .build/ruff/bin/ruff
@@ -95,6 +95,7 @@ test-races: servers
 
 # BENCH names the parts to run, such as `make bench BENCH=tables`. By default all run.
 bench: build
+	$(call need_server,postgresql,postgresql,/usr/lib/postgresql/*/bin/initdb)
 	$(call need_server,nginx,nginx,/usr/sbin/nginx)
 	$(call need,$(BENCH_PACKAGES))
 	python3 Tests/Benchmarks/bench.py $(BINARY) $(BENCH)

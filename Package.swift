@@ -67,7 +67,7 @@ let package: Package = Package(
       name: "TestSupport", dependencies: ["Agent", "CLinux", "CPostgres", "FuzzTargets"],
       path: "Tests/TestSupport"),
     .target(
-      name: "FuzzTargets", dependencies: ["Config", "Formats", "HTTP", "Sync", "Tables"],
+      name: "FuzzTargets", dependencies: ["Config", "Formats", "HTTP", "Postgres", "Sync", "Tables"],
       path: "Tests/FuzzTargets"),
     .testTarget(name: "ModelTests", dependencies: ["TestSupport"]),
     .testTarget(name: "ConfigTests", dependencies: ["TestSupport"]),

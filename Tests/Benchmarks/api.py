@@ -1,7 +1,9 @@
 """Reading 200 pages of 1,000 orders over loopback, beside dlt's rest_api source."""
 import sqlite3
+import sys
 from pathlib import Path
 
+from confinement import enter, run_confined
 from harness import SCRATCH, Contender, check, empty, freshet, install, orders, race
 from servers import nginx
 
@@ -26,7 +28,10 @@ def totals(folder: Path) -> tuple:
 
 
 def run(binary: Path) -> None:
-    python = install("dlt[sqlalchemy]") / "python"
+    run_confined(__file__, binary, install("dlt[sqlalchemy]") / "python")
+
+
+def measure(binary: Path, python: Path) -> None:
     with nginx(orders(200_000)) as (address, log):
         folder = SCRATCH / "dlt"
         dlt = Contender(
@@ -38,3 +43,8 @@ def run(binary: Path) -> None:
         connections = {line.split()[0] for line in log.read_text().splitlines()[-200:]}
     check(totals(dlt.folder) == totals(ours.folder), "the tables agree")
     check(len(connections) == 1, "freshet uses one connection")
+
+
+if __name__ == "__main__":
+    enter()
+    measure(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -7,7 +7,6 @@ own, with no network but loopback.
 import contextlib
 import json
 import os
-import socket
 import statistics
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import quote
 
+from confinement import enter, run_confined
 from harness import SCRATCH, Contender, check, counts, empty, install, orders, race
 from postgres import PASSWORD, Postgres, postgres
 from tables import ROWS, with_one_percent_changed
@@ -166,22 +166,11 @@ def measure(server: Postgres, binary: Path, python: Path) -> None:
 
 
 def run(binary: Path) -> None:
-    python = install("dlt[postgres]", "pyarrow") / "python"
-    namespaces = ["--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
-    if os.getuid() != 0:
-        namespaces += ["--map-current-user", "--keep-caps"]
-    # No proxy, or address of a real database, gets in.
-    environment = {name: os.environ[name] for name in ("HOME", "ROUNDS", "TMPDIR") if name in os.environ}
-    environment["PATH"] = os.environ["PATH"] + ":/usr/sbin"
-    sys.stdout.flush()
-    done = subprocess.run(["unshare", *namespaces, sys.executable, "-Bu", __file__, binary, python], env=environment)
-    check(done.returncode == 0, "the loads into PostgreSQL succeed, in namespaces of their own")
+    run_confined(__file__, binary, install("dlt[postgres]", "pyarrow") / "python")
 
 
 if __name__ == "__main__":
-    is_confined = os.getpid() == 1 and [name for _, name in socket.if_nameindex()] == ["lo"]
-    check(is_confined, "bench.py starts this, with no network but loopback")
-    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    enter()
     with postgres(fsync="on", wal_level="replica") as database:
         print("PostgreSQL", database.sql("SHOW server_version").split()[0])
         measure(database, Path(sys.argv[1]), Path(sys.argv[2]))

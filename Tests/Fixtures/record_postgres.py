@@ -10,7 +10,8 @@ import sys
 from pathlib import Path
 from urllib.parse import quote
 
-sys.path[:0] = [str(Path(__file__).parents[1] / name) for name in ("Stress", "Benchmarks")]
+sys.path.insert(0, str(Path(__file__).parents[1] / "Stress"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "Benchmarks"))
 import project as projects
 from postgres import PASSWORD, postgres
 from upstream import serving

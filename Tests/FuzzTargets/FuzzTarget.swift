@@ -4,6 +4,7 @@ import Formats
 import HTTP
 import Model
 import OS
+import Postgres
 import Running
 import Sync
 import Tables
@@ -34,7 +35,10 @@ package enum FuzzTarget: String, CaseIterable, Sendable {
   package func check(_ input: [UInt8]) -> String? {
     let text = String(utf8: input)
     switch self {
-    case .json, .csv, .xml: return checkRecords(input)
+    case .json:
+      _ = input.withUnsafeBufferPointer(TypeLimits.fitsJSONB)
+      return checkRecords(input)
+    case .csv, .xml: return checkRecords(input)
     case .html: return checkGrid(input, as: .html)
     case .workbook: return checkGrid(StoredZip.workbook(of: input), as: .xlsx)
     case .marks:

@@ -74,44 +74,13 @@ struct ValueSurvey {
     case .real: cell.outdoesItsReal ? .longNumbers : .reals
     case .integer where cell.kind == .boolean && !isKey: .booleans
     case .integer(let number): number.magnitude > Numbers.largestExactInteger ? .wideIntegers : .integers
-    case .text(let bytes) where cell.kind == .nested: !isKey && fitsJSONB(bytes) ? .documents : .text
+    case .text(let bytes) where cell.kind == .nested:
+      !isKey && TypeLimits.fitsJSONB(bytes) ? .documents : .text
     case .text(let bytes) where cell.kind == .longNumber:
-      fitsNumeric(bytes) && (!isKey || bytes.dropFirst().allSatisfy(\.isDigit)) ? .longNumbers : .text
+      TypeLimits.fitsNumeric(bytes) && (!isKey || bytes.dropFirst().allSatisfy(\.isDigit))
+        ? .longNumbers : .text
     case .text: .text
     }
-  }
-
-  /// It holds 16,383 decimals, and an exponent of three digits takes a few of those.
-  private static func fitsNumeric(_ number: UnsafeBufferPointer<UInt8>) -> Bool {
-    number.count < 15_000 && number.drop { !$0.isLetter }.count(where: \.isDigit) <= 3
-  }
-
-  /// For JSON that has been read already. It may have `NaN`, a NUL, or half of a surrogate pair, the only one to stay escaped.
-  private static func fitsJSONB(_ text: UnsafeBufferPointer<UInt8>) -> Bool {
-    var isInString: Bool = false
-    var index: Int = 0
-    while index < text.count {
-      let byte: UInt8 = text[index]
-      var end: Int = index &+ 1
-      if byte == 34 {
-        isInString.toggle()
-      } else if byte == 92 {
-        let escape: Slice<UnsafeBufferPointer<UInt8>> = text[end...]
-        if escape.starts(with: "u0000".utf8) || escape.lazy.map(\.lowercased).starts(with: "ud".utf8) {
-          return false
-        }
-        end &+= 1
-      } else if !isInString, byte.isDigit {
-        while end < text.count,
-          text[end].isDigit || text[end] | 32 == 101 || text[end] &- 43 < 4 && text[end] != 44
-        { end &+= 1 }
-        if !fitsNumeric(UnsafeBufferPointer(rebasing: text[index..<end])) { return false }
-      } else if !isInString, byte == UInt8(ascii: "N") || byte == UInt8(ascii: "I") {
-        return false
-      }
-      index = end
-    }
-    return true
   }
 }
 
