@@ -1,5 +1,5 @@
--- The state of the tables in one schema, as the destination scripts describe it for SQLite. A table's name is
--- kept with its ASCII letters in lower case. @schema@ stands for the schema's name.
+-- The state of the tables in one schema, as the destination scripts describe it for SQLite.
+-- @schema@ stands for the schema's name.
 
 -- Each script adds its number, so that only one of two agents can apply it.
 CREATE TABLE @schema@._freshet_version (version integer PRIMARY KEY);
@@ -18,7 +18,8 @@ CREATE TABLE @schema@._freshet_tables (
   changes       bigint NOT NULL,
   warnings      text,
   thousands     text,
-  mixed_columns text            -- the text columns in which 5 may have been a number
+  mixed_columns text,           -- the text columns in which 5 may have been a number
+  checked_at    timestamptz NOT NULL  -- of the last commit, which a run that finds nothing new makes too
 );
 
 CREATE TABLE @schema@._freshet_sources (

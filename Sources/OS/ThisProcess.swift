@@ -8,7 +8,13 @@ package enum ThisProcess {
 
   package static var folder: String { FileSystem.realPath(".") }
 
-  package static let environment: [String: String] = {
+  package static var environment: [String: String] { variables.withLock { $0 } }
+
+  /// For a flag that stands for a variable. libc and the libraries don't see it.
+  package static func set(_ name: String, to value: String) { variables.withLock { $0[name] = value } }
+
+  private static let variables: Locked<[String: String]> = Locked(inherited)
+  private static let inherited: [String: String] = {
     var variables: [String: String] = [:]
     var entry: UnsafeMutablePointer<UnsafeMutablePointer<CChar>?> = environ
     while let text: UnsafeMutablePointer<CChar> = entry.pointee {

@@ -9,7 +9,7 @@ final class PostgresState: StateTables {
   private let job: String
   private var versions: [String: Int] = [:]
 
-  /// By the `stateKey` of each table that names none.
+  /// By the name of each table that names none.
   private var usualSchemas: [String: String] = [:]
 
   init(on connection: Connection, for job: String) {
@@ -18,7 +18,7 @@ final class PostgresState: StateTables {
   }
 
   func schema(of table: TableJob) throws -> String {
-    if let schema: String = table.schema ?? usualSchemas[table.stateKey] { return schema }
+    if let schema: String = table.schema ?? usualSchemas[table.nameInSchema] { return schema }
     let path: Row? = try connection.rows(
       "SELECT current_schema() AS first, CASE current_schema() WHEN current_user THEN (current_schemas(false))[2] END AS former"
     ).first
@@ -32,7 +32,7 @@ final class PostgresState: StateTables {
     {
       schema = former
     }
-    usualSchemas[table.stateKey] = schema
+    usualSchemas[table.nameInSchema] = schema
     return schema
   }
 
@@ -67,6 +67,12 @@ final class PostgresState: StateTables {
           guard let reopening else { throw error }
           raced += 1
           try connection.execute("ROLLBACK; " + reopening)
+        } catch var error as PostgresError where error.kind == .auth {
+          error.hint =
+            isMissing
+            ? "make the schema `\(schema.excerpt())` for this role, or grant it CREATE on the database"
+            : "grant this role USAGE and CREATE on the schema `\(schema.excerpt())`"
+          throw error
         }
       }
     }
@@ -84,7 +90,7 @@ final class PostgresState: StateTables {
   func row(of table: TableJob) throws -> Row? {
     guard try version(of: schema(of: table)) > 0 else { return nil }
     return try connection.rows(
-      "SELECT * FROM \(named("tables", table)) WHERE name = \(table.stateKey.literal)"
+      "SELECT * FROM \(named("tables", table)) WHERE name = \(table.nameInSchema.literal)"
     ).first
   }
 
@@ -104,7 +110,9 @@ final class PostgresState: StateTables {
   }
 
   func save(_ row: Row, of table: TableJob) throws {
-    try connection.put([row], with: ("name", table.stateKey), into: named("tables", table), key: "name")
+    try connection.put(
+      [Row(names: row.names + ["checked_at"], values: row.values + [.text("now")])],
+      with: ("name", table.nameInSchema), into: named("tables", table), key: "name")
   }
 
   func save(parts: [Row], forgetting ids: [String], of table: TableJob) throws {
@@ -113,7 +121,8 @@ final class PostgresState: StateTables {
         "DELETE FROM \(own("sources", table)) AND source IN (\(ids.map(\.literal).list))")
     }
     try connection.put(
-      parts, with: ("table_name", table.stateKey), into: named("sources", table), key: "table_name, source")
+      parts, with: ("table_name", table.nameInSchema), into: named("sources", table),
+      key: "table_name, source")
   }
 
   func forgetParts(of table: TableJob) throws {
@@ -122,7 +131,7 @@ final class PostgresState: StateTables {
 
   func forgetDigests(of table: TableJob) throws {
     try connection.execute(
-      "UPDATE \(named("sources", table)) SET content_digest = NULL WHERE table_name = \(table.stateKey.literal)"
+      "UPDATE \(named("sources", table)) SET content_digest = NULL WHERE table_name = \(table.nameInSchema.literal)"
     )
   }
 
@@ -130,7 +139,7 @@ final class PostgresState: StateTables {
     try connection.execute("DELETE FROM \(own("columns", table))")
     try connection.put(
       fields.enumerated().map { Row(["position": $0, "field": $1.identity.text, "name": $1.name]) },
-      with: ("table_name", table.stateKey), into: named("columns", table), key: "table_name, position")
+      with: ("table_name", table.nameInSchema), into: named("columns", table), key: "table_name, position")
   }
 
   func save(tap row: Row, beside table: TableJob) throws {
@@ -139,7 +148,7 @@ final class PostgresState: StateTables {
 
   private func knows(_ table: TableJob, in schema: String) throws -> Bool {
     let (state, own): (String, String) =
-      table.takesEveryStream ? ("taps", "") : ("tables", "AND name = \(table.stateKey.literal)")
+      table.takesEveryStream ? ("taps", "") : ("tables", "AND name = \(table.nameInSchema.literal)")
     let name = "\(schema.quotedName)._freshet_\(state)"
     return try connection.value("SELECT has_table_privilege(to_regclass(\(name.literal)), 'SELECT')").isTrue
       && connection.hasRow("SELECT FROM \(name) WHERE job = \(job.literal) \(own)")
@@ -150,7 +159,7 @@ final class PostgresState: StateTables {
   }
 
   private func own(_ kind: String, _ table: TableJob) throws -> String {
-    "\(try named(kind, table)) WHERE table_name = \(table.stateKey.literal)"
+    "\(try named(kind, table)) WHERE table_name = \(table.nameInSchema.literal)"
   }
 
   private func version(of schema: String) throws -> Int {
@@ -169,10 +178,6 @@ final class PostgresState: StateTables {
     versions[schema] = version > 0 ? version : nil
     return version
   }
-}
-
-extension TableJob {
-  var stateKey: String { String(utf8: nameInSchema.folded) }
 }
 
 extension Connection {

@@ -16,6 +16,8 @@ package struct PostgresStore: TableStore {
     "BEGIN ISOLATION LEVEL READ COMMITTED; \(settings); SET LOCAL work_mem = '32MB'"
   private static let reading: String = "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; \(settings)"
 
+  package static let isShared: Bool = true
+
   package static func claims(_ table: TableJob) -> Bool { table.server != nil }
 
   package init() {}

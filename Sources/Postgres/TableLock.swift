@@ -21,7 +21,7 @@ struct TableLock {
     func add(_ identity: String, beside table: TableJob, as name: String) throws {
       names[Int64("\(try state.schema(of: table))\0\(identity)".stableHash >> 1)] = name
     }
-    for table in tables { try add(table.stateKey, beside: table, as: "`\(table.table.excerpt())`") }
+    for table in tables { try add(table.nameInSchema, beside: table, as: "`\(table.table.excerpt())`") }
     if let tap { try add("\0" + tap.job, beside: tap.table, as: "the tap's state") }
     locks = names.sorted { $0.key < $1.key }.map { ($0, $1) }
   }

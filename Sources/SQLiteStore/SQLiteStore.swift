@@ -7,6 +7,8 @@ import Tables
 package struct SQLiteStore: TableStore {
   private let destinations: Destinations = Destinations()
 
+  package static let isShared: Bool = false
+
   package static func claims(_ table: TableJob) -> Bool { true }
 
   package init() {}

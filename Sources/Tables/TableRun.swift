@@ -145,7 +145,7 @@ package struct TableRun {
       states: job.all.compactMap { table in memories[table.table].map { (table, $0.state) } })
     let updates: [StateUpdate] = loads.compactMap { load in
       guard var state: TableState = memories[load.table.table]?.state,
-        !load.stateChanges.isEmpty || job.each != nil
+        !load.stateChanges.isEmpty || job.each != nil || type(of: store).isShared
       else { return nil }
       state.beganAt = load.beganAt ?? state.beganAt
       return StateUpdate(table: load.table, state: state, stateChanges: load.stateChanges)

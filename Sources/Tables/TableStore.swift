@@ -7,6 +7,10 @@ package protocol TableStore: Sendable {
   /// Whether a job's `database` is of this kind.
   static func claims(_ table: TableJob) -> Bool
 
+  /// Whether agents on other machines may have the same job. Then a run that finds nothing new commits too, so that
+  /// what one of those has read before it can't land after it.
+  static var isShared: Bool { get }
+
   init()
 
   func recall(_ table: TableJob, in run: RunContext) throws -> Recollection

@@ -30,7 +30,12 @@ enum Program {
       case .nothing:
         Console.messages.print(lines: Help.lines(for: nil, among: commands))
         return .misuse
-      case .run(let command, let invocation): return try command.run(invocation)
+      case .run(let command, let invocation):
+        // The config may use the variable, as for `state`.
+        if invocation.has(.shard), let shard: Shard = try invocation.askedShard() {
+          ThisProcess.set(Shard.variable, to: shard.description)
+        }
+        return try command.run(invocation)
       }
       return .fine
     } catch let error as ConfigError {

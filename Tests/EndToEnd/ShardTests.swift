@@ -61,6 +61,8 @@ import Testing
     }
     #expect(try ran() == ["a", "b", "d", "follower"])
     #expect(try shown() == ["d"] && shown("--shard", "1/3") == ["a", "follower"])
+    #expect(try project.freshet("status", "--shard", "1/3", "--check").exitCode == 0, "it sets the variable")
+    try project.write("freshet.yaml", "state: shards/2/3\n" + Self.jobs)
     #expect(try project.freshet("status", "--shard", "1/3", "--check").exitCode == 1)
   }
 

@@ -40,6 +40,21 @@ import Testing
     #expect(try project.rows() + project.query("SELECT * FROM _freshet_sources") == stored)
   }
 
+  @Test(.tags(.onlyPostgres)) func notEvenIfTheOtherFoundNothingNew() throws {
+    let project = try Project(
+      "jobs: {j: {run: '\(slowCommand)', table: t, key: id}}",
+      files: ["rows": records([1], value: 1), "go": ""])
+    try project.sync()
+    let other = try twin(of: project)
+    try project.shell("rm go asked")
+    try project.write("rows", records([1], value: 2))
+    let frozen = try project.start("sync")
+    try eventually("it has read") { project.has("asked") }
+    #expect(try other.sync().summary == "unchanged")
+    try project.write("go", "")
+    #expect(try frozen.exitCode != 0 && project.rows() == ["1,1"])
+  }
+
   @Test func norDoesATapsOlderState() throws {
     let project = try Project(streams: ["t": ""])
     try project.tap(Singer.schema("t"), Singer.records("t", [1], v: 1), Singer.bookmark("t", 1))

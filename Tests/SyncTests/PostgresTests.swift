@@ -39,6 +39,9 @@ extension Project {
     ("9007199254740993", "2.5", "numeric", "9007199254740993 2.5"),
     ("0.30000000000000004", "9007199254740993", "numeric", "0.30000000000000004 9007199254740993"),
     ("0.30000000000000004", #""007""#, "TEXT", "0.30000000000000004 007"), ("true", "1", "TEXT", "true 1"),
+    ("1e23", "1e23", "REAL", "9.999999999999999e+22 9.999999999999999e+22"),
+    ("4.73e21", "18446744073709551615", "numeric", "4730000000000000000000 18446744073709551615"),
+    ("-1e23", "true", "TEXT", "-1e+23 true"),
     ("0.5", "1234567890123456.25", "numeric", "0.5 1234567890123456.25"),
     ("[1]", #""x""#, "TEXT", "[1] x"), ("[1]", "[NaN]", "TEXT", "[1] [NaN]"),
     ("5", "1e99999", "TEXT", "5 1e99999"),
@@ -68,6 +71,19 @@ extension Project {
     #expect(try project.query("SELECT v FROM t ORDER BY id") == [#""1.10""#, #""3""#])
     try project.sync("a.json", holding: #"[{"id":1,"v":1},{"id":2,"v":3}]"#)
     #expect(try project.query("SELECT v FROM t ORDER BY id") == ["1", "3"])
+  }
+
+  @Test(arguments: ["key: id", "append: at"]) func typesReachTheRowsThatTheSourceNoLongerHas(keys: String)
+    throws
+  {
+    let project = try Project.inPostgres(from: "a.csv", keys)
+    try project.sync("a.csv", holding: "id,v\n1,NA\n2,10\n")
+    try project.define(from: "a.csv", keys + ", types: {v: real}")
+    #expect(
+      try project.sync("a.csv", holding: "id,v\n3,9\n").doubts.contains(
+        #"still text, since a stored row has "NA""#))
+    try project.define(from: "a.csv", keys + ", types: {v: real}, nulls: [NA]")
+    #expect(try project.sync().doubts == "" && project.query("SELECT max(v) FROM t") == ["10.0"])
   }
 
   @Test func textArrivesWhateverItHolds() throws {
@@ -127,7 +143,10 @@ extension Project {
 @Suite(.holdingPostgres) struct TheUsersOwnInPostgres {
   @Test(arguments: [
     ("integer", "5", "2.5"), ("bigint", #""5""#, #""007""#), ("numeric(10,2)", #""1.5""#, "1.005"),
-    ("real", "0.1", "16777217"),
+    ("real", "0.1", "16777217"), ("double precision", "1e23", "9007199254740993"), ("money", "1.5", "1.005"),
+    ("time(0) without time zone", #""10:00""#, #""10:00:00.7""#),
+    ("time without time zone", #""10:00:00.7""#, #""10:00+05""#),
+    ("numeric(4,1)[]", #""{1.2}""#, #""{1.25}""#), ("interval day", #""1 day""#, #""1 day 3 hours""#),
     ("character varying(3)", #""abc""#, #""abc ""#), ("date", #""2026-03-01""#, #""2026-03-01T09:30:00Z""#),
     ("timestamp without time zone", #""2026-03-01T09:30:00Z""#, #""2026-03-01T09:30:00+02:00""#),
     ("timestamp with time zone", #""2026-03-01T09:30:00+02:00""#, #""01/03/2026""#),
@@ -156,6 +175,54 @@ extension Project {
       try project.sync("a.json", holding: #"[{"id":1,"v":"1.50"},{"id":2,"v":"2"}]"#).summary
         == "changed +1 ~0 -0")
     #expect(try project.query("SELECT sum(v) FROM t") == ["3.50"])
+  }
+
+  @Test func andMakesNoNewVersionOfANumber() throws {
+    let project = try Project.inPostgres(from: "a.json", "key: id, history: true")
+    try project.sync("a.json", holding: #"[{"id":1,"v":10.5},{"id":2,"v":9}]"#)
+    try project.execute("ALTER TABLE t ALTER v TYPE numeric(10,2), ALTER id TYPE integer")
+    #expect(try project.sync("j", RunOptions(isFull: true)).summary == "unchanged")
+    #expect(try project.query("SELECT id, v FROM t_history ORDER BY id") == ["1,10.5", "2,9"])
+  }
+
+  @Test func whatRefersToAUniqueValueFollowsIt() throws {
+    let project = try Project.inPostgres(from: "a.csv", "key: id")
+    try project.sync("a.csv", holding: "id,v,n\n1,a,0\n2,b,0\n3,c,0\n")
+    try project.execute(
+      """
+      ALTER TABLE t ADD UNIQUE (v); CREATE TABLE notes (id integer, v text REFERENCES t (v) ON UPDATE CASCADE);
+      CREATE TABLE marks (v text REFERENCES t (v) ON UPDATE SET NULL); INSERT INTO notes SELECT id, v FROM t; INSERT INTO marks VALUES ('c')
+      """)
+    #expect(try project.sync("a.csv", holding: "id,v,n\n1,b,0\n2,a,0\n3,c,1\n").summary == "changed +0 ~3 -0")
+    #expect(
+      try project.texts("SELECT v FROM notes ORDER BY id") + project.texts("SELECT v FROM marks") == [
+        "b", "a", "c", "c",
+      ])
+  }
+
+  @Test func rowsOfATableThatInheritsAreGuarded() throws {
+    let project = try Project.inPostgres(from: "a.json")
+    try project.sync("a.json", holding: records([1]))
+    try project.execute("CREATE TABLE archive () INHERITS (t); INSERT INTO archive VALUES (9, 9)")
+    #expect(try project.sync("a.json", holding: records([1, 2])).summary == "failed persist/guard")
+  }
+
+  @Test func aTableThatDiffersInCaseOrHidesRowsIsRefused() throws {
+    let project = try Project.inPostgres(from: "a.json", "key: id")
+    try project.execute(#"CREATE TABLE "T" (id integer, v integer); INSERT INTO "T" VALUES (1, 9)"#)
+    #expect(
+      try project.sync("a.json", holding: records([1])).complaint.contains("differs only in letter case"))
+    let (role, schema) = ("r" + project.folder.signature, "s" + project.folder.signature)
+    try project.execute(
+      """
+      CREATE ROLE \(role) LOGIN PASSWORD '\(PostgresServer.password)'; GRANT ALL ON SCHEMA \(schema) TO \(role);
+      DROP TABLE _freshet_version, _freshet_tables, _freshet_sources, _freshet_columns, _freshet_types, _freshet_taps;
+      ALTER TABLE "T" RENAME TO t; ALTER TABLE t OWNER TO \(role), ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY
+      """)
+    try project.shell("sed -i 's|//shop:|//\(role):|' freshet.yaml")
+    #expect(try project.sync().complaint.contains("row-level security"))
+    try project.execute("ALTER TABLE t NO FORCE ROW LEVEL SECURITY")
+    #expect(try project.sync().summary == "changed +0 ~1 -0", "with no more rights than the manual lists")
   }
 
   @Test func viewsOutliveANewTypeWithAllThatTheyHave() throws {

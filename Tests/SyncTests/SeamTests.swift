@@ -90,6 +90,7 @@ import Testing
   /// Stores each load's table twice over, in one load: as `t`, and under stricter rules as `twin`.
   struct TwinStore: TableStore {
     let sqlite = SQLiteStore()
+    static let isShared = false
 
     static func claims(_ table: TableJob) -> Bool { table.database.hasSuffix("data.db") }
 

@@ -201,7 +201,8 @@ func records(_ ids: some Sequence<Int>, value: Int = 0) -> String {
     try project.define(from: "a.json", "key: v")
     #expect(try project.sync().complaint.contains(#"the key ["id"]"#))
     #expect(try project.sync("j", RunOptions(allowsDelete: true)).summary == "changed +1 ~0 -3")
-    try project.write("freshet.yaml", "jobs: {other: {from: a.json, table: T, key: v}}")
+    try project.write(
+      "freshet.yaml", "jobs: {other: {from: a.json, table: \(byStore(sqlite: "T", postgres: "t")), key: v}}")
     #expect(try project.sync("other").complaint.contains("belongs to the job `j`"))
     #expect(try project.sync("other", RunOptions(allowsDelete: true)).summary == "unchanged")
   }

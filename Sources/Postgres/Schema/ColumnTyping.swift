@@ -7,6 +7,9 @@ final class ColumnTyping {
   typealias Column = PostgresTable.Column
   typealias Retyping = (column: Column, type: OwnType)
 
+  /// `number` reads a stored value's text.
+  typealias Conversion = (name: String, type: OwnType, number: (UnsafeBufferPointer<UInt8>) -> Stored?)
+
   private let table: PostgresTable
   private let write: TableWrite
 
@@ -76,28 +79,33 @@ final class ColumnTyping {
     }
   }
 
-  /// Makes these columns numbers where `number`, which gets each stored value's text, reads all of them.
-  func turnToNumbers(
-    _ columns: [(name: String, type: OwnType, number: (UnsafeBufferPointer<UInt8>) -> Stored?)]
-  ) throws {
+  /// Makes these columns numbers where all of their values can be. Returns each other one with a value that can't.
+  @discardableResult func turnToNumbers(_ columns: [Conversion]) throws -> [(name: String, obstacle: String)]
+  {
+    var left: [(name: String, obstacle: String)] = []
     var changes: [Retyping] = []
     for (name, type, number) in columns {
       guard let column: Column = table[name], let own: OwnType = column.ownType, own != type else { continue }
-      var isWhole: Bool = true
+      var obstacle: String?
       let count: Int = try findSpellings(of: column) { text in
         let value: Stored? = number(text)
-        isWhole = isWhole && value != nil
+        if value == nil { obstacle = obstacle ?? String(utf8: text.prefix(100)) }
         return value
       }
       if count > 0, own == .text {
         try applySpellings(to: column)
-      } else if count > 0, isWhole {
+      } else if count > 0, obstacle == nil {
         guard try retypeIfPossible([(column, .text)]), let asText: Column = table[name] else { continue }
         try applySpellings(to: asText)
       }
-      if isWhole, let now: Column = table[name] { changes.append((now, type)) }
+      if let obstacle {
+        left.append((name, obstacle))
+      } else if let now: Column = table[name] {
+        changes.append((now, type))
+      }
     }
     try retypeIfPossible(changes)
+    return left
   }
 
   /// Looks through a text column no further than its first value that is no number.
@@ -156,7 +164,7 @@ final class ColumnTyping {
   {
     try table.connection.makeTemporary(ColumnTyping.spellings, columns: ["old text", "new text"])
     return try table.connection.collect(
-      from: "SELECT DISTINCT \(column.quoted)::text FROM \(table.quoted)", into: ColumnTyping.spellings
+      from: "SELECT DISTINCT \(column.text()) FROM \(table.quoted)", into: ColumnTyping.spellings
     ) { row in
       guard let old: UnsafeBufferPointer<UInt8> = row.text(at: 0), let new: Stored = change(old),
         new.sqlText?.utf8.elementsEqual(old) != true
@@ -170,7 +178,7 @@ final class ColumnTyping {
       """
       ANALYZE \(ColumnTyping.spellings);
       UPDATE \(table.quoted) AS t SET \(column.quoted) = s.new::\(column.declaration) FROM \(ColumnTyping.spellings) AS s
-      WHERE t.\(column.quoted)::text = s.old
+      WHERE \(column.text(in: "t")) = s.old
       """)
     rewrittenCount = max(rewrittenCount, count)
   }

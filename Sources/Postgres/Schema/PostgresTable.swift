@@ -9,7 +9,7 @@ import Tables
 final class PostgresTable: StoredTable {
   let connection: Connection
   let schema: String
-  private(set) var name: String
+  let name: String
   private let hasState: Bool
 
   /// Nil if there is no such table.
@@ -21,7 +21,6 @@ final class PostgresTable: StoredTable {
   /// PostgreSQL's 1,600, less room for those that staged rows have besides.
   static let columnLimit: Int = 1500
 
-  /// In any letter case, if there is none that is spelled just so.
   init(_ name: String, in schema: String, on connection: Connection, hasState: Bool) throws {
     self.connection = connection
     self.schema = schema
@@ -79,7 +78,7 @@ final class PostgresTable: StoredTable {
     let definitions: [String] = added.map { "\(ColumnName.stored($0.name).quotedName) \($0.declaration)" }
     if id == nil {
       try connection.execute(
-        "CREATE TABLE \(quoted) (\(definitions.list)); DELETE FROM \(types) WHERE table_name = \(stateKey.literal)"
+        "CREATE TABLE \(quoted) (\(definitions.list)); DELETE FROM \(types) WHERE table_name = \(name.literal)"
       )
       wasJustMade = true
     } else {
@@ -88,13 +87,13 @@ final class PostgresTable: StoredTable {
     try note(added)
   }
 
-  /// Each value goes through its text, which loses no digit of a double.
+  /// Each value goes through its text.
   func retype(_ changes: [(column: Column, type: OwnType)]) throws {
     guard !changes.isEmpty else { return }
     try DependentViews(of: self, columns: changes.map(\.column)).setAside {
       try alter(
         changes.map {
-          "ALTER COLUMN \($0.quoted) TYPE \($1.rawValue) USING \($0.quoted)::text::\($1.rawValue)"
+          "ALTER COLUMN \($0.quoted) TYPE \($1.rawValue) USING \($0.text())::\($1.rawValue)"
         })
     }
     try note(changes.map { ($0.name, $1.rawValue) })
@@ -108,7 +107,6 @@ final class PostgresTable: StoredTable {
   func alter(_ actions: [String]) throws { try changingDefinition("ALTER TABLE \(quoted) \(actions.list)") }
 
   private var types: String { "\(schema.quotedName)._freshet_types" }
-  private var stateKey: String { String(utf8: name.folded) }
 
   private func note(_ typed: [(name: String, declaration: String)]) throws {
     let rows: [Row] = typed.map {
@@ -117,18 +115,31 @@ final class PostgresTable: StoredTable {
         "type": $0.declaration,
       ])
     }
-    try connection.put(rows, with: ("table_name", stateKey), into: types, key: "table_name, column_name")
+    try connection.put(rows, with: ("table_name", name), into: types, key: "table_name, column_name")
     try reload()
   }
 
   private func reload() throws {
     let find: String =
-      "SELECT pg_class.oid, relname, relkind FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace WHERE nspname = \(schema.literal) AND "
+      "SELECT pg_class.oid, relname, relkind, row_security_active(pg_class.oid) AS hiding FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace WHERE nspname = \(schema.literal) AND "
     guard
       let found: Row = try connection.rows(
-        "\(find) relname = \(name.literal) UNION ALL \(find) lower(relname::text COLLATE \"C\") = \(stateKey.literal) LIMIT 1"
+        "\(find) relname = \(name.literal) UNION ALL \(find) lower(relname::text COLLATE \"C\") = \(String(utf8: name.folded).literal) LIMIT 1"
       ).first
     else { return }
+    // To fill it could overwrite another's table, and to fill a new one could leave the one that was meant stale.
+    guard found["relname"].text == name else {
+      throw Failure(
+        .persist, .config,
+        "the schema `\(schema.excerpt())` has no `\(name.excerpt())`, but has `\((found["relname"].text ?? "").excerpt())`, which differs only in letter case",
+        hint: "spell `table` like that one, or rename one of them")
+    }
+    guard !found["hiding"].isTrue else {
+      throw Failure(
+        .persist, .config,
+        "row-level security may hide rows of `\(name.excerpt())` from freshet, which would leave them stale",
+        hint: "let its role own the table, without FORCE ROW LEVEL SECURITY, or give that role BYPASSRLS")
+    }
     guard ["r", "p"].contains(found["relkind"].text) else {
       throw Failure(
         .persist, .config,
@@ -136,15 +147,16 @@ final class PostgresTable: StoredTable {
         hint: "choose another name for `table`")
     }
     id = found["oid"].integer
-    name = found["relname"].text ?? name
+
     let noted: [Row] =
       hasState
       ? try connection.rows(
-        "SELECT *, relation::oid AS id FROM \(types) WHERE table_name = \(stateKey.literal)") : []
+        "SELECT *, relation::oid AS id FROM \(types) WHERE table_name = \(name.literal)") : []
     let notes: [[UInt8]: Row] = Dictionary(noted.map { (($0["column_name"].text ?? "").folded, $0) }) { $1 }
     columns = try connection.rows(
       """
-      SELECT attname, attnum, format_type(atttypid, atttypmod) AS declaration, attnotnull, attgenerated <> '' AS generated,
+      SELECT attname, attnum, format_type(atttypid, atttypmod) AS declaration, format_type(atttypid, -1) AS unbounded,
+        attnotnull, attgenerated <> '' AS generated,
         coalesce(nullif(typbasetype, 0), atttypid) AS type, pg_get_expr(adbin, adrelid) AS usual, attidentity <> '' AS identity
       FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
       WHERE attrelid = \(id ?? 0) AND attnum > 0 AND NOT attisdropped ORDER BY attnum
@@ -157,7 +169,7 @@ final class PostgresTable: StoredTable {
       return Column(
         name: note?["name"].text ?? ColumnName.inJob(stored), storedName: stored,
         number: row["attnum"].integer ?? 0,
-        declaration: row["declaration"].text ?? "",
+        declaration: row["declaration"].text ?? "", unboundedType: row["unbounded"].text ?? "",
         ownType: isOwn ? row["declaration"].text.flatMap(OwnType.init) : nil,
         typeId: row["type"].integer ?? 0, isRequired: row["attnotnull"].isTrue,
         isGenerated: row["generated"].isTrue,

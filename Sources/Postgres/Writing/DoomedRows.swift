@@ -1,4 +1,5 @@
 import Model
+import Running
 import Tables
 
 /// The stored rows that a run is about to remove, in a temporary table.
@@ -40,13 +41,20 @@ struct DoomedRows {
     return count
   }
 
-  /// A row that someone else changes meanwhile moves to another place.
-  func remove(_ expected: Int) throws {
-    guard expected > 0,
-      case let count = try table.connection.execute(
-        "DELETE FROM \(table.quoted) AS t WHERE \(DoomedRows.isListed)"),
-      count != expected
-    else { return }
+  func remove(_ expected: Int, guard deletionGuard: DeletionGuard) throws {
+    let heir: Stored = try table.connection.value(
+      """
+      SELECT oid::regclass::text FROM pg_class
+      WHERE oid IN (SELECT relation FROM \(DoomedRows.name) WHERE relation <> \(table.id ?? 0)) AND NOT relispartition LIMIT 1
+      """)
+    if let name: String = heir.text {
+      try deletionGuard.refuse(
+        "this run would remove rows from \(name.excerpt(130)), which inherits from `\(table.name.excerpt())`")
+    }
+    let count: Int = try table.connection.execute(
+      "DELETE FROM \(table.quoted) AS t WHERE \(DoomedRows.isListed)")
+    // A row that someone else changes meanwhile moves to another place.
+    guard count != expected else { return }
     throw Failure(
       .persist, .storage,
       "only \(count.grouped) of \(expected.counted("row")) could be removed from `\(table.name.excerpt())`",

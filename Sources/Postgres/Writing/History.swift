@@ -29,7 +29,7 @@ struct History {
     let columns: [PostgresTable.Column] = table[layout.names]
     try typing.widen(
       columns.filter { versions[$0.name]?.declaration != $0.declaration }.map {
-        ($0.name, ($0.ownType ?? .text).holdings)
+        ($0.name, $0.holdings)
       })
     try versions.add(
       columns.filter { versions[$0.name] == nil }.map { ($0.name, $0.declaration) }
@@ -47,8 +47,8 @@ struct History {
     let key: [Pair] = Array(zip(versions[layout.keyNames], table[layout.keyNames]))
     // A history keeps a wider type when the table narrows.
     func value(_ pair: Pair, in alias: String) -> String {
-      "\(alias).\(pair.current.quoted)"
-        + (pair.version.declaration == pair.current.declaration ? "" : "::text::\(pair.version.declaration)")
+      pair.version.declaration == pair.current.declaration
+        ? "\(alias).\(pair.current.quoted)" : "\(pair.current.text(in: alias))::\(pair.version.declaration)"
     }
     func hasKey(of alias: String) -> String {
       key.map { "h.\($0.version.quoted) = \(value($0, in: alias))" }.allOf

@@ -121,7 +121,7 @@ struct KeyedMerge {
       noun: "row"
     ) { names }
     note(.removed, names)
-    try doomed.remove(count)
+    try doomed.remove(count, guard: write.deletionGuard)
     return count
   }
 
@@ -165,11 +165,16 @@ struct KeyedMerge {
   /// Assignments of values that no other row needs, to the columns on which a unique index may depend.
   private func standIns() throws -> [String] {
     let unique: [Indexes.Index] = try Indexes(of: table).all.filter { $0.isUnique && !$0.isOwn }
+    // A NULL would cut the links of the rows that refer to the value.
+    let isReferred: Bool = try connection.hasRow(
+      "SELECT FROM pg_constraint WHERE confrelid = \(table.id ?? 0)")
     // An expression is numbered 0, and could be made of any.
     return others.filter { column in unique.contains { !$0.columns.isDisjoint(with: [0, column.number]) } }
       .map {
         let unused: String = $0.isNumber ? "-floor(random() * 2e9)::int" : "gen_random_uuid()::text"
-        return "\($0.quoted) = \($0.isRequired ? "(\(unused))::\($0.declaration)" : "NULL")"
+        let standIn: String = $0.isRequired || isReferred ? "(\(unused))::\($0.declaration)" : "NULL"
+        return
+          "\($0.quoted) = CASE WHEN \($0.comparable(in: "t")) IS DISTINCT FROM \($0.comparable(in: "s")) THEN \(standIn) ELSE t.\($0.quoted) END"
       }
   }
 }

@@ -48,7 +48,7 @@ struct Replacement {
           "ctid \($0["place"].text ?? "")"
         }
       }
-      try doomed.remove(changes.removed)
+      try doomed.remove(changes.removed, guard: write.deletionGuard)
     }
     try connection.execute("ANALYZE \(Replacement.unmatched) (ordinal)")
     changes.added = try rows.insert(

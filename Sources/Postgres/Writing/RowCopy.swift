@@ -144,10 +144,22 @@ extension PostgresTable.Column {
   /// For a type of the user's that can round, cut or guess: a condition for a value that it has changed from this text.
   fileprivate func bending(of text: String) -> String? {
     guard ownType == nil, typeId != 25 else { return nil }
-    if isNumber { return "\(quoted)::text::numeric <> \(text)::numeric OR \(text) ~ '^ *([+]|-?0[0-9])'" }
+    if isNumber { return "\(self.text())::numeric <> \(text)::numeric OR \(text) ~ '^ *([+]|-?0[0-9])'" }
     if isString { return "\(quoted)::text <> \(text)" }
-    guard isTime else { return nil }
-    return "\(text) !~ '^[0-9]{4}-[0-9]{2}-[0-9]{2}' OR \(quoted)::timestamptz <> \(text)::timestamptz"
+    if isTime {
+      return "\(text) !~ '^[0-9]{4}-[0-9]{2}-[0-9]{2}' OR \(quoted)::timestamptz <> \(text)::timestamptz"
+    }
+    let isMoney: Bool = typeId == 790
+    let isTimeOfDay: Bool = typeId == 1083
+    let conditions: [String?] = [
+      declaration == unboundedType ? nil : "\(quoted)::text <> \(text)::\(unboundedType)::text",
+      isMoney
+        ? "CASE WHEN \(text) ~ '^-?[0-9]+([.][0-9]+)?$' THEN \(quoted)::numeric <> \(text)::numeric END"
+        : nil,
+      isTimeOfDay ? "\(text) !~* '^[0-9:.]+ ?([ap]m)?$'" : nil,
+    ]
+    let all: String = conditions.compactMap { $0 }.joined(separator: " OR ")
+    return all.isEmpty ? nil : all
   }
 }
 

@@ -25,7 +25,8 @@ final class RowWriter {
     self.stored = stored
     self.parents = parents
     self.state = state
-    typing = ColumnTyping(stored, for: write, mixed: write.previous?.mixedColumns[write.table.stateKey] ?? [])
+    typing = ColumnTyping(
+      stored, for: write, mixed: write.previous?.mixedColumns[write.table.nameInSchema] ?? [])
   }
 
   func writeRows() throws -> Changes {
@@ -49,8 +50,9 @@ final class RowWriter {
       changes = try writeWithoutKey(rows)
     }
     if write.isEdited, write.previous != nil { try typing.respell(layout.columns.filter { !$0.rule.isKey }) }
+    if write.isEdited || write.coverage.speaksForAllRows { try applyTypes(of: layout) }
     if write.coverage.speaksForAllRows, !stored.wasJustMade { try narrow(layout, to: holdings) }
-    write.state.mixedColumns[table.stateKey] = typing.mixed
+    write.state.mixedColumns[table.nameInSchema] = typing.mixed
     write.rewrittenCount = typing.rewrittenCount
     return changes
   }
@@ -93,7 +95,7 @@ final class RowWriter {
   }
 
   private func prepareColumns(of layout: TableLayout, for holdings: [Holdings]) throws {
-    if write.isEdited { try applyTypes(of: layout) }
+    if write.isEdited { try typing.turnToNumbers(forcedNumbers(in: layout)) }
     try typing.widen(Array(zip(layout.names, holdings)))
     try stored.add(
       zip(layout.columns, holdings).filter { stored[$0.0.name] == nil }.map { column, held in
@@ -106,22 +108,34 @@ final class RowWriter {
     }
   }
 
-  /// Converts the stored values of the columns that `types` makes numbers.
+  /// How to convert the stored values of the columns that `types` makes numbers.
+  private func forcedNumbers(in layout: TableLayout) -> [ColumnTyping.Conversion] {
+
+    layout.columns.compactMap { column in
+      guard let forced: ColumnType = column.rule.forced, forced != .text else { return nil }
+      let kind: CellKind = stored[column.name]?.ownType == .boolean ? .boolean : .text
+      return (
+        column.name, OwnType(forced),
+        { column.rule.value(of: Cell(kind: kind, bytes: $0)).map(Stored.init) }
+      )
+    }
+  }
+
+  /// Once the rows that stood in the way may have gone, or been respelled.
   private func applyTypes(of layout: TableLayout) throws {
-    try typing.turnToNumbers(
-      layout.columns.compactMap { column in
-        guard let forced: ColumnType = column.rule.forced, forced != .text else { return nil }
-        let kind: CellKind = stored[column.name]?.ownType == .boolean ? .boolean : .text
-        return (
-          column.name, OwnType(forced),
-          { column.rule.value(of: Cell(kind: kind, bytes: $0)).map(Stored.init) }
-        )
-      })
+    let conversions: [ColumnTyping.Conversion] = forcedNumbers(in: layout)
+    for (name, obstacle) in try typing.turnToNumbers(conversions) where stored[name]?.ownType == .text {
+      write.warnings.append(
+        Warning(
+          "`\(name.excerpt())` is still text, since a stored row has \(obstacle.json.text.excerpt()), which doesn't fit its entry in `types`; list that in `nulls`, or remove the row",
+          topic: "types \(name)"))
+    }
+    if write.isEdited { try history?.typing.turnToNumbers(conversions) }
   }
 
   /// For each column that is wider than its values only because it once held others.
   private func narrow(_ layout: TableLayout, to holdings: [Holdings]) throws {
-    var plain: [(name: String, type: OwnType, number: (UnsafeBufferPointer<UInt8>) -> Stored?)] = []
+    var plain: [ColumnTyping.Conversion] = []
     var typed: [ColumnTyping.Retyping] = []
     for (given, held) in zip(layout.columns, holdings) {
       guard let column: PostgresTable.Column = stored[given.name], let own: OwnType = column.ownType else {
@@ -133,8 +147,8 @@ final class RowWriter {
         if let rule: ColumnRule = found.rule, let type: ColumnType = rule.type {
           plain.append((given.name, OwnType(type), rule.number(inStored:)))
         }
-      } else if let type: OwnType = held.type, type != own,
-        own == .text || given.rule.forced != nil || write.isEdited && table.query != nil
+      } else if given.rule.forced == nil, let type: OwnType = held.type, type != own,
+        own == .text || write.isEdited && table.query != nil
       {
         typed.append((column, type))
       }

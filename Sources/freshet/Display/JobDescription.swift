@@ -95,7 +95,7 @@ extension TableJob {
     let name: [(String, String?)] = [
       (
         "table",
-        "\(takesEveryStream ? "one for each stream," : table) in \(server == nil ? database.asShownPath : database)"
+        "\(takesEveryStream ? "one for each stream," : table) in \(server == nil ? database.asShownPath : String(database.prefix { $0 != "?" }))"
       )
     ]
     let rows: [(String, String?)] = [("rows", rowPolicy)]
