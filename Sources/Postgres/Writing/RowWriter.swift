@@ -110,7 +110,6 @@ final class RowWriter {
 
   /// How to convert the stored values of the columns that `types` makes numbers.
   private func forcedNumbers(in layout: TableLayout) -> [ColumnTyping.Conversion] {
-
     layout.columns.compactMap { column in
       guard let forced: ColumnType = column.rule.forced, forced != .text else { return nil }
       let kind: CellKind = stored[column.name]?.ownType == .boolean ? .boolean : .text
