@@ -11,7 +11,8 @@ import Testing
     let scripts = try names.map {
       String(utf8: try FileSystem.readBytes("\(checkout)/Migrations/\($0)")).trimmed
     }
-    #expect((Migrations.destination + Migrations.files + Migrations.runLog).map(\.trimmed) == scripts)
+    let builtIn = Migrations.destination + Migrations.files + Migrations.postgres + Migrations.runLog
+    #expect(builtIn.map(\.trimmed) == scripts)
   }
 
   @Test func aScriptThatFailsLeavesTheVersionBeforeIt() throws {

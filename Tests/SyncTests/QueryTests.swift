@@ -253,7 +253,9 @@ extension Project {
     for (url, kind) in [
       ("postgresql://shop:wrong-secret@127.0.0.1:\(server.port)/postgres", Failure.Kind.auth),
       ("postgresql://shop:wrong-secret%zz@127.0.0.1:\(server.port)/postgres", .config),
-      ("postgresql://shop:wrong@secret@127.0.0.1:\(server.port)/postgres?hostaddr=127.0.0.1", .auth),
+      ("postgresql://shop:wrong@secret@127.0.0.1:\(server.port)/postgres?hostaddr=127.0.0.1", .config),
+      ("postgresql://shop:secret/wrong@127.0.0.1", .config),
+      ("postgresql://shop:wrong-secret@127.0.0.1:\(server.port)/name@home", .auth),
     ] {
       try slow.define(sql: "SELECT 1", "from: \"\(url)\"")
       let outcome = try slow.sync()

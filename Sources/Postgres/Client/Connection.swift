@@ -172,8 +172,11 @@ extension String {
       return false
     }
     let login: Substring = rest[..<end]
-    return login.contains(":") && login.contains { "@/".contains($0) }
-      && login.cut(at: "?")?.after.contains("=") != true
+    guard login.contains(":"), login.cut(at: "?")?.after.contains("=") != true else { return false }
+    guard let authority: String = login.cut(at: "/")?.before else { return login.contains("@") }
+    // Or the last `@` is in the name of a database, after a host.
+    let isHost: Bool = authority.contains("@") || UInt16(authority.split(separator: ":").last ?? "") != nil
+    return !isHost || rest[end...].prefix { $0 != "?" }.contains { ":/".contains($0) }
   }
 }
 
