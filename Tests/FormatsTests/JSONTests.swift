@@ -86,13 +86,14 @@ import Testing
   }
 
   @Test(arguments: [
-    ("NaN", CellKind.text), ("Infinity", .text), ("-Infinity", .text), ("123456789012345", .integer),
+    ("NaN", CellKind.text), ("Infinity", .longNumber), ("-Infinity", .longNumber),
+    ("123456789012345", .integer),
     ("9007199254740992", .integer), ("9007199254740993", .wideInteger),
     ("-9223372036854775808", .wideInteger),
-    ("9223372036854775808", .text), ("0.1", .real), ("0.30000000000000004", .real),
+    ("9223372036854775808", .longNumber), ("0.1", .real), ("0.30000000000000004", .real),
     ("0.10000000000000001", .real), ("5e-324", .real),
-    ("1.50000000000000000000", .real), ("1e999", .text), ("1e-999", .text),
-    ("0.1234567890123456789012", .text), ("9007199254740993.0", .text), ("0e999", .real),
+    ("1.50000000000000000000", .real), ("1e999", .longNumber), ("1e-999", .longNumber),
+    ("0.1234567890123456789012", .longNumber), ("9007199254740993.0", .longNumber), ("0e999", .real),
   ])
   func aNumberIsNumericOnlyWhereThatIsExact(number: String, kind: CellKind) throws {
     #expect(try Staged("[\(number)]".bytes).rows[0]["value"]?.kind == kind)
