@@ -86,7 +86,7 @@ import Testing
   }
 
   @Test(arguments: [
-    ("NaN", CellKind.text), ("Infinity", .longNumber), ("-Infinity", .longNumber),
+    ("NaN", CellKind.text), ("Infinity", .text), ("-Infinity", .text),
     ("123456789012345", .integer),
     ("9007199254740992", .integer), ("9007199254740993", .wideInteger),
     ("-9223372036854775808", .wideInteger),

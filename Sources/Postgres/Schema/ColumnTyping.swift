@@ -111,8 +111,9 @@ final class ColumnTyping {
   /// Looks through a text column no further than its first value that is no number.
   func numbers(in given: TableLayout.Column) throws -> StoredNumbers {
     var found = StoredNumbers(under: given.rule)
+    func isDone() -> Bool { !found.isOpen }
     try table.connection.collect(
-      from: "SELECT \(table[[given.name]].map(\.quoted).list) FROM \(table.quoted)", until: { !found.isOpen }
+      from: "SELECT \(table[[given.name]].map(\.quoted).list) FROM \(table.quoted)", until: isDone
     ) { row in
       found.add(row.text(at: 0).map(Value.text) ?? .null)
       return nil
