@@ -73,6 +73,25 @@ extension Project {
     #expect(try project.query("SELECT v FROM t ORDER BY id") == ["1", "3"])
   }
 
+  @Test(arguments: ["1234567890123456.25", "0.10000000000000001"], ["key: id", ""])
+  func narrowingKeepsEveryDigit(long: String, keys: String) throws {
+    let project = try Project.inPostgres(from: "a.csv", keys)
+    try project.sync("a.csv", holding: "id,v\n1,\(long)\n2,x\n3,5\n")
+    try project.sync("a.csv", holding: "id,v\n1,\(long)\n2,0.50\n3,5\n")
+    #expect(try project.columns(of: "t")[1] == "v numeric")
+    #expect(try project.texts("SELECT v::text FROM t ORDER BY id") == [long, "0.5", "5"])
+    #expect(try project.sync("a.csv", holding: "id,v\n3,5\n2,0.50\n1,\(long)\n").summary == "unchanged")
+  }
+
+  @Test func aHistoryStaysTextOverDigitsThatItsTableLacks() throws {
+    let project = try Project.inPostgres(from: "a.csv", "key: id, history: true")
+    try project.sync("a.csv", holding: "id,v\n1,0.10000000000000001\n2,x\n")
+    try project.execute("DELETE FROM t_history WHERE id = 2")
+    try project.sync("a.csv", holding: "id,v\n1,0.5\n2,1.5\n")
+    #expect(try project.columns(of: "t")[1] == "v REAL")
+    #expect(try project.texts("SELECT min(v::text) FROM t_history") == ["0.10000000000000001"])
+  }
+
   @Test(arguments: ["key: id", "append: at"]) func typesReachTheRowsThatTheSourceNoLongerHas(keys: String)
     throws
   {

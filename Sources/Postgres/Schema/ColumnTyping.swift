@@ -109,16 +109,27 @@ final class ColumnTyping {
   }
 
   /// Looks through a text column no further than its first value that is no number.
-  func numbers(in given: TableLayout.Column) throws -> StoredNumbers {
+  func narrowing(of given: TableLayout.Column) throws -> Conversion? {
     var found = StoredNumbers(under: given.rule)
+    var isLong: Bool = false
+    func outdoesItsReal(_ text: UnsafeBufferPointer<UInt8>) -> Bool {
+      Cell(kind: given.rule.notation.classifier.kind(of: text), bytes: text).outdoesItsReal
+    }
     func isDone() -> Bool { !found.isOpen }
     try table.connection.collect(
       from: "SELECT \(table[[given.name]].map(\.quoted).list) FROM \(table.quoted)", until: isDone
     ) { row in
       found.add(row.text(at: 0).map(Value.text) ?? .null)
+      isLong = isLong || row.text(at: 0).map(outdoesItsReal) == true
       return nil
     }
-    return found
+    write.warnOfMarker(found.obstacle, in: given)
+    guard let rule: ColumnRule = found.rule, let type: ColumnType = rule.type else { return nil }
+    func number(_ text: UnsafeBufferPointer<UInt8>) -> Stored? {
+      guard outdoesItsReal(text) else { return rule.number(inStored: text) }
+      return isLong ? .text(String(utf8: text.unpadded)) : nil
+    }
+    return (given.name, isLong ? .numeric : OwnType(type), number)
   }
 
   /// No value is lost if it stays as it is, so what depends on it only brings a warning.

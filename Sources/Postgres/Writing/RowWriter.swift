@@ -141,10 +141,8 @@ final class RowWriter {
         continue
       }
       if own == .text, given.rule.hasOnlyPlainNumbers {
-        let found: StoredNumbers = try typing.numbers(in: given)
-        write.warnOfMarker(found.obstacle, in: given)
-        if let rule: ColumnRule = found.rule, let type: ColumnType = rule.type {
-          plain.append((given.name, OwnType(type), rule.number(inStored:)))
+        if let conversion: ColumnTyping.Conversion = try typing.narrowing(of: given) {
+          plain.append(conversion)
         }
       } else if given.rule.forced == nil, let type: OwnType = held.type, type != own,
         own == .text || write.isEdited && table.query != nil
