@@ -31,7 +31,9 @@ extension ByteStore {
   }
 
   package func prefix(_ limit: Int) throws -> [UInt8] {
-    try Array(unsafeUninitializedCapacity: min(limit, size)) { buffer, count in
+    // With no capacity, Swift writes the count into the empty array that all threads share.
+    guard min(limit, size) > 0 else { return [] }
+    return try Array(unsafeUninitializedCapacity: min(limit, size)) { buffer, count in
       count = try fill(UnsafeMutableRawBufferPointer(buffer), from: 0)
     }
   }

@@ -36,7 +36,8 @@ enum JSONText {
   }
 
   static func bytes(of token: JSONScanner.Token) -> [UInt8] {
-    Array(unsafeUninitializedCapacity: token.bytes.count) { buffer, count in
+    // With no capacity, Swift writes the count into the empty array that all threads share.
+    Array(unsafeUninitializedCapacity: max(1, token.bytes.count)) { buffer, count in
       count = buffer.baseAddress.map { write(token, to: $0) } ?? 0
     }
   }
