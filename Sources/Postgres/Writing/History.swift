@@ -70,6 +70,5 @@ struct History {
         NOT EXISTS (SELECT FROM \(versions.quoted) AS h WHERE \(hasKey(of: "t")) AND h._valid_to IS NULL)
       """)
     try Indexes(of: versions).keep(.versions, on: versions[layout.keyNames + ["_valid_to"]])
-
   }
 }
