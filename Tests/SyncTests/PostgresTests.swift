@@ -83,6 +83,14 @@ extension Project {
     #expect(try project.sync("a.csv", holding: "id,v\n3,5\n2,0.50\n1,\(long)\n").summary == "unchanged")
   }
 
+  @Test(arguments: [false, true]) func aDecimalCommaKeepsEveryDigitToo(wasText: Bool) throws {
+    let project = try Project.inPostgres(from: "a.csv", "key: id")
+    if wasText { try project.sync("a.csv", holding: "id;v\n1;1234567890123456,25\n2;x\n") }
+    try project.sync("a.csv", holding: "id;v\n1;1234567890123456,25\n2;0,5\n")
+    #expect(try project.columns(of: "t")[1] == "v numeric")
+    #expect(try project.texts("SELECT v::text FROM t ORDER BY id") == ["1234567890123456.25", "0.5"])
+  }
+
   @Test func aHistoryStaysTextOverDigitsThatItsTableLacks() throws {
     let project = try Project.inPostgres(from: "a.csv", "key: id, history: true")
     try project.sync("a.csv", holding: "id,v\n1,0.10000000000000001\n2,x\n")

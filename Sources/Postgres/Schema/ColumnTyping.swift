@@ -112,22 +112,22 @@ final class ColumnTyping {
   func narrowing(of given: TableLayout.Column) throws -> Conversion? {
     var found = StoredNumbers(under: given.rule)
     var isLong: Bool = false
-    func outdoesItsReal(_ text: UnsafeBufferPointer<UInt8>) -> Bool {
-      Cell(kind: given.rule.notation.classifier.kind(of: text), bytes: text).outdoesItsReal
+    func cell(_ text: UnsafeBufferPointer<UInt8>) -> Cell {
+      Cell(kind: given.rule.notation.classifier.kind(of: text), bytes: text)
     }
     func isDone() -> Bool { !found.isOpen }
     try table.connection.collect(
       from: "SELECT \(table[[given.name]].map(\.quoted).list) FROM \(table.quoted)", until: isDone
     ) { row in
       found.add(row.text(at: 0).map(Value.text) ?? .null)
-      isLong = isLong || row.text(at: 0).map(outdoesItsReal) == true
+      isLong = isLong || row.text(at: 0).map(cell)?.outdoesItsReal == true
       return nil
     }
     write.warnOfMarker(found.obstacle, in: given)
     guard let rule: ColumnRule = found.rule, let type: ColumnType = rule.type else { return nil }
     func number(_ text: UnsafeBufferPointer<UInt8>) -> Stored? {
-      guard outdoesItsReal(text) else { return rule.number(inStored: text) }
-      return isLong ? .text(String(utf8: text.unpadded)) : nil
+      guard cell(text).outdoesItsReal else { return rule.number(inStored: text) }
+      return isLong ? .text(cell(text).withDecimalPoint) : nil
     }
     return (given.name, isLong ? .numeric : OwnType(type), number)
   }

@@ -87,8 +87,14 @@ struct ValueSurvey {
 extension Cell {
   /// Such as 1234567890123456.25, which a double holds, but would show as 1234567890123456.2.
   @inline(__always) var outdoesItsReal: Bool {
-    (kind == .real || kind == .plainReal) && !Numbers.isShortest(bytes.unpadded)
+    switch kind {
+    case .real, .plainReal, .commaReal, .unaskedCommaReal: !Numbers.isShortest(bytes.unpadded)
+    default: false
+    }
   }
+
+  /// Every digit of such a number, as PostgreSQL reads it.
+  var withDecimalPoint: String { String(utf8: bytes.unpadded).replacing(",", with: ".") }
 }
 
 extension RowFeed {

@@ -95,7 +95,7 @@ struct RowCopy {
             } else if case .real = values[index], keepsDigits[index],
               case let cell = feed.cell(ofColumn: index), cell.outdoesItsReal
             {
-              try stream.add(Value.text(cell.bytes.unpadded))
+              try stream.add(cell.withDecimalPoint)
             } else {
               try stream.add(values[index])
             }
