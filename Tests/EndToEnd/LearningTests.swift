@@ -19,8 +19,15 @@ import Testing
     project.environment["TZ"] = "UTC"
   }
 
+  /// In the hours before 14:05 the reason for the next run has these words too, until the agent plans anew.
+  var rowsWithTheUsualTime: [String] {
+    get throws {
+      try project.freshet("status", "j").stdout.lines.filter { $0.contains("usually changes around 14:05") }
+    }
+  }
+
   var isLearned: Bool {
-    get throws { try project.freshet("status", "j").stdout.contains("usually changes around 14:05") }
+    get throws { try rowsWithTheUsualTime.contains { $0.trimmed.hasPrefix("rhythm") } }
   }
 
   @Test func aFirstLoadTeachesWhatOnlyAnEditOfTheSourceUndoes() throws {
@@ -30,7 +37,9 @@ import Testing
     try project.define(from: server.url("/feed"), "key: id, every: 5m..6h, timeout: 1m")
     #expect(try project.freshet("sync").exitCode == 0 && isLearned)
     try project.define(from: server.url("/other"), "key: id, every: 5m..6h")
-    #expect(try !isLearned && project.freshet("sync").exitCode == 0 && !isLearned && agent.isRunning)
+    #expect(try !isLearned)
+    #expect(try project.freshet("sync").exitCode == 0)
+    #expect(try rowsWithTheUsualTime == [] && agent.isRunning)
   }
 
   @Test func aRhythmOutlivesADeletedRunLog() throws {
