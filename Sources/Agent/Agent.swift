@@ -250,6 +250,9 @@ package final class Agent: @unchecked Sendable {  // `queue` guards every variab
     assignment.observer.reportBlocked = { [self] isBlocked in
       queue.async { [self] in apply(.runBlocked(job: job.name, isBlocked)) }
     }
+    assignment.observer.reportSilent = { [self] isSilent in
+      queue.async { [self] in apply(.runSilent(job: job.name, isSilent)) }
+    }
     openRuns[job.name] = OpenRun(run, assignment: assignment)
     let awaitPing: (@Sendable () -> Void)? = demand.options.isDry ? nil : hooks.announce(run, of: job)
     return { [self, assignment] runner in

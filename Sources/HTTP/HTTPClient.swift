@@ -33,9 +33,10 @@ package final class HTTPClient {
     errorText.deallocate()
   }
 
-  /// Hands the body, with its content codings undone, to `receive`.
+  /// Hands the body, with its content codings undone, to `receive`. At least once a second, `waiting` is told
+  /// when the server was last heard from.
   package func send(
-    _ request: Request, until stop: StopSignal,
+    _ request: Request, until stop: StopSignal, waiting: (_ lastHeard: TimeSpan) -> Void = { _ in },
     receive: @escaping (Response, UnsafeRawBufferPointer) throws -> Void
   ) throws -> Response {
     let transfer: Transfer = Transfer(of: request, until: stop, receive: receive)
@@ -52,7 +53,7 @@ package final class HTTPClient {
       curl_slist_free_all(headers)
       if !hasEnded { dropConnections() }
     }
-    let result: CURLcode = try drive(transfer, until: stop)
+    let result: CURLcode = try drive(transfer, until: stop, waiting: waiting)
     hasEnded = true
     if let error: any Error = transfer.error { throw error }
     guard result == CURLE_OK else { throw transferError(result) }
@@ -143,7 +144,9 @@ package final class HTTPClient {
     }
   }
 
-  private func drive(_ transfer: Transfer, until stop: StopSignal) throws -> CURLcode {
+  private func drive(_ transfer: Transfer, until stop: StopSignal, waiting: (TimeSpan) -> Void) throws
+    -> CURLcode
+  {
     while true {
       try stop.check()
       var count: Int32 = 0
@@ -157,6 +160,7 @@ package final class HTTPClient {
       guard SystemClock.steady() < transfer.lastHeard + silenceLimit else {
         throw TransferError(cause: .silence, message: "the server sent nothing for \(silenceLimit)")
       }
+      waiting(transfer.lastHeard)
       var wakeUp: curl_waitfd = curl_waitfd(fd: stop.descriptor, events: Int16(CURL_WAIT_POLLIN), revents: 0)
       curl_multi_poll(multi, &wakeUp, 1, stop.pollTimeout(atMost: min(silenceLimit, .seconds(1))), nil)
     }

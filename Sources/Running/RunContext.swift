@@ -13,6 +13,7 @@ package struct RunContext: Sendable {
   package let output: OutputTail = OutputTail()
   package let doubts: Doubts = Doubts()
   package let stamps: StampCollector = StampCollector(at: SystemClock.now())
+  package let silence: Silence
   package private(set) var stop: StopSignal
 
   /// That of the whole run, for what outlasts a branch.
@@ -36,6 +37,7 @@ package struct RunContext: Sendable {
     self.stop = stop
     self.observer = observer
     rootStop = stop
+    silence = Silence(report: observer.reportSilent)
     placeholders = Placeholders(in: environment)
   }
 

@@ -18,5 +18,8 @@ package struct RunObserver: Sendable {
   /// Called when the run begins, and when it ceases, to wait for its destination.
   package var reportBlocked: @Sendable (Bool) -> Void = { _ in }
 
+  /// Called when the run's servers have sent nothing for a while, and when that is over.
+  package var reportSilent: @Sendable (Bool) -> Void = { _ in }
+
   package init() {}
 }

@@ -38,9 +38,13 @@ struct Board: Sendable {
   /// A crowd of all jobs is left out, since it can hold nobody up.
   func crowds(sharedBy holders: [Slot]) -> [Crowd] {
     guard let first: Slot = holders.first else { return [] }
-    return (first.crowds + [.failing]).filter { crowd in
+    let shared: [Crowd] = (first.crowds + [.failing]).filter { crowd in
       sizes[crowd] != slots.count && holders.allSatisfy { $0.isIn(crowd) }
     }
+    guard holders.allSatisfy(\.isStalled), case let origins = holders.flatMap(\.crowds).filter(\.isOrigin),
+      !origins.contains(where: { sizes[$0] == slots.count })
+    else { return shared }
+    return shared + [.stalled(at: origins)]
   }
 
   mutating func setFollowers(from jobs: [Job]) {

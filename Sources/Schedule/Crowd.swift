@@ -8,6 +8,9 @@ enum Crowd: Hashable, Sendable {
   /// Those that failed last time.
   case failing
 
+  /// Those whose servers have fallen silent, wherever they are, and all others on these origins.
+  case stalled(at: [Crowd])
+
   var isOrigin: Bool { if case .origin = self { true } else { false } }
   var isDatabase: Bool { if case .database = self { true } else { false } }
 

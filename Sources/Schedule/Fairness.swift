@@ -152,7 +152,7 @@ struct Fairness: Sendable {
     let isAnyBlocked: Bool = runs.contains { $0.blockedAt != nil }
     switch crowd {
     case .failing: return true
-    case .origin: return !isAnyBlocked
+    case .origin, .stalled: return !isAnyBlocked
     case .database:
       return isAnyBlocked
         || !slot.job.work.isRepeatable && runs.contains { now < $0.startedAt + Fairness.lockNotice }
@@ -168,11 +168,13 @@ struct Fairness: Sendable {
       return !slot.job.work.isRepeatable || slot.yields > 0
         || slot.lastDuration ?? .longest >= Fairness.moment
     case .database: break
-    case .origin where !slot.job.work.isRepeatable: reach = slot.job.timeout
+    case _ where !slot.job.work.isRepeatable: reach = slot.job.timeout
     // Each time that it was stopped, it has turned out to need longer.
-    case .origin where slot.yields > 0: reach = reach * Double(1 << (2 * min(slot.yields, 5)))
-    case .origin:
-      let isDoubted: Bool = doubts[crowd].map { ($0...$0 + Fairness.doubtLife).contains(now) } == true
+    case _ where slot.yields > 0: reach = reach * Double(1 << (2 * min(slot.yields, 5)))
+    case .origin, .stalled:
+      let isDoubted: Bool = (crowd.isOrigin ? [crowd] : slot.crowds).contains { origin in
+        doubts[origin].map { ($0...$0 + Fairness.doubtLife).contains(now) } == true
+      }
       let expected: TimeSpan = slot.lastDuration ?? .zero
       guard isDoubted || expected >= Fairness.patience else { return false }
       reach = max(expected, isDoubted ? reach : .zero)

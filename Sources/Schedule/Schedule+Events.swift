@@ -25,6 +25,9 @@ extension Schedule {
     /// The run has begun, or ceased, to wait for its destination.
     case runBlocked(job: String, Bool)
 
+    /// The run's servers have sent nothing for a while, or that is over.
+    case runSilent(job: String, Bool)
+
     /// `jitter` is a random number from 0 to 1. The schedule keeps no rhythm between runs, since they are
     /// large: `rhythm` is what `saveRhythm` last gave.
     case runEnded(job: String, Outcome, jitter: Double, rhythm: Rhythm? = nil)

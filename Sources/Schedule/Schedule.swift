@@ -52,6 +52,7 @@ package struct Schedule: Sendable {
     case .sessionGranted: startNext(at: now)
     case .runBlocked(let job, let isBlocked):
       board.update(job) { $0.running?.blockedAt = isBlocked ? now : nil }
+    case .runSilent(let job, let isSilent): board.update(job) { $0.running?.isSilent = isSilent }
     case .runEnded(let job, let outcome, let jitter, let rhythm):
       endRun(of: job, with: outcome, jitter: jitter, rhythm: rhythm, at: now)
     case .shutdownBegan: beginShutdown()
@@ -219,6 +220,7 @@ package struct Schedule: Sendable {
     let hasYielded: Bool =
       running.isYielding && outcome.state == .interrupted && !isStopping && !slot.isRemoved
     slot.lastDuration = now - running.startedAt
+    slot.didStall = running.hasBeenSilent && !outcome.state.isSuccess
     fairness.learn(from: slot, outcome: outcome, at: now)
     slot.running = nil
     // The destination's count catches a change that was committed just before a crash, or left half done.

@@ -16,6 +16,10 @@ struct Slot: Sendable {
     /// Set while it waits for its destination.
     var blockedAt: Instant?
 
+    /// Whether its servers are sending nothing.
+    var isSilent: Bool = false { didSet { hasBeenSilent = hasBeenSilent || isSilent } }
+    var hasBeenSilent: Bool = false
+
     /// Whether it has been told to stop, so as to be made again later.
     var isYielding: Bool = false
 
@@ -56,6 +60,9 @@ struct Slot: Sendable {
   /// How long its last run had a session, if that was since the start.
   var lastDuration: TimeSpan?
 
+  /// Whether its last run met with silence, and didn't succeed.
+  var didStall: Bool = false
+
   /// The first and the latest write to a watched source that no run has answered yet.
   var touched: (first: Instant, last: Instant)?
 
@@ -91,6 +98,12 @@ struct Slot: Sendable {
 
   var isFailing: Bool { plan.failures > 0 }
 
+  /// Silence is no sign of trouble in a job that is untried, or usually slow. One that has stalled counts
+  /// until a run has ended otherwise, or two such jobs could stop each other for ever.
+  var isStalled: Bool {
+    didStall || running?.isSilent == true && lastDuration ?? .longest < Fairness.patience
+  }
+
   /// Of the run that it waits to make.
   var queuedAt: Instant? { nextDemand.map { waiting[$0].queuedAt } }
   var isAskedFor: Bool { nextDemand.map { waiting[$0].cause == .manual } == true }
@@ -100,10 +113,17 @@ struct Slot: Sendable {
     let paces: [Bool] = [Fairness.moment, Fairness.patience].map { lastDuration ?? .zero >= $0 }
     return Likeness(
       crowds: crowds,
-      traits: [isFailing, isAskedFor, yields > 0, job.work.isRepeatable, lastDuration == nil] + paces)
+      traits: [isFailing, didStall, isAskedFor, yields > 0, job.work.isRepeatable, lastDuration == nil]
+        + paces)
   }
 
-  func isIn(_ crowd: Crowd) -> Bool { crowd == .failing ? isFailing : crowds.contains(crowd) }
+  func isIn(_ crowd: Crowd) -> Bool {
+    switch crowd {
+    case .origin, .database: crowds.contains(crowd)
+    case .failing: isFailing
+    case .stalled(let origins): isStalled || crowds.contains(where: origins.contains)
+    }
+  }
 
   /// Whether a leader, a webhook or someone who is looking, may start it.
   var takesTriggers: Bool { !plan.isPaused && !plan.isHeldBack && !isRemoved }

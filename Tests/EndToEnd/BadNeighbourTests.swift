@@ -31,6 +31,30 @@ import Testing
     #expect(agent.isRunning)
   }
 
+  @Test func oneOfThreeOriginsThatFallSilentMakesWayAndStillLands() throws {
+    let servers = try (1...3).map { _ in try Server { _ in "[1]" } }
+    let never = "cron: '0 0 29 2 *'"
+    let project = try Project(
+      "jobs:\n" + jobs(3) { "{from: '\(servers[$0 - 1].url())', table: t\($0), \(never)}" }
+        + "  well: {run: 'true', \(never)}")
+    let agent = try project.startAgent()
+    try eventually("they are known to be quick") {
+      try project.freshet("sync", "--json", "bad1", "bad2", "bad3").json.elements.count {
+        $0["seconds"].real ?? 9 < 2
+      } == 3
+    }
+    for server in servers { server.answer(with: Server.Reply("[1, 2]", manner: .stalled(after: 2))) }
+    let sync = try project.start("sync", "bad1", "bad2", "bad3")
+    try eventually("they have every session") { servers.allSatisfy { $0.requests.count == 1 } }
+    for server in servers { server.answer(with: "[1, 2]") }
+    #expect(try project.freshet("sync", "well").exitCode == 0)
+    #expect(try project.log("SELECT job FROM runs WHERE state = 'interrupted'") == [#""bad3""#])
+    try eventually("its second try has landed") {
+      try project.count("runs WHERE job = 'bad3' AND state = 'changed'") == 2
+    }
+    #expect(try project.count("runs WHERE state = 'running'") == 2 && sync.isRunning && agent.isRunning)
+  }
+
   @Test func aRunThatWaitsForALockMakesWayAndStillLands() throws {
     let project = try Project(
       "jobs:\n" + jobs(6) { "{from: a.json, table: t\($0), every: 1h}" }

@@ -93,6 +93,91 @@ private func many(
   }
 }
 
+@Suite struct SeveralOrigins {
+  func spread(_ count: Int, _ prefix: String) -> [Job] {
+    (1...count).map { tableJob("\(prefix)\($0)", origin: "host\($0)") }
+  }
+
+  @Test func aStallBesideAnOriginThatIsDownHoldsNobodyUp() {
+    let jobs =
+      many(6, "dead", origin: "a") + many(5, "flaky", origin: "c") + [tableJob("well", origin: "b")]
+    var area = Neighbourhood(jobs) { job, elapsed in
+      job.hasPrefix("dead") && elapsed > .seconds(40) || job == "flaky1" && elapsed > .seconds(50)
+        ? .stalls : .quick
+    }
+    area.pass(.minutes(4))
+    #expect(area.longestWait(of: "well") <= bound)
+    #expect(area.ended.contains { $0 == ("flaky1", .failed) }, "its fault still shows")
+  }
+
+  @Test(arguments: [3, 4, 12]) func thatAllStallCostOthersOnePatienceEachAndThenFail(count: Int) {
+    var area = Neighbourhood(spread(count, "dead") + [tableJob("well", origin: "b")]) { job, elapsed in
+      job != "well" && elapsed > .seconds(45) ? .stalls : .quick
+    }
+    area.pass(.minutes(10))
+    #expect(area.longestWait(of: "well") <= bound * Double(count - 2))
+    #expect(area.bench.yielded.count == count - 2)
+    #expect(Set(area.ended.filter { $0.state == .failed }.map(\.job)).count == count)
+  }
+
+  @Test func thatAreAlwaysSlowAreNeverStopped() {
+    var area = Neighbourhood(spread(5, "slow") + [tableJob("well", origin: "b")]) { job, _ in
+      job == "well" ? .quick : .thinks(for: .seconds(20))
+    }
+    area.pass(.minutes(20))
+    #expect(area.bench.yielded.isEmpty && area.ended.count { $0.job != "well" } > 150)
+  }
+
+  @Test func thatAreSendingAreNeverStopped() {
+    var area = Neighbourhood(spread(3, "long") + [tableJob("well", origin: "b")]) { job, elapsed in
+      job != "well" && elapsed > .seconds(45) ? .succeeds(in: .minutes(5)) : .quick
+    }
+    area.pass(.minutes(20))
+    #expect(area.bench.yielded.isEmpty && area.longestWait(of: "well") > .minutes(4))
+  }
+
+  @Test(arguments: [3, 4, 8], [1, 10]) func thatTurnSlowAreStoppedOnceAtMost(count: Int, pages: Int) {
+    var area = Neighbourhood(spread(count, "slow") + [tableJob("well", origin: "b")]) { job, elapsed in
+      job != "well" && elapsed > .seconds(45) ? .thinks(for: .seconds(7), pages: pages) : .quick
+    }
+    area.pass(.seconds(50))
+    let before = area.ended.count
+    area.pass(.minutes(6))
+    #expect(!area.bench.yielded.isEmpty && Set(area.bench.yielded).count == area.bench.yielded.count)
+    #expect(Set(area.ended[before...].filter(\.state.isSuccess).map(\.job)).count == count + 1)
+  }
+
+  @Test func areNotStoppedForOneAnothersJobs() {
+    let jobs = many(4, "a", origin: "a") + many(4, "b", origin: "b")
+    var area = Neighbourhood(jobs.enumerated().sorted { $0.offset % 4 < $1.offset % 4 }.map(\.element)) {
+      _, elapsed in elapsed > .seconds(45) ? .stalls : .quick
+    }
+    area.pass(.seconds(100))
+    #expect(area.bench.yielded.isEmpty && area.bench.running.count == 3)
+  }
+
+  @Test(arguments: 1...10) func neverKeepEachOtherFromEnding(seed: Int) {
+    var dice = Dice(seed: seed)
+    let troubled = (0..<dice.roll(3...12)).map {
+      tableJob("bad\($0)", origin: "host\(dice.roll(1...6))", every: dice.pick(["3s", "7s", "40s"]))
+    }
+    let sessions = dice.roll(2...4)
+    var area = Neighbourhood(troubled + [tableJob("well", origin: "b", every: "10s")], sessions: sessions) {
+      job, _ in
+      if job == "well" || dice.chance(0.4) { return .quick }
+      let span = TimeSpan(milliseconds: Int64(dice.roll(1...dice.pick([4000, 60_000]))))
+      return dice.chance(0.5) ? .fails(after: span) : .thinks(for: span, pages: dice.roll(1...3))
+    }
+    for _ in 1...2 {
+      let before = area.ended.count
+      area.pass(.minutes(20))
+      let finished = area.ended[before...].filter { $0.state != .interrupted }
+      #expect(Set(finished.map(\.job)).count == troubled.count + 1, "\(sessions) sessions")
+    }
+    #expect(area.mostAtOnce <= sessions && area.bench.overlaps == 0)
+  }
+}
+
 @Suite struct OneDatabase {
   @Test(arguments: ["a", "b", nil]) func aLockedOneLetsAJobOnAnotherKeepItsInterval(origin: String?) {
     let jobs = many(6, "locked", origin: origin) + [tableJob("well", origin: "b", database: "other.db")]

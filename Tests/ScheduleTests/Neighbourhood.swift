@@ -13,7 +13,12 @@ func tableJob(_ name: String, origin: String?, database: String = "data.db", eve
 struct Neighbourhood {
   enum Conduct {
     case succeeds(in: TimeSpan)
+
+    /// In silence, unless it is a command.
     case fails(after: TimeSpan)
+
+    /// The server says nothing for so long, once for each page, and then answers.
+    case thinks(for: TimeSpan, pages: Int = 1)
 
     /// It meets a lock, says so, and fails after 15 seconds.
     case isLockedOut
@@ -25,11 +30,16 @@ struct Neighbourhood {
     static let stalls = Conduct.fails(after: .seconds(60))
   }
 
+  private enum Step {
+    case tells(Schedule.Event)
+    case ends(RunState)
+  }
+
   var bench: Bench
   var conduct: (_ job: String, _ elapsed: TimeSpan) -> Conduct
   private(set) var mostAtOnce = 0
   private(set) var ended: [(job: String, state: RunState)] = []
-  private var agenda: [(at: Instant, job: String, state: RunState?)] = []
+  private var agenda: [(at: Instant, job: String, step: Step)] = []
   private var failures: [String: Failure] = [:]
   private var seen = (starts: 0, yields: 0)
   private let origin: Instant
@@ -67,12 +77,19 @@ struct Neighbourhood {
       }
       let event = agenda.remove(at: next)
       bench.now = max(bench.now, time)
-      guard let state = event.state else {
-        bench.send(.runBlocked(job: event.job, true))
-        continue
+      switch event.step {
+      case .tells(let news): bench.send(news)
+      case .ends(let state):
+        ended.append((event.job, state))
+        bench.end(event.job, state, failure: failures.removeValue(forKey: event.job))
       }
-      ended.append((event.job, state))
-      bench.end(event.job, state, failure: failures.removeValue(forKey: event.job))
+    }
+  }
+
+  private mutating func hush(_ job: String, from start: Instant, for span: TimeSpan) {
+    guard span > .seconds(2) else { return }
+    agenda += [(start + .seconds(2), true), (start + span, false)].map {
+      ($0, job, .tells(.runSilent(job: job, $1)))
     }
   }
 
@@ -80,17 +97,26 @@ struct Neighbourhood {
     mostAtOnce = max(mostAtOnce, bench.running.count)
     for (job, _, at) in bench.starts[seen.starts...] {
       switch conduct(job, at - origin) {
-      case .succeeds(let span): agenda.append((at + span, job, .unchanged))
-      case .fails(let span): agenda.append((at + span, job, .failed))
+      case .succeeds(let span): agenda.append((at + span, job, .ends(.unchanged)))
+      case .fails(let span):
+        if bench.schedule.job(named: job)?.work.origins.isEmpty == false { hush(job, from: at, for: span) }
+        agenda.append((at + span, job, .ends(.failed)))
+      case .thinks(let span, let pages):
+        for page in 0..<pages { hush(job, from: at + span * Double(page), for: span) }
+        agenda.append((at + span * Double(pages), job, .ends(.unchanged)))
       case .isLockedOut:
-        agenda += [(at + TimeSpan(milliseconds: 210), job, nil), (at + .seconds(15), job, .failed)]
+        agenda += [
+          (at + TimeSpan(milliseconds: 210), job, .tells(.runBlocked(job: job, true))),
+          (at + .seconds(15), job, .ends(.failed)),
+        ]
       case .findsALock:
-        agenda.append((at + TimeSpan(milliseconds: 110), job, .failed))
+        agenda.append((at + TimeSpan(milliseconds: 110), job, .ends(.failed)))
         failures[job] = Failure(.persist, .storage, "locked")
       }
     }
     for job in bench.yielded[seen.yields...] {
-      agenda = agenda.filter { $0.job != job } + [(bench.now + TimeSpan(milliseconds: 10), job, .interrupted)]
+      agenda =
+        agenda.filter { $0.job != job } + [(bench.now + TimeSpan(milliseconds: 10), job, .ends(.interrupted))]
     }
     seen = (bench.starts.count, bench.yielded.count)
   }

@@ -4,7 +4,6 @@ import collections
 import contextlib
 import os
 import random
-import select
 import signal
 import socket
 import statistics
@@ -17,9 +16,6 @@ from sources import Sources
 from upstream import serving
 
 FAULTS = {"reset": 0.002, "cut": 0.002, "error": 0.002, "page": 0.002, "stall": 0.0004, "throttle": 0.0004}
-# Past the usual timeout, but short of the minute that a few jobs have. Two origins that stall for long at once hold
-# every session, which docs/scheduling.md lists as a limit, and the bad neighbours have one already.
-LONGEST_STALL = 1.5
 # How much each may grow from the second fifth of the runs to the last, and how high it may ever be.
 BOUNDS = {
     "memory, MiB": (3, 64),
@@ -53,7 +49,7 @@ class Weather:
         else:
             exchange.reply(self.sources.body(exchange), share=0.5 if fault in ("cut", "stall") else 1)
             if fault == "stall":
-                select.select([exchange.connection], [], [], LONGEST_STALL)
+                exchange.rfile.read(1)
 
 
 def run(quick: bool) -> None:

@@ -108,9 +108,13 @@ struct Exchange: Sendable {
     let intake = Intake(sink: sink, errors: errors, traffic: network.traffic, run: run) {
       $0.isSuccess && !isPending($0)
     }
+    defer { run.silence.note(lastHeard: SystemClock.steady()) }
     do {
       return try intake.finish(
-        network.clients.withClient { try $0.send(request, until: run.stop, receive: intake.take) })
+        network.clients.withClient { client in
+          try client.send(
+            request, until: run.stop, waiting: { run.silence.note(lastHeard: $0) }, receive: intake.take)
+        })
     } catch let enough as Intake.EnoughHeard {
       return enough.response
     }
