@@ -9,6 +9,7 @@ import socket
 import statistics
 import struct
 import time
+from pathlib import Path
 
 from neighbours import Neighbours
 from project import SEED, Project, check, children, eventually, figure
@@ -142,7 +143,9 @@ class Watch:
             eventually(f"the zombie {pid} is reaped", lambda: pid not in children(self.pid), seconds=20)
         self.zombies = zombies
         sizes = collections.Counter()
-        for path in [*(self.project / ".freshet").rglob("*"), self.project / "out/data.db-wal"]:
+        # Unlike `rglob`, this passes over a folder that goes while it looks.
+        found = [Path(top, name) for top, folders, files in os.walk(self.project / ".freshet") for name in folders + files]
+        for path in [*found, self.project / "out/data.db-wal"]:
             with contextlib.suppress(FileNotFoundError):
                 sizes["wal" if path.name.endswith("-wal") else "state"] += path.stat().st_size / 2**20
         self.samples.append(
