@@ -123,7 +123,7 @@ final class RowWriter {
       // After a complete read with deletion, every row that is left is the source's.
       if scope == RowScope.everyRow { write.state.isAdopted = false }
     }
-    try write.judge(repeats)
+    try write.judge(repeats) { try .withinARun(of: feed) }
     changes.removed += cleared
     return changes
   }

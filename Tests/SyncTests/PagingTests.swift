@@ -216,6 +216,38 @@ func page(_ ids: [Int], _ rest: String = "") -> Server.Reply {
         && FileSystem.names(in: project.path(".freshet/work")) == [])
   }
 
+  /// Three runs read two pages each.
+  @Test(arguments: [
+    ([[1, 1], [2], [3], [4], [5], [6]], "record 2 (line 1) of page 1"),
+    ([[1], [1, 2], [3], [4], [5], [6]], "record 1 (line 1) of page 2"),
+    ([[1], [2], [2, 3], [3, 4], [5], [6]], "record 1 (line 1) of page 4"),
+    ([[1], [2], [3], [4], [5], [6, 5]], "record 2 (line 1) of page 6"),
+    ([[1], [2], [2, 3], [4], [4, 5], [1, 6]], nil),
+  ]) func strictMindsAKeyThatOneOfTheRunsReadTwice(pages: [[Int]], place: String?) throws {
+    let server = try Server()
+    let project = try Project(from: server.url(), "key: id, strict: true")
+    func sync(_ pages: [[Int]], failing: Int? = nil) throws -> Outcome {
+      server.answer { request in
+        let number = Int(request["p"] ?? "1") ?? 1
+        return number == failing
+          ? Server.Reply(status: 500)
+          : page(pages[number - 1], number < 6 ? #""next":"?p=\#(number + 1)""# : "")
+      }
+      return try project.sync()
+    }
+    for failing in [3, 5] { #expect(try sync(pages, failing: failing).state == .failed) }
+    let outcome = try sync(pages)
+    #expect(server.targets == ["/?p=5", "/?p=6"])
+    if let place {
+      #expect(
+        outcome.failure?.message.contains(place) == true && outcome.failure?.hint?.contains("strict") == true)
+    } else {
+      #expect(
+        outcome.state == .changed && outcome.standingWarnings?.first?.contains("3 records repeated") == true)
+    }
+    #expect(try sync((1...6).map { [$0] }).standingWarnings == [] && project.ids() == Array(1...6))
+  }
+
   @Test(arguments: ["refused", "edited", "damaged", "keyless"]) func itStartsAgainWhereItMust(reason: String)
     throws
   {

@@ -1,5 +1,6 @@
 import Model
 import Running
+import Scratch
 import Tables
 
 /// Adds, updates and removes rows by key, writing only those that differ. Removals come first and new rows last, so
@@ -45,7 +46,7 @@ struct KeyedMerge {
       ).first
       var repeats = RepeatedKeys(count: found?["count"].integer ?? 0)
       if let first: Int = found?["min"].integer { try repeats.noteFirst(at: first, of: rows.feed) }
-      try write.judge(repeats)
+      try write.judge(repeats) { try .withinARun(of: rows.feed) }
       count -= try connection.execute(
         "DELETE FROM \(RowCopy.staged) WHERE _freshet_ordinal IN (SELECT _freshet_ordinal FROM \(ranked) WHERE rank < total)"
       )

@@ -12,6 +12,7 @@ final class CombinedRows {
     /// As `page 2`, or a member's name.
     let piece: String?
     var isLaterPage: Bool = false
+    let earlierRun: Int?
   }
 
   private(set) var rows: StagedRows
@@ -40,15 +41,20 @@ final class CombinedRows {
     let pages: [(start: Int, name: String?)] = ([0] + read.pageStarts).enumerated().map {
       ($1, read.pageStarts.isEmpty ? nil : "page \($0 + 1)")
     }
+    // Saved pages don't keep their members' names.
     let pieces: [(start: Int, name: String?)] =
-      read.memberStarts.isEmpty ? pages : read.memberStarts.map { ($0.start, $0.name) }
+      read.memberStarts.isEmpty
+      ? pages
+      : pages.prefix(read.earlierRuns.count).map { ($0.start, nil) }
+        + read.memberStarts.map { ($0.start, $0.name) }
     for parent in part.parents {
-      // Saved pages don't keep their members' names.
-      for piece in (pieces[0].start > 0 ? [(0, nil)] : []) + pieces where added.count > 0 {
+      for (number, piece) in pieces.enumerated() where added.count > 0 {
         segments.append(
           Segment(
             start: rows.count + piece.start, part: index, name: table.hasManySources ? part.name : nil,
-            piece: piece.name, isLaterPage: read.memberStarts.isEmpty && piece.start > 0))
+            piece: piece.name,
+            isLaterPage: piece.start > 0 && (read.memberStarts.isEmpty || piece.name == nil),
+            earlierRun: read.earlierRuns.dropFirst(number).first))
       }
       guard !extraFields.isEmpty || !rows.fields.isEmpty || rows.count > 0 else {
         rows = added
@@ -88,6 +94,11 @@ final class CombinedRows {
   /// The index of a row's part.
   func part(ofRow ordinal: Int, line: Int) -> Int {
     parent.map { $0.part(ofRow: line, line: $0.line(ofRow: line)) } ?? segment(ofRow: ordinal)?.part ?? 0
+  }
+
+  func earlierRun(ofRow ordinal: Int, line: Int) -> Int? {
+    guard let parent else { return segment(ofRow: ordinal)?.earlierRun }
+    return parent.earlierRun(ofRow: line, line: parent.line(ofRow: line))
   }
 
   /// Names a row for a message.

@@ -224,7 +224,8 @@ final class PagedRead {
       let rows: StagedRows = run.makeRows()
       return TableRead(
         rows: rows, shape: table.shape, warnings: table.warnings,
-        pageStarts: try savedPages.load(name, table: index, into: rows))
+        pageStarts: try savedPages.load(name, table: index, into: rows),
+        earlierRuns: savedPages.runs(of: name))
     }
     let counts: [Int] = staging.result.tables.map { $0.rows?.count ?? 0 }
     staging.result.evidence.isResumed = true

@@ -54,6 +54,9 @@ package final class SavedPages: Sendable {
   private let pageCount: Locked<Int> = Locked(0)
   private let found: Contents
 
+  /// This run's place among those that have added to the file, counted from 1.
+  private let runNumber: Int
+
   /// Whether the reading that it belongs to is a full one, and when that began.
   let isFull: Bool
   let beganAt: Instant
@@ -84,6 +87,7 @@ package final class SavedPages: Sendable {
       self.isFull = isFull
       beganAt = now
       found = Contents([])
+      runNumber = 1
       file = Locked(EntryFile(at: path))
       header = JSON(["owner": owner, "after": revision, "full": isFull, "began": now])
       return
@@ -91,6 +95,7 @@ package final class SavedPages: Sendable {
     self.isFull = first["full"].isTrue
     beganAt = began
     found = Contents(entries)
+    runNumber = (entries.lazy.map(SavedPages.run(of:)).max() ?? 0) &+ 1
     file = Locked(old)
     header = first
     pageCount.withLock { [found] in $0 = found.pages.values.reduce(0) { $0 + $1.count } }
@@ -129,6 +134,9 @@ package final class SavedPages: Sendable {
       })
   }
 
+  /// Which run read each of its pages.
+  func runs(of source: String) -> [Int] { (found.pages[source] ?? []).map(SavedPages.run(of:)) }
+
   /// Returns the number of rows before each page but the first.
   func load(_ source: String, table: Int, into rows: StagedRows) throws -> [Int] {
     let starts: [Int] = try (found.pages[source] ?? []).map { page in
@@ -159,7 +167,7 @@ package final class SavedPages: Sendable {
     }
     let note: JSON = tables[0].adding([
       "source": source, "pages": mark.pages, "next": mark.next, "total": mark.total, "cursor": mark.highest,
-      "cursor_before_start": mark.highestBeforeStart, "others": Array(tables.dropFirst()),
+      "cursor_before_start": mark.highestBeforeStart, "others": Array(tables.dropFirst()), "run": runNumber,
     ])
     try file.withLock { file in
       if file.size == 0 { try file.append(header, until: run.stop) }
@@ -184,6 +192,9 @@ package final class SavedPages: Sendable {
 
   /// A page's note speaks of the first table itself.
   private static func tables(in note: JSON) -> [JSON] { [note] + note["others"].elements }
+
+  /// An earlier release didn't say.
+  private static func run(of page: EntryFile.Entry) -> Int { page.note["run"].integer ?? 1 }
 
   private func noteFailure() {
     file.withLock { if $0.size > 0 { try? $0.append(JSON(["failed": true]), until: StopSignal()) } }

@@ -30,6 +30,9 @@ struct TableRead {
   /// The number of rows before each page but the first.
   var pageStarts: [Int] = []
 
+  /// For each page that was saved, which of the earlier runs read it.
+  var earlierRuns: [Int] = []
+
   /// The number of rows before each match of a `member` pattern.
   var memberStarts: [(start: Int, name: String)] = []
 }

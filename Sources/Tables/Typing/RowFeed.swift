@@ -61,6 +61,9 @@ package final class RowFeed {
   package var hasCondition: Bool { condition != nil }
   package var place: String { combined.place(ofRow: cursor.ordinal, line: cursor.line) }
 
+  /// Which of the earlier runs, counted from 1, read the current row. Nil if this one did.
+  package var earlierRun: Int? { combined.earlierRun(ofRow: cursor.ordinal, line: cursor.line) }
+
   package var hasWholeKey: Bool { layout.key.allSatisfy { !storage[$0].isNull } }
 
   /// As `id = 5`, for a message.

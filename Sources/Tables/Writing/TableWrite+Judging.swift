@@ -36,7 +36,8 @@ extension TableWrite {
       after: previous?.warnings ?? [], sample: sample)
   }
 
-  package func judge(_ repeats: RepeatedKeys) throws(Failure) {
+  /// `withinARun` is asked only of a read that was resumed.
+  package func judge(_ repeats: RepeatedKeys, withinARun: () throws -> RepeatedKeys) throws {
     guard repeats.count > 0, table.duplicates != .last else { return }
     let count: String = "\(repeats.count.counted("record")) repeated a key"
     guard table.duplicates == nil else {
@@ -44,12 +45,13 @@ extension TableWrite {
         .validate, .data, "\(count); the first is \(repeats.first)",
         hint: "check `key`, or set `duplicates: last`")
     }
-    // A row that changes while the pages are read can come twice.
-    let subject: Warning.Subject =
-      coverage.reads.contains(where: \.isResumed) ? .run : coverage.speaksForAllRows ? .values : .read
+    // A row that moves between two runs can come in both, and that says nothing against the key.
+    let doubtful: RepeatedKeys = try coverage.reads.contains(where: \.isResumed) ? withinARun() : repeats
+    let subject: Warning.Subject = doubtful.count == 0 ? .run : coverage.speaksForAllRows ? .values : .read
+    let first: String = doubtful.count == 0 ? repeats.first : doubtful.first
     warnings.append(
       Warning(
-        "\(count), and the last of each was kept; the first is \(repeats.first); add a column to `key`, or set `duplicates: last`",
+        "\(count), and the last of each was kept; the first is \(first); add a column to `key`, or set `duplicates: last`",
         topic: "duplicates", about: subject))
   }
 
