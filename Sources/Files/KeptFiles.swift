@@ -95,7 +95,7 @@ final class KeptFiles: Sendable {
     run.count(Change(action, name, in: folder), isListed: !isFirstLoad || action != .added)
   }
 
-  /// Counts what a tool says that it would do, in place of all that is counted so far.
+  /// Counts what a tool would do, or is found to have done, in place of all that is counted so far.
   func count(only forecast: Forecast) {
     var list = ChangeList()
     for action in Change.Action.allCases where !isFirstLoad || action != .added {

@@ -20,6 +20,22 @@ struct Forecast {
     changes += Changes(one: action)
     list.add(Change(action, name, in: ""))
   }
+
+  /// What a tool reported, without the `planned` copies that are still `left` to make.
+  func withoutCopies(in left: Forecast, of planned: Forecast) -> Forecast {
+    let made: Changes = planned.changes.less(left.changes)
+    var rest = Forecast()
+    rest.changes = Changes(
+      added: min(changes.added, made.added), updated: min(changes.updated, made.updated),
+      removed: changes.removed)
+    for (action, count) in [(Change.Action.added, rest.changes.added), (.updated, rest.changes.updated)] {
+      for change in list[action].filter({ !left.list[action].contains($0) }).prefix(count) {
+        rest.list.add(change)
+      }
+    }
+    for change in list[.removed] { rest.list.add(change) }
+    return rest
+  }
 }
 
 protocol MirrorProgram {

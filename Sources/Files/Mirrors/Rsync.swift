@@ -11,6 +11,9 @@ final class Rsync: MirrorProgram {
 
     /// Folders too, since rsync's own limit counts those.
     var deletions: Int = 0
+
+    /// The files that are in a new folder's way, which rsync removes without a word.
+    var displaced: [String] = []
   }
 
   private let ends: MirrorEnds
@@ -20,9 +23,6 @@ final class Rsync: MirrorProgram {
   private let run: RunContext
   private var comparesContents: Bool = false
   private var planned: Tally = Tally()
-
-  /// The files that are in a new folder's way, which rsync removes without a word.
-  private var displaced: [String] = []
 
   private static let networkCodes: Set<Int> = [5, 10, 12, 30, 35, 255]
 
@@ -37,8 +37,44 @@ final class Rsync: MirrorProgram {
   func forecast(comparingContents: Bool) throws -> Forecast {
     // With nothing there to compare, checksums would only read the source twice.
     comparesContents = comparingContents && (ends.isPush || !FileSystem.names(in: ends.destination).isEmpty)
+    planned = try dryRun()
+    return planned.forecast
+  }
+
+  func apply() throws -> Bool {
+    let limit: [String] = rules.deletion.deletesMissing ? ["--max-delete=\(planned.deletions)"] : []
+    let staging: [String] = ends.isPush ? [] : ["--temp-dir=" + Staging(in: ends.destination).path]
+    var reported = Tally()
+    let hitLimit: Bool
+    do {
+      hitLimit = try call(staging + limit, isReal: true, into: &reported)
+    } catch {
+      if run.stop.reason == nil { recount(reported) }
+      throw error
+    }
+    for name in planned.displaced { kept.count(.removed, name) }
+    guard !hitLimit else {
+      throw Failure(
+        .persist, .guard, "more files left the source while it was being mirrored, and were not removed",
+        hint: "the next run counts them again")
+    }
+    return reported.forecast.isChange
+  }
+
+  /// rsync lists a file when it is sent, so after an error only another look can tell which were written.
+  private func recount(_ reported: Tally) {
+    guard reported.forecast.hasWork, let left: Tally = try? dryRun() else { return }
+    kept.count(only: reported.forecast.withoutCopies(in: left.forecast, of: planned.forecast))
+    let stillThere: Set<String> = Set(left.displaced)
+    for name in planned.displaced where !stillThere.contains(name) { kept.count(.removed, name) }
+  }
+
+  private func dryRun() throws -> Tally {
+    var tally = Tally()
+    var displaced: [String] = []
     var makesFolders: Bool = false
-    planned = try dryRun { name in
+    // Given twice, the option lists the unchanged files too.
+    try call(["--dry-run", "--itemize-changes", "--itemize-changes"], isReal: false, into: &tally) { name in
       makesFolders = true
       let path: String = Path.resolve("./" + name, from: ends.destination)
       if !ends.isPush, FileSystem.status(of: path, following: false)?.isFolder == false {
@@ -47,33 +83,13 @@ final class Rsync: MirrorProgram {
     }
     if ends.isPush, makesFolders {
       // With this option, a folder is listed as new only if something else has its name.
-      _ = try call(["--dry-run", "--existing"], isReal: false) { displaced.append($0) }
+      var existing = Tally()
+      try call(["--dry-run", "--existing"], isReal: false, into: &existing) { displaced.append($0) }
     }
-    for name in displaced { planned.forecast.add(.removed, name) }
-    planned.forecast.before += displaced.count
-    return planned.forecast
-  }
-
-  func apply() throws -> Bool {
-    let limit: [String] = rules.deletion.deletesMissing ? ["--max-delete=\(planned.deletions)"] : []
-    let staging: [String] = ends.isPush ? [] : ["--temp-dir=" + Staging(in: ends.destination).path]
-    do {
-      let tally: Tally = try call(staging + limit, isReal: true)
-      for name in displaced { kept.count(.removed, name) }
-      return tally.forecast.isChange
-    } catch let failure as Failure where failure.kind == .storage {
-      // rsync lists a file when it is sent, so only another look can tell which were written.
-      if let left: Changes = try? dryRun().forecast.changes {
-        run.recount(planned.forecast.changes.less(left), listing: ChangeList())
-      }
-      throw failure
-    }
-  }
-
-  /// Given twice, the option lists the unchanged files too.
-  private func dryRun(onNewFolder: (String) -> Void = { _ in }) throws -> Tally {
-    try call(
-      ["--dry-run", "--itemize-changes", "--itemize-changes"], isReal: false, onNewFolder: onNewFolder)
+    for name in displaced { tally.forecast.add(.removed, name) }
+    tally.forecast.before += displaced.count
+    tally.displaced = displaced
+    return tally
   }
 
   private func arguments(adding extra: [String], isReal: Bool) -> [String] {
@@ -99,9 +115,10 @@ final class Rsync: MirrorProgram {
       + [ends.source, destination].map { $0.hasSuffix("/") || $0.hasSuffix(":") ? $0 : $0 + "/" }
   }
 
-  private func call(_ extra: [String], isReal: Bool, onNewFolder: (String) -> Void = { _ in }) throws -> Tally
-  {
-    var tally = Tally()
+  /// Returns whether the limit on deletions held any back, where nothing else went wrong.
+  @discardableResult private func call(
+    _ extra: [String], isReal: Bool, into tally: inout Tally, onNewFolder: (String) -> Void = { _ in }
+  ) throws -> Bool {
     var lines = LineSplitter()
     var errorLines = LineSplitter()
     var errors = ToolErrors()
@@ -114,22 +131,20 @@ final class Rsync: MirrorProgram {
       }
       run.output.append(chunk)
       errorLines.add(chunk) { line in
-        hitLimit = hitLimit || line.contains("max-delete")
-        if !line.hasPrefix("file has vanished") { errors.add(line) }
+        let isOfLimit: Bool = line.hasPrefix("Deletions stopped due to --max-delete")
+        hitLimit = hitLimit || isOfLimit
+        if !isOfLimit, !line.hasPrefix("file has vanished") { errors.add(line) }
       }
-    }
-    // The exit code for files that vanished hides the one for the limit.
-    guard !hitLimit, ending.code != 25 else {
-      throw Failure(
-        .persist, .guard, "more files left the source while it was being mirrored, and were not removed",
-        hint: "the next run counts them again")
     }
     if ending.code == 24 { run.remark("some files vanished from the source while it was being mirrored") }
     // A dry run that couldn't read everything removes nothing, and the rest is still worth copying.
     let isPartial: Bool =
       !isReal && ending.code == 23 && (tally.forecast.isChange || planned.forecast.isChange)
       && !run.options.isDry
-    guard let fault: String = ending.fault, ending.code != 24, !isPartial else { return tally }
+    guard let fault: String = ending.fault, ending.code != 24, ending.code != 25, !isPartial else {
+      // The exit code for files that vanished hides the one for the limit.
+      return hitLimit || ending.code == 25
+    }
     throw errors.failure(
       of: "rsync", fault: fault, kind: Rsync.networkCodes.contains(ending.code ?? 0) ? .network : .command)
   }

@@ -11,6 +11,7 @@ struct ToolErrors {
   }
 
   private var firstLine: String?
+  private var diskLine: String?
   private var known: (rank: Int, line: String)?
 
   /// The most telling first.
@@ -53,6 +54,7 @@ struct ToolErrors {
     let text: String = line.trimmed
     guard !text.isEmpty else { return }
     if !text.hasPrefix("Warning: Permanently added") { firstLine = firstLine ?? text }
+    if diskLine == nil, SystemError.isOfTheDisk(text) { diskLine = text }
     let lowered: String = text.lowercased()
     let better: ArraySlice<Cause> = ToolErrors.causes.prefix(known?.rank ?? .max)
     if let rank: Int = better.firstIndex(where: { $0.signs.contains(where: lowered.contains) }) {
@@ -66,11 +68,12 @@ struct ToolErrors {
     func message(_ line: String?) -> String {
       "\(tool) \(fault)\(line.map { ": \($0.excerpt(400))" } ?? "")"
     }
-    if firstLine.map(SystemError.isOfTheDisk) == true {
-      return Failure(.persist, .storage, message(firstLine))
+    // These come first, since ssh also complains of a home that it can't write to.
+    if let known {
+      let cause: Cause = ToolErrors.causes[known.rank]
+      return Failure(.fetch, cause.kind, message(known.line), hint: cause.hint)
     }
-    guard let known else { return Failure(.fetch, kind, message(firstLine)) }
-    let cause: Cause = ToolErrors.causes[known.rank]
-    return Failure(.fetch, cause.kind, message(known.line), hint: cause.hint)
+    guard let diskLine else { return Failure(.fetch, kind, message(firstLine)) }
+    return Failure(.persist, .storage, message(diskLine))
   }
 }
