@@ -9,12 +9,19 @@ enum PlaceReader {
     "duckdb", "ddb", "mdb", "accdb", "parquet", "xlsx", "csv",
   ]
 
+  /// Those of libpq, ODBC and .NET.
+  private static let connectionKeywords: Set<String> = [
+    "host", "hostaddr", "server", "data source", "port", "dbname", "database", "user", "user id", "username",
+    "uid",
+    "password", "pwd", "service", "sslmode", "driver", "dsn",
+  ]
+
   /// The path is returned even with a problem, so that the rest of the job is still checked.
   static func path(_ entry: Entry, from folder: String) -> String? {
     guard let text: String = entry.text() else { return nil }
     let asLocal: String = "for a local name, start it with ./"
     checkPlaceholders(in: entry)
-    if entry.key == "database", isRemote(entry) || text.contains("dbname=") {
+    if entry.key == "database", isRemote(entry) || isConnectionString(text) {
       entry.complain(
         "must be the path of a SQLite file, or a postgresql:// URL",
         fix: "for another database, copy from that file with a `run` job; \(asLocal)")
@@ -55,6 +62,18 @@ enum PlaceReader {
   static func isRemote(_ entry: Entry) -> Bool {
     let parts: [Template.Part] = entry.node.scalar.flatMap { try? Template(parsing: $0) }?.parts ?? []
     return isRemote(parts.map { if case .literal(let text) = $0 { text } else { "00" } }.joined())
+  }
+
+  /// As `host=db user=me`. A path may start so too, as `host=web1/data.db` does.
+  static func isConnectionString(_ text: String) -> Bool {
+    guard !text.hasPrefix("./"), !text.hasPrefix("/") else { return false }
+    let lowered: String = text.lowercased()
+    let settings: [Substring] = lowered.split(separator: ";") + lowered.split(separator: " ")
+    return text.contains("dbname=")
+      || ![".db", ".sqlite", ".sqlite3"].contains(where: lowered.hasSuffix)
+        && settings.contains {
+          String($0).cut(at: "=").map { connectionKeywords.contains($0.before.trimmed) } == true
+        }
   }
 
   /// For a `file` that `path` has read. Nil unless it has a date.

@@ -74,7 +74,7 @@ enum SourceReader {
         as: "one database", fix: "give each a job of its own", { $0.isEmpty ? nil : $0 })
     else { return nil }
     if ![nil, "file"].contains(text.urlScheme) && !text.isPostgresAddress
-      || text.contains("dbname=") && text.urlScheme == nil
+      || PlaceReader.isConnectionString(text) && text.urlScheme == nil
     {
       entry.complain(
         "must be a SQLite file or a postgresql:// URL, beside `sql`",

@@ -5,6 +5,10 @@ import Testing
 @Suite struct Places {
   @Test(arguments: [
     ("table: t, database: 'mysql://u:sesame@h/d'", "SQLite file"),
+    ("table: t, database: 'host=db.example.com user=u password=sesame'", "postgresql://"),
+    ("table: t, database: 'connect_timeout=5 host=/run/postgresql'", "postgresql://"),
+    ("table: t, database: 'Host=h;User ID=u;Password=sesame'", "postgresql://"),
+    ("table: t, database: 'service = shop'", "postgresql://"),
     ("table: t, database: ':memory:'", "SQLite file"),
     ("table: t, database: w.duckdb", "not a .duckdb"), ("table: t, database: '${date:%F}.db'", "placeholder"),
     ("folder: 'host:/backup', unpack: true", "on this machine"),
@@ -34,6 +38,8 @@ import Testing
   @Test(arguments: [
     "from: x, file: './a:b'", "from: x, file: 'at-12:30.csv'", "from: 'a-${date:%F}', file: f",
     "from: './h:f', file: f",
+    "from: x, table: t, database: host=web1/data.db", "from: x, table: t, database: year=2024/data",
+    "from: x, table: t, database: ./host=db user=me",
     "from: x, table: t, database: .freshet/data.db", "from: 'host:/d', folder: .", "manifest: m, folder: .",
   ])
   func thatAreOnlyOddAreAllowed(keys: String) { #expect(problems("jobs: {a: {\(keys)}}") == []) }

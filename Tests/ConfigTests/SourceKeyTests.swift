@@ -17,6 +17,7 @@ import Testing
     ("sql: SELECT 1", "add `table`"), ("sql: SELECT 1, tables: {a: {}}", "applies only to"),
     ("sql: SELECT 1, table: t, columns: [a]", "applies only to"),
     ("sql: SELECT 1, table: t, from: \"mysql://h/d\"", "postgresql://"),
+    ("sql: SELECT 1, table: t, from: host=h user=u", "postgresql://"),
     ("sql: SELECT 1, table: t, from: [a.db, b.db]", "one database"),
     ("sql: SELECT 1, table: t, from: a.db, watch: true", "applies only to"),
     ("from: \"postgres://h/d\", table: t", "add `sql`"),
