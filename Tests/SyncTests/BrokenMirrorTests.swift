@@ -69,4 +69,15 @@ import Testing
     let outcome = try project.sync()
     #expect(outcome.summary == summary && outcome.complaint.contains(cause))
   }
+
+  @Test(arguments: [
+    ("from: 'host:nowhere'", "No such file or directory"),
+    ("from: 'host:in', args: [--rsync-path, absent]", "absent: not found"),
+    ("from: 'host:nowhere', via: git", "does not appear to be a git repository"),
+  ]) func aLoginBannerIsNotTakenForTheCause(keys: String, cause: String) throws {
+    let project = try Project(
+      job: "\(keys), folder: out, env: {RSYNC_RSH: sh rsh, GIT_SSH_COMMAND: sh rsh, GIT_SSH_VARIANT: simple}",
+      files: ["in/a": "1", "rsh": "printf 'Authorized\\nuse\\nonly\\n' >&2; shift; eval \"$*\""])
+    #expect(try project.sync().complaint.contains(cause))
+  }
 }

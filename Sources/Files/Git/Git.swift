@@ -75,7 +75,7 @@ struct Git {
     for name in input { try Array((name + "\0").utf8).withUnsafeBytes { try list?.append($0) } }
     var output: [UInt8] = []
     var lines = LineSplitter()
-    var errors = ToolErrors()
+    var errors = ToolErrors(ownStarts: ["fatal: ", "error: ", "remote: "])
     let ending: Subprocess.Ending = try CommandRun.start(
       .program(["git"] + settings.flatMap { ["-c", $0] } + arguments), stage: stage, input: list,
       adding: variables.merging(["GIT_INDEX_FILE": index]) { $1 }, in: run

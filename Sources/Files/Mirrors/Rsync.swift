@@ -121,7 +121,7 @@ final class Rsync: MirrorProgram {
   ) throws -> Bool {
     var lines = LineSplitter()
     var errorLines = LineSplitter()
-    var errors = ToolErrors()
+    var errors = ToolErrors(ownStarts: ["rsync", "@ERROR"])
     var hitLimit: Bool = false
     let ending: Subprocess.Ending = try CommandRun.start(
       .program(arguments(adding: extra, isReal: isReal)), stage: .fetch, adding: ["LC_ALL": "C"], in: run

@@ -10,7 +10,10 @@ struct ToolErrors {
     let hint: String
   }
 
-  private var firstLine: String?
+  /// How the tool's own lines start. Before them may come a login banner, or what ssh or a shell had to say.
+  private let ownStarts: [String]
+  private var firstOwnLine: String?
+  private var linesBefore: [String] = []
   private var diskLine: String?
   private var known: (rank: Int, line: String)?
 
@@ -50,10 +53,23 @@ struct ToolErrors {
       ], kind: .network, hint: "check the address, and that the server is up"),
   ]
 
+  /// The tool has only noticed that the other end went away, for a reason that came before.
+  private static let aftermaths: [String] = [
+    "connection unexpectedly closed", "Broken pipe", "rsync error:", "Could not read from remote repository",
+  ]
+
+  init(ownStarts: [String] = [""]) { self.ownStarts = ownStarts }
+
   mutating func add(_ line: String) {
     let text: String = line.trimmed
     guard !text.isEmpty else { return }
-    if !text.hasPrefix("Warning: Permanently added") { firstLine = firstLine ?? text }
+    if firstOwnLine == nil, !text.hasPrefix("Warning: Permanently added") {
+      if ownStarts.contains(where: text.hasPrefix) {
+        firstOwnLine = text
+      } else {
+        linesBefore = linesBefore.suffix(1) + [text.excerpt(150)]
+      }
+    }
     if diskLine == nil, SystemError.isOfTheDisk(text) { diskLine = text }
     let lowered: String = text.lowercased()
     let better: ArraySlice<Cause> = ToolErrors.causes.prefix(known?.rank ?? .max)
@@ -61,6 +77,12 @@ struct ToolErrors {
       // ssh frames its warnings with this sign.
       known = (rank, text.hasSuffix("@") ? text.filter { $0 != "@" } : text)
     }
+  }
+
+  private var likeliestCause: String? {
+    if let firstOwnLine, !ToolErrors.aftermaths.contains(where: firstOwnLine.contains) { return firstOwnLine }
+    let lines: [String] = linesBefore + [firstOwnLine].compactMap { $0 }
+    return lines.isEmpty ? nil : lines.joined(separator: "; ")
   }
 
   /// `kind` is for a cause that isn't known.
@@ -73,7 +95,7 @@ struct ToolErrors {
       let cause: Cause = ToolErrors.causes[known.rank]
       return Failure(.fetch, cause.kind, message(known.line), hint: cause.hint)
     }
-    guard let diskLine else { return Failure(.fetch, kind, message(firstLine)) }
+    guard let diskLine else { return Failure(.fetch, kind, message(likeliestCause)) }
     return Failure(.persist, .storage, message(diskLine))
   }
 }
