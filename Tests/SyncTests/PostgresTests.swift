@@ -299,6 +299,18 @@ extension Project {
     #expect(outcome.summary == "changed +1 ~0 -0" && outcome.doubts.contains("dropped 1 record"))
   }
 
+  @Test func droppedUpdatesAndInsertsAddUp() throws {
+    let project = try Project.inPostgres(from: "a.csv", "key: id")
+    try project.sync("a.csv", holding: "id,v\n1,a\n2,a\n")
+    try project.execute(
+      """
+      CREATE FUNCTION no() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+      CREATE TRIGGER no BEFORE INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION no()
+      """)
+    let outcome = try project.sync("a.csv", holding: "id,v\n1,b\n2,b\n3,b\n")
+    #expect(outcome.warnings.count == 1 && outcome.doubts.contains("dropped 3 records"))
+  }
+
   @Test(arguments: ["key: id, delete_missing: true", ""]) func partitionsLoseOnlyTheirOwnRows(keys: String)
     throws
   {
@@ -413,6 +425,7 @@ extension Project {
     "postgresql://shop:hunter2@ADDRESS/postgres", "postgresql://shop:a@hunter2/x@ADDRESS/postgres",
     "postgresql://shop:hunter2%zz@ADDRESS",
     "postgres://ADDRESS/postgres?user=shop&password=hunter2", "host=ADDRESS dbname=x password=hunter2",
+    "user=shop password=hunter2",
   ])
   func noPasswordIsEverShown(url: String) throws {
     let server = try PostgresServer.shared()

@@ -90,9 +90,11 @@ extension TableWrite {
   /// `rule` is a noun for what the user has put on the table.
   package func warnOfDropped(_ count: Int, by rule: String, cure: String) {
     guard count > 0 else { return }
+    droppedCount += count
+    warnings.removeAll { $0.topic == "conflicts" }
     warnings.append(
       Warning(
-        "\(rule) of `\(table.table)` dropped \(count.counted("record")), so the table lacks what the source has; \(cure), or leave such records out with `where`",
+        "\(rule) of `\(table.table)` dropped \(droppedCount.counted("record")), so the table lacks what the source has; \(cure), or leave such records out with `where`",
         topic: "conflicts"))
   }
 

@@ -25,6 +25,9 @@ package final class TableWrite {
   /// How many rows have been converted or respelled.
   package var rewrittenCount: Int = 0
 
+  /// How many records the user's own rules have kept out of the table.
+  var droppedCount: Int = 0
+
   /// The rows as they are written. Nil until then, and if the table has no column.
   private(set) var feed: RowFeed?
 
