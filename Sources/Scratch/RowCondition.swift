@@ -19,7 +19,7 @@ package final class RowCondition {
 
   /// In a source without types, one `NA` makes a column text, and as text 5 is more than 10. So
   /// numbers in such a column still compare as numbers.
-  private static let plainCollation: String = "_freshet_plain"
+  package static let plainCollation: String = "_freshet_plain"
 
   /// `affinity` gives that of a stored column. `supply` is asked to make a table that the condition names and
   /// `database` lacks, and returns whether it has.

@@ -71,6 +71,18 @@ func records(_ ids: some Sequence<Int>, value: Int = 0) -> String {
     #expect(try project.ids() == [1, 2, 5, 6])
   }
 
+  @Test(arguments: [
+    "code IN (SELECT code FROM known)", "EXISTS (SELECT 1 FROM known WHERE known.code = t.code)",
+  ]) func whereLooksUpAnotherTable(condition: String) throws {
+    let project = try Project(from: "a.csv", "key: id, where: \"\(condition)\"")
+    try project.execute("CREATE TABLE known (code text)")
+    try project.execute("INSERT INTO known VALUES ('007'), ('10'), (NULL), ('x'), ('9')")
+    try project.sync("a.csv", holding: "id,code\n1,007\n2,8\n3,10\n4,x\n5,\n6,9\n7,X\n")
+    #expect(try project.ids() == [1, 3, 4, 6])
+    try project.execute("DELETE FROM known WHERE code = '10'")
+    #expect(try project.sync("j", RunOptions(isFull: true)).summary == "changed +0 ~0 -1")
+  }
+
   @Test func historyKeepsEveryVersion() throws {
     let project = try Project(from: "a.json", "key: id, delete_missing: true")
     try project.sync("a.json", holding: records([1, 2]))

@@ -40,7 +40,7 @@ final class WhereClause {
       var other: TableJob = write.table
       other.table = name
       other.schema = name.cut(at: ".")?.before
-      return try WhereClause.copy(other, from: state, to: database)
+      return try WhereClause.copy(other, from: state, to: database, for: text.folded)
     }
   }
 
@@ -90,8 +90,9 @@ final class WhereClause {
   }
 
   /// Returns false if there is no such table or view.
-  private static func copy(_ table: TableJob, from state: PostgresState, to database: Database) throws -> Bool
-  {
+  private static func copy(
+    _ table: TableJob, from state: PostgresState, to database: Database, for text: [UInt8]
+  ) throws -> Bool {
     let connection: Connection = state.connection
     let names: [String] = (table.schema.map { [$0] } ?? []) + [table.nameInSchema]
     let spellings: [String] = [names, names.map { String(utf8: $0.folded) }].map {
@@ -119,6 +120,17 @@ final class WhereClause {
         _ = try insert.firstRow(with: $0.cells.map(\.asSourceWroteIt))
       }
     }
+    // A subquery runs once for each row, and the user can't index the copy.
+    for name in columns.map({ ColumnName.inJob($0.name) }) where text.firstRange(of: name.folded) != nil {
+      for collation in ["BINARY", RowCondition.plainCollation] {
+        let index: [String] =
+          names.dropLast() + ["_freshet_" + [table.nameInSchema, name, collation].json.text]
+        try database.execute(
+          "CREATE INDEX \(index.map(\.quotedName).joined(separator: ".")) ON \(table.nameInSchema.quotedName) (\(name.quotedName) COLLATE \(collation))"
+        )
+      }
+    }
+    try database.execute("ANALYZE \(spellings[0])")
     return true
   }
 }
