@@ -12,8 +12,7 @@ enum PlaceReader {
   /// Those of libpq, ODBC and .NET.
   private static let connectionKeywords: Set<String> = [
     "host", "hostaddr", "server", "data source", "port", "dbname", "database", "user", "user id", "username",
-    "uid",
-    "password", "pwd", "service", "sslmode", "driver", "dsn",
+    "uid", "password", "pwd", "service", "sslmode", "driver", "dsn",
   ]
 
   /// The path is returned even with a problem, so that the rest of the job is still checked.
