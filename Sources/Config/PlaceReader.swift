@@ -11,8 +11,8 @@ enum PlaceReader {
 
   /// Those of libpq, ODBC and .NET.
   private static let connectionKeywords: Set<String> = [
-    "host", "hostaddr", "server", "data source", "port", "dbname", "database", "user", "user id", "username",
-    "uid", "password", "pwd", "service", "sslmode", "driver", "dsn",
+    "host", "hostaddr", "server", "port", "dbname", "database", "user", "username", "uid", "password", "pwd",
+    "service", "sslmode", "driver", "dsn",
   ]
 
   /// The path is returned even with a problem, so that the rest of the job is still checked.
@@ -66,13 +66,14 @@ enum PlaceReader {
   /// As `host=db user=me`. A path may start so too, as `host=web1/data.db` does.
   static func isConnectionString(_ text: String) -> Bool {
     guard !text.hasPrefix("./"), !text.hasPrefix("/") else { return false }
-    let lowered: String = text.lowercased()
-    let settings: [Substring] = lowered.split(separator: ";") + lowered.split(separator: " ")
-    return text.contains("dbname=")
-      || ![".db", ".sqlite", ".sqlite3"].contains(where: lowered.hasSuffix)
-        && settings.contains {
-          String($0).cut(at: "=").map { connectionKeywords.contains($0.before.trimmed) } == true
-        }
+    let lowered: String = text.lowercased().replacing(" =", with: "=")
+    let keys: [String] = lowered.split(whereSeparator: "; ".contains).compactMap {
+      String($0).cut(at: "=")?.before
+    }
+    let isLikeAPath: Bool =
+      lowered.contains("/") && !lowered.contains("=/")
+      || [".db", ".sqlite", ".sqlite3"].contains(where: lowered.hasSuffix)
+    return keys.contains(where: connectionKeywords.contains) && (keys.count > 1 || !isLikeAPath)
   }
 
   /// For a `file` that `path` has read. Nil unless it has a date.

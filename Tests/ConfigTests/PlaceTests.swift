@@ -9,6 +9,8 @@ import Testing
     ("table: t, database: 'connect_timeout=5 host=/run/postgresql'", "postgresql://"),
     ("table: t, database: 'Host=h;User ID=u;Password=sesame'", "postgresql://"),
     ("table: t, database: 'service = shop'", "postgresql://"),
+    ("table: t, database: 'user=u password=sesame;/a.db'", "postgresql://"),
+    ("table: t, database: host=/run/postgresql", "postgresql://"),
     ("table: t, database: ':memory:'", "SQLite file"),
     ("table: t, database: w.duckdb", "not a .duckdb"), ("table: t, database: '${date:%F}.db'", "placeholder"),
     ("folder: 'host:/backup', unpack: true", "on this machine"),
@@ -39,7 +41,8 @@ import Testing
     "from: x, file: './a:b'", "from: x, file: 'at-12:30.csv'", "from: 'a-${date:%F}', file: f",
     "from: './h:f', file: f",
     "from: x, table: t, database: host=web1/data.db", "from: x, table: t, database: year=2024/data",
-    "from: x, table: t, database: ./host=db user=me",
+    "from: x, table: t, database: ./host=db user=me", "from: x, table: t, database: host=web1/year=2024/data",
+    "from: x, table: t, database: user=me/my store.s3db",
     "from: x, table: t, database: .freshet/data.db", "from: 'host:/d', folder: .", "manifest: m, folder: .",
   ])
   func thatAreOnlyOddAreAllowed(keys: String) { #expect(problems("jobs: {a: {\(keys)}}") == []) }
